@@ -1,0 +1,1 @@
+"""irviz: a time-travel debugger for MLIR rewrites."""

@@ -1,0 +1,1 @@
+"""A pass debugger's questions, answered from a trace."""

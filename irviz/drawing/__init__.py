@@ -1,0 +1,1 @@
+"""One display list and theme, for the screen and every export alike."""

@@ -1,0 +1,1 @@
+"""Opening whatever the user has as a document of traces."""

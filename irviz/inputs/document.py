@@ -1,0 +1,36 @@
+"""An opened input."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from irviz.ir import Problem
+from irviz.trace import Recipe, Trace
+
+
+class Suggestion(NamedTuple):
+    """A pipeline that the file itself asks for, in a RUN line or a reproducer."""
+
+    recipe: Recipe
+    """Passes, their options and upstream pattern sets only: never a tool or a pattern file."""
+    line: int
+    note: str = ""
+    """What irviz changed or left out, to be told to the user."""
+    needs_consent: bool = False
+    """An option names a path, so this runs only when the user says so."""
+
+
+@dataclass(eq=False)
+class Document:
+    name: str
+    """What messages call it: the path as the user gave it, or `<stdin>`."""
+    kind: Literal["mlir", "log", "trace"]
+    """Only `mlir` is waiting to be recorded: a log or a saved trace comes with its steps."""
+    traces: list[Trace]
+    """One for each module."""
+    path: Path | None = None
+    text: str = ""
+    """The whole decoded text of an `mlir` document, for editing."""
+    suggestions: list[Suggestion] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    """About the file as a whole; each trace has its own too."""

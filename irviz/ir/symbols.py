@@ -1,0 +1,66 @@
+"""Functions and calls, told from their shape rather than from a list of dialects."""
+
+import re
+
+from irviz.ir.module import Module
+from irviz.ir.records import Op
+
+_REFERENCE = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.-]+))')
+
+
+def is_function(module: Module, op: Op) -> bool:
+    """A symbol with a body that computes, as opposed to one that only holds other symbols."""
+    if not any(op.regions) or op.name == "builtin.module" or op.symbol is None:
+        return False
+    if op.attribute("function_type") or module.blocks_of(op)[0].arguments:
+        return True
+    return not any(child.symbol and child.regions for child in module.children(op))
+
+
+def functions(module: Module) -> list[Op]:
+    """The functions with a body, in source order, at any depth of modules."""
+    found: list[Op] = []
+    pending = [module.root]
+    while pending:
+        op = pending.pop()
+        if is_function(module, op):
+            found.append(op)
+        else:
+            pending.extend(reversed([child for child in module.children(op) if child.regions]))
+    return found
+
+
+def main_function(module: Module) -> Op | None:
+    """The function to show first: `@main`, else the first public one, else the first."""
+
+    def rank(op: Op) -> tuple[bool, bool]:
+        return op.symbol != "main", op.attribute("sym_visibility") == '"private"'
+
+    return min(functions(module), key=rank, default=None)
+
+
+def enclosing_function(module: Module, op: Op) -> Op | None:
+    """The outermost function that is, or holds, this op."""
+    outermost_first = reversed([op, *module.ancestors(op)])
+    return next((each for each in outermost_first if is_function(module, each)), None)
+
+
+def referenced_symbols(op: Op) -> list[list[str]]:
+    """Each symbol reference among the op's attributes, as a path: `@a::@b` is `["a", "b"]`."""
+    return [
+        [quoted or bare for quoted, bare in _REFERENCE.findall(value)]
+        for _, value in op.properties + op.attributes
+        if value.startswith("@")
+    ]
+
+
+def callee(module: Module, op: Op) -> Op | None:
+    """The definition of the first symbol that this op refers to, from the nearest scope that has it."""
+    for path in referenced_symbols(op):
+        for scope in module.ancestors(op):
+            target: Op | None = scope
+            for name in path:
+                target = target and next((c for c in module.children(target) if c.symbol == name), None)
+            if target:
+                return target
+    return None

@@ -1,0 +1,1 @@
+"""Coordinates and edge routes for boxes and ports."""

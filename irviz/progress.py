@@ -1,0 +1,29 @@
+"""Progress reports that double as cancellation points."""
+
+from collections.abc import Callable
+
+from irviz.errors import Cancelled
+
+
+class Progress:
+    """Handed to long work, which reports through it and stops when it is cancelled from any thread."""
+
+    def __init__(self, listener: Callable[[str], None] | None = None) -> None:
+        self._listener = listener
+        self.message = ""
+        self.cancelled = False
+
+    def cancel(self) -> None:
+        self.cancelled = True
+
+    def report(self, message: str) -> None:
+        """Say what is being done now. Raises `Cancelled` once the work is no longer wanted."""
+        self.check()
+        if message != self.message:
+            self.message = message
+            if self._listener:
+                self._listener(message)
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise Cancelled

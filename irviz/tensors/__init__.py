@@ -1,0 +1,1 @@
+"""What the IR alone says about tensors: shapes, constants, indexing maps and layouts."""

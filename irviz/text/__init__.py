@@ -1,0 +1,1 @@
+"""Reading and printing MLIR text, with no compiler."""

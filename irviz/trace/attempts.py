@@ -1,0 +1,60 @@
+"""Every pattern that was tried, whether or not it applied."""
+
+from array import array
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, get_args
+
+Outcome = Literal["failed", "applied", "rolled back", "vetoed", "unfinished"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+
+class Attempt(NamedTuple):
+    op: int
+    op_name: str
+    """Kept here because an op that a rollback undid is in no step."""
+    pattern: str
+    pass_run: int
+    after_step: int
+    """How many steps there were when it was tried. If it applied, it made the next one."""
+    outcome: Outcome
+    reason: str
+    """MLIR's own words for why it did not match; empty when the pattern gave none."""
+    nanoseconds: int
+
+
+class AttemptLog:
+    """Attempts in order, packed as integers: a model's recording has millions."""
+
+    WIDTH = len(Attempt._fields)
+
+    def __init__(self, numbers: "array[int] | None" = None, strings: list[str] | None = None) -> None:
+        self.numbers = numbers or array("q")
+        self.strings = strings or []
+        self._string_ids = {string: index for index, string in enumerate(self.strings)}
+
+    def __len__(self) -> int:
+        return len(self.numbers) // self.WIDTH
+
+    def __iter__(self) -> Iterator[Attempt]:
+        return map(self._at, range(len(self)))
+
+    def append(self, attempt: Attempt) -> None:
+        op, op_name, pattern, pass_run, step, outcome, reason, time = attempt
+        id = self._intern
+        self.numbers.extend(
+            (op, id(op_name), id(pattern), pass_run, step, OUTCOMES.index(outcome), id(reason), time)
+        )
+
+    def on_op(self, op: int) -> list[Attempt]:
+        return [self._at(row) for row, each in enumerate(self.numbers[:: self.WIDTH]) if each == op]
+
+    def _at(self, row: int) -> Attempt:
+        start, text = row * self.WIDTH, self.strings
+        op, name, pattern, pass_run, step, outcome, reason, time = self.numbers[start : start + self.WIDTH]
+        return Attempt(op, text[name], text[pattern], pass_run, step, OUTCOMES[outcome], text[reason], time)
+
+    def _intern(self, string: str) -> int:
+        if (index := self._string_ids.get(string)) is None:
+            index = self._string_ids[string] = len(self.strings)
+            self.strings.append(string)
+        return index

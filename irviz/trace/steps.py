@@ -1,0 +1,87 @@
+"""Steps, the passes they belong to, and findings about them."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from irviz.ir import Module, Op
+
+StepKind = Literal["pattern", "fold", "dead", "pass", "other"]
+FindingKind = Literal["loop", "no-change", "invalid", "limit", "crash", "failed"]
+
+
+class Changes(NamedTuple):
+    """How two states of a module differ, as op ids. Nested ops are listed too."""
+
+    inserted: tuple[int, ...] = ()
+    erased: tuple[int, ...] = ()
+    modified: tuple[int, ...] = ()
+    """Ops whose name, operands, result types, attributes, successors or blocks changed."""
+    moved: tuple[int, ...] = ()
+    """Ops that are the same but stand somewhere else."""
+
+
+class Step(NamedTuple):
+    number: int
+    """From 1. Step n leads from `trace.at(n - 1)` to `trace.at(n)`."""
+    kind: StepKind
+    pass_run: int
+    """An index into the trace's passes."""
+    name: str
+    """The pattern's or the pass's name, or a few words for the other kinds."""
+    root: int
+    """The op that was matched, folded or found dead, or that the pass ran on; 0 for none."""
+    changes: Changes
+    replaced: tuple[tuple[int, int], ...] = ()
+    """Each replaced value, and the value that took its place."""
+    projected: bool = False
+    """Inside a dialect conversion: the IR is shown as if the pending replacements had been made."""
+    inferred: bool = False
+    """Ops were matched by structure between two dumps, not reported by the compiler."""
+
+
+class PassRun(NamedTuple):
+    """One run of a pass on one op. A pass that changed nothing has a run and no steps."""
+
+    name: str
+    target: str
+    """What it ran on, such as `func.func @main`."""
+    after_step: int
+    """How many steps there were when it began."""
+    parent: int = -1
+    """The run that started this one, as the inliner starts the canonicalizer; -1 for none."""
+
+
+class Finding(NamedTuple):
+    kind: FindingKind
+    step: int
+    message: str
+    patterns: tuple[str, ...] = ()
+    op: int = 0
+
+
+def compare(before: Module, after: Module, ops: Iterable[int], blocks: Iterable[int]) -> Changes:
+    """Classify the given ops, and the owners of the given blocks, between two states of one history."""
+    inserted, erased, moved = [], [], []
+    modified: dict[int, None] = {}
+    for id in ops:
+        old, new = before.find_op(id), after.find_op(id)
+        if old and new:
+            if _meaning(old) != _meaning(new):
+                modified[id] = None
+            elif old.parent != new.parent:
+                moved.append(id)
+        elif new:
+            inserted.append(id)
+        elif old:
+            erased.append(id)
+    for id in blocks:
+        old_block, new_block = before.find_block(id), after.find_block(id)
+        if not (old_block and new_block and before.find_op(new_block.parent)):
+            continue
+        if old_block.arguments != new_block.arguments:
+            modified[new_block.parent] = None
+    return Changes(tuple(inserted), tuple(erased), tuple(modified), tuple(moved))
+
+
+def _meaning(op: Op) -> tuple[object, ...]:
+    return op.name, op.operands, op.results, op.properties, op.attributes, op.regions, op.successors

@@ -1,0 +1,119 @@
+"""A module and everything that happened to it."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from irviz.ir import Delta, History, Module, Op, Problem
+from irviz.trace.attempts import AttemptLog
+from irviz.trace.recipe import Recipe
+from irviz.trace.steps import Changes, Finding, PassRun, Step, StepKind, compare
+
+
+class Source(NamedTuple):
+    """The text of one module, and where it stands in its file."""
+
+    file: str
+    text: str
+    line: int = 1
+
+
+@dataclass(eq=False, repr=False)
+class Trace:
+    """A plain file is a trace with no steps. A trace only grows, so it can be shown while it is recorded."""
+
+    history: History
+    source: Source
+    problems: list[Problem] = field(default_factory=list)
+    """What the reader and the compiler said about the input."""
+    engine: str = ""
+    """What made the steps; empty when nothing has run."""
+    recipe: Recipe | None = None
+    """What irviz ran. None for a plain file, and for steps read from a log."""
+    error: str | None = None
+    """Why the compiler did not finish."""
+    steps: list[Step] = field(default_factory=list)
+    passes: list[PassRun] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    attempts: AttemptLog = field(default_factory=AttemptLog)
+    spellings: dict[tuple[int, int], tuple[str, ...]] = field(default_factory=dict)
+    """Custom syntax fetched from the engine, by op id and the step that made that version of the op."""
+
+    def at(self, step: int) -> Module:
+        """The IR after this step; 0 is the input."""
+        if not 0 <= step <= len(self.steps):
+            raise IndexError(f"no step {step} in a trace of {len(self.steps)}")
+        return Module(self.history, step)
+
+    def step(self, number: int) -> Step:
+        if not 1 <= number <= len(self.steps):
+            raise IndexError(f"no step {number} in a trace of {len(self.steps)}")
+        return self.steps[number - 1]
+
+    def add_step(
+        self,
+        delta: Delta,
+        kind: StepKind,
+        pass_run: int,
+        name: str,
+        root: int = 0,
+        *,
+        replaced: tuple[tuple[int, int], ...] = (),
+        reordered: tuple[int, ...] = (),
+        projected: bool = False,
+        inferred: bool = False,
+    ) -> Step:
+        """Append a step. `reordered` names the ops that moved within their block, which links don't tell."""
+        number = len(self.steps) + 1
+        self.history.append(delta)
+        before, after = Module(self.history, number - 1), Module(self.history, number)
+        changes = compare(before, after, delta.ops, delta.blocks)
+        if reordered:
+            listed = {id for ids in changes for id in ids}
+            changes = changes._replace(moved=changes.moved + tuple(i for i in reordered if i not in listed))
+        step = Step(number, kind, pass_run, name, root, changes, replaced, projected, inferred)
+        self.steps.append(step)
+        return step
+
+    def changes(self, first: int, last: int) -> Changes:
+        """The net difference between `at(first)` and a later `at(last)`."""
+        if last == first + 1:
+            return self.step(last).changes
+        deltas = self.history.deltas[first:last]
+        ops = dict.fromkeys(id for delta in deltas for id in delta.ops)
+        blocks = dict.fromkeys(id for delta in deltas for id in delta.blocks)
+        return compare(self.at(first), self.at(last), ops, blocks)
+
+    def op_near(self, id: int, step: int) -> Op | None:
+        """The op just before this step, or just after it if the step made it."""
+        return self.history.ops.get(id, step - 1) or self.history.ops.get(id, step)
+
+    def version(self, id: int, step: int) -> int:
+        """The last step, up to this one, that changed the op's record; 0 if none has."""
+        steps = self.history.ops.changed_at(id)
+        position = bisect_right(steps, step)
+        return steps[position - 1] if position else 0
+
+    def spelling(self, op: Op, step: int) -> tuple[str, ...] | None:
+        """The op's text at this step, as in `Op.text`: the user's own, else the engine's, else None."""
+        if op.text is not None:
+            return op.text
+        return self.spellings.get((op.id, self.version(op.id, step)))
+
+    def pass_name(self, step: Step) -> str:
+        return self.passes[step.pass_run].name
+
+    def caption(self, number: int) -> str:
+        """A step in a few words: `ConsecutiveConcatOptimization on tosa.concat`."""
+        if number == 0:
+            return "input"
+        step = self.step(number)
+        root = self.op_near(step.root, number)
+        if root is None or step.kind in ("pass", "other"):
+            return step.name
+        return f"{step.name} on {root.name}" if step.kind == "pattern" else f"{step.name} {root.name}"
+
+
+def tally(changes: Changes) -> str:
+    """`+1 −2 ~1`, leaving out the zeros."""
+    return " ".join(f"{mark}{len(ids)}" for mark, ids in zip("+−~↕", changes, strict=True) if ids)

@@ -1,0 +1,7 @@
+import os
+import tempfile
+
+# Set before Qt or irviz loads, so that no test needs a display or touches the user's settings.
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+_config = tempfile.TemporaryDirectory(prefix="irviz-test-config-")
+os.environ["XDG_CONFIG_HOME"] = _config.name
