@@ -12,12 +12,14 @@ class Suggestion(NamedTuple):
     """A pipeline that the file itself asks for, in a RUN line or a reproducer."""
 
     recipe: Recipe
-    """Passes, their options and upstream pattern sets only: never a tool or a pattern file."""
+    """Passes, their options and upstream pattern sets; a pattern file only with `needs_consent`."""
     line: int
     note: str = ""
     """What irviz changed or left out, to be told to the user."""
     needs_consent: bool = False
-    """An option names a path, so this runs only when the user says so."""
+    """It may read or write other files, so this runs only when the user says so."""
+    as_written: Recipe | None = None
+    """Where `recipe` has a pattern set in place of a test pass: the test pass, for the user's own tool."""
 
 
 @dataclass(eq=False)

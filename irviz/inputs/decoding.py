@@ -1,0 +1,98 @@
+"""From a file as it was really saved to plain text."""
+
+import gzip
+import io
+import json
+import re
+import sys
+import zlib
+from pathlib import Path
+from typing import IO
+
+from irviz.errors import IrvizError
+from irviz.progress import Progress
+
+MAX_BYTES = 2 * 1024**3
+_CHUNK = 16 * 1024**2
+_GZIP = b"\x1f\x8b"
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)")
+_FENCE = re.compile(r"^ {0,3}(?:```|~~~)[`~]*[ \t]*(\w*).*$", re.MULTILINE)
+_NOT_NEWLINE = re.compile(r"[^\n]+")
+
+
+def read_bytes(name: str, progress: Progress) -> bytes:
+    """The contents of a file, or of standard input for `-`."""
+    try:
+        if name == "-":
+            if sys.stdin is None:
+                raise IrvizError("there is no standard input to read")
+            return _read_within_limit(sys.stdin.buffer, "<stdin>", progress)
+        if Path(name).stat().st_size > MAX_BYTES:
+            raise _too_large(name)
+        with Path(name).open("rb") as file:
+            return _read_within_limit(file, name, progress)
+    except OSError as error:
+        raise IrvizError(f"cannot read this file: {error.strerror or error}", name) from error
+
+
+def unpack(data: bytes, name: str, progress: Progress) -> bytes:
+    """The data without its gzip compression, if it has any."""
+    if not data.startswith(_GZIP):
+        return data
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            # Measured before it is kept, so that a small file cannot fill the memory only to be refused.
+            while file.read(_CHUNK):
+                progress.check()
+                if file.tell() > MAX_BYTES:
+                    raise _too_large(name)
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise IrvizError(f"this gzip file is damaged: {error}", name) from error
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark. Other bytes become U+FFFD."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def tidy(text: str) -> str:
+    """The text with plain newlines, and without a byte order mark or a terminal's colours."""
+    text = text.removeprefix("\ufeff")
+    if "\r" in text:
+        text = re.sub(r"\r++\n?", lambda ends: "\n" if ends[0][-1] == "\n" else "\n" * len(ends[0]), text)
+    if "\x1b" in text:
+        text = _TERMINAL_CODE.sub("", text)
+    # Web pages and chat programs indent with no-break spaces.
+    return re.sub(r"(?m)^[ \xa0]+", lambda indent: " " * len(indent[0]), text) if "\xa0" in text else text
+
+
+def unfence(text: str) -> str:
+    """The code in a Markdown text, each block a module and every line in its place; other text as it is."""
+    fences = list(_FENCE.finditer(text)) if "```" in text or "~~~" in text else []
+    ends = [fence.start() for fence in fences[1::2]] + [len(text)]
+    blocks = [(fence[1].lower(), fence.end(), end) for fence, end in zip(fences[::2], ends, strict=False)]
+    blocks = [block for block in blocks if block[0] == "mlir"] or blocks
+    blocks = [block for block in blocks if text[block[1] : block[2]].strip()]
+    if not blocks:
+        return text
+    parts, position = [], 0
+    for _, start, end in blocks:
+        parts += [_NOT_NEWLINE.sub("", text[position:start]), "// -----" if position else "", text[start:end]]
+        position = end
+    return "".join(parts)
+
+
+def _read_within_limit(stream: IO[bytes], name: str, progress: Progress) -> bytes:
+    whole = io.BytesIO()
+    while chunk := stream.read(_CHUNK):
+        progress.check()
+        whole.write(chunk)
+        if whole.tell() > MAX_BYTES:
+            raise _too_large(name)
+    return whole.getvalue()
+
+
+def _too_large(name: str) -> IrvizError:
+    advice = "print it with --mlir-elide-elementsattrs-if-larger=16, or open a part of it"
+    return IrvizError(f"this is more than the 2 GiB of text that irviz opens; {advice}", name)

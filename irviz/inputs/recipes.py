@@ -1,0 +1,35 @@
+"""Deciding what to run on a document."""
+
+import shlex
+from dataclasses import replace
+
+from irviz.inputs.document import Document
+from irviz.ir import Problem
+from irviz.trace.recipe import DEFAULT_PIPELINE, Recipe
+
+
+def choose_recipe(document: Document, asked: Recipe) -> tuple[Recipe, list[Problem]]:
+    """What the user asked for, else the file's first harmless suggestion, else the default; with notes."""
+    if asked.pipeline or asked.patterns:
+        return asked, []
+    chosen: Recipe | None = None
+    notes: list[Problem] = []
+    for suggestion in document.suggestions:
+        recipe, note = suggestion.recipe, suggestion.note
+        if asked.tool and suggestion.as_written:
+            recipe, note = suggestion.as_written, note if suggestion.needs_consent else ""
+        if suggestion.needs_consent:
+            note = f"this line was not run: {note}. To run it, pass {_arguments(recipe)}"
+        elif chosen and _arguments(recipe):
+            note = f"to run this line instead, pass {_arguments(recipe)}"
+        elif _arguments(recipe):
+            chosen = recipe
+        if note:
+            notes.append(Problem(note, suggestion.line, 0, "warning" if suggestion.needs_consent else "note"))
+    chosen = chosen or Recipe(DEFAULT_PIPELINE)
+    return replace(asked, pipeline=chosen.pipeline, patterns=chosen.patterns), notes
+
+
+def _arguments(recipe: Recipe) -> str:
+    words = [word for patterns in recipe.patterns for word in ("--patterns", patterns)]
+    return shlex.join([*words, "-p", recipe.pipeline] if recipe.pipeline else words)
