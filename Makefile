@@ -1,0 +1,58 @@
+# make run [FILE=model.mlir]   open the window; with no display, list the steps and draw one
+# make test [CORPUS=folder]    every check; with a folder of real MLIR files, the tests on those too
+# make bench [CORPUS=folder]   speed and memory, as ratios to other tools
+# make pictures                remake the pictures in the README and the manual
+#
+# Each sets up whatever it needs first.
+
+PYTHON ?= python3
+FILE ?= samples/concat.mlir
+BIN := .venv/bin
+
+ifdef CORPUS
+export IRVIZ_CORPUS := $(CORPUS)
+endif
+
+# Only Linux can lack a display.
+HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter-out Linux,$(shell uname))
+
+.PHONY: run test lint bench pictures system-packages
+
+run: .venv/.installed
+ifneq ($(HAS_DISPLAY),)
+	$(BIN)/irviz "$(FILE)"
+else
+	@echo "There is no display, so here are the steps, and a picture of the change they make."
+	$(BIN)/irviz steps "$(FILE)"
+	@mkdir -p build
+	$(BIN)/irviz export "$(FILE)" --step all --combine -o build/before-after.png
+endif
+
+test: lint
+	$(BIN)/pytest -n 2
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks
+
+pictures: .venv/.installed
+	$(BIN)/python scripts/make_pictures.py
+
+system-packages:
+	@$(PYTHON) scripts/system_packages.py
+
+$(BIN)/pip: | system-packages
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable ".[dev]"
+	@touch $@ .venv/.installed
