@@ -1,0 +1,46 @@
+"""What an op's text says, apart from the names of its values."""
+
+import re
+from dataclasses import dataclass
+
+from irviz.ir import Attributes
+from irviz.text.brackets import STRING, split_top_level
+from irviz.text.reading.aliases import Aliases
+
+Types = tuple[str | None, ...]
+
+_ENTRY = re.compile(rf"({STRING}|[\w$.-]++)\s*+(=\s*+|\Z)")
+
+
+@dataclass(slots=True)
+class Form:
+    properties: Attributes = ()
+    attributes: Attributes = ()
+    successors: tuple[str, ...] = ()
+    operands: tuple[int, ...] = ()
+    """Which of the text's `%names` are uses, counted from 0."""
+    operand_types: Types = ()
+    """One for each operand, or none at all."""
+    result_types: Types = ()
+    """Those that the text states outright: one for each result, or none at all."""
+    listed_types: Types = ()
+    """The types after the last `:`, whose meaning depends on the op."""
+    subscripted: bool = False
+    """As in `load %buffer[%i]`."""
+    has_predicate: bool = False
+    """As in `cmp slt, %a, %b`."""
+    tied_results: tuple[tuple[int, int], ...] = ()
+    """Results that have the type of an operand, as in `-> %buffer`."""
+    shareable: bool = True
+    """False if anything here depends on the values' names."""
+    complaint: str = ""
+
+
+def read_dictionary(text: str, aliases: Aliases) -> Attributes:
+    """The entries of `{a = 1, b}`."""
+    entries = []
+    for item in split_top_level(text[1:-1]):
+        if entry := _ENTRY.match(item):
+            value = aliases.resolve(item[entry.end() :]) if entry[2] else "unit"
+            entries.append((entry[1].strip('"'), value))
+    return tuple(entries)

@@ -1,0 +1,68 @@
+"""The words of MLIR, and cutting one op's text into them."""
+
+import re
+from typing import NamedTuple
+
+from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, STRING, group_end
+
+SUFFIX = r"(?:[A-Za-z$._-][\w$.-]*+|\d++)"
+"""What follows the `%`, `^`, `#` or `!` of a name."""
+VALUE = rf"%{SUFFIX}(?:#\d++)?+"
+SYMBOL = rf"@(?:{STRING}|[\w$.-]++)"
+WORD = r"[A-Za-z_][\w$.]*+"
+DOTTED_WORD = r"[A-Za-z_][\w$]*+\.[\w$.]++"
+TRIVIA = r"(?:\s++|//[^\n]*+)*+"
+RESULTS = rf"%{SUFFIX}(?:\s*+:\s*+\d++)?+(?:\s*+,{TRIVIA}%{SUFFIX}(?:\s*+:\s*+\d++)?+)*+\s*+="
+SCALAR_TYPE = r"(?:[su]?i\d++|index|none|bf16|tf32|f\d++(?:E\d\w*+)?+)(?![\w$.])"
+BUILTIN_TYPE = rf"(?:{SCALAR_TYPE}|(?:tensor|memref|vector|complex|tuple)(?=\s*+<))"
+
+_TOKEN = re.compile(
+    rf"\s*+(?:((?:tensor|memref|vector|complex|tuple|dense)\s*+(?=<)|[!#]{SUFFIX}|{WORD})"
+    rf"|({VALUE}|->|=>|{STRING}|{SYMBOL}(?:::{SYMBOL})*+|\^{SUFFIX}|-?\d[\w.]*+(?:(?<=[eE])[-+]\d++)?+"
+    rf'|"[^\n]*+|{NOT_A_BRACKET}|\S))'
+)
+_NAME_OR_OPAQUE = re.compile(rf'{VALUE}|\^{SUFFIX}|{STRING}|"[^\n]*+|[!#][\w$.-]++<?')
+_TYPE_START = re.compile(rf"![\w$.-]|{BUILTIN_TYPE}")
+
+
+class Token(NamedTuple):
+    """A word with its `<…>`, a whole bracketed group, a name, a literal or a punctuation mark."""
+
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+def tokenize(text: str, position: int = 0) -> list[Token]:
+    tokens = []
+    while found := _TOKEN.match(text, position):
+        word, other = found.groups()
+        position = found.end()
+        start = position - len(word or other)
+        if word and text.startswith("<", position):
+            position = group_end(text, position)
+        elif other in CLOSERS and not (other == "<" and text.startswith(("=", " %"), position)):
+            position = group_end(text, start)
+        tokens.append(Token(text[start:position], start))
+    return tokens
+
+
+def find_names(text: str, sigil: str) -> list[Token]:
+    """The `%values` or `^blocks` of an op, leaving out what is in strings and dialect types or attributes."""
+    names = []
+    position, last = 0, text.rfind(sigil)
+    while position <= last and (found := _NAME_OR_OPAQUE.search(text, position)):
+        start, position = found.span()
+        if text[start] == sigil:
+            names.append(Token(found[0], start))
+        elif text[position - 1] == "<" and text[start] != '"':
+            position = group_end(text, position - 1)
+    return names
+
+
+def is_type(text: str) -> bool:
+    """Whether this starts as a type does. Function types are told by their place instead."""
+    return _TYPE_START.match(text) is not None

@@ -1,0 +1,102 @@
+"""Spelling a type as MLIR prints it. The bodies of dialect types and attributes are left as written."""
+
+import re
+
+from irviz.text.brackets import STRING, closing, group_end, split_top_level
+from irviz.text.reading.aliases import Aliases
+from irviz.text.reading.syntax import SCALAR_TYPE, is_type, tokenize
+
+_ALREADY_RIGHT = re.compile(
+    rf"{SCALAR_TYPE}|(?:tensor|memref|vector)<(?:(?:[1-9]\d*+|\?)x)*+{SCALAR_TYPE}>|![\w$.]++(?:<.*)?"
+)
+_OPAQUE = re.compile(rf'{STRING}|"[^\n]*+|[!#][\w$.-]++<|affine_(?:map|set) ?<')
+_MARK = re.compile(r" ?(->|[,:=<>()\[\]{}]) ?")
+_SPACED = {",": ", ", ":": " : ", "=": " = ", "->": " -> "}
+_SPACED_DIMENSION = re.compile(r"(?<=[\d?*\]]) ?x ?")
+_DEFAULT_OFFSET = re.compile(r", offset : 0(?=>)")
+_LONE_RESULT = re.compile(r"-> \(([^(),]++)\)")
+_AFFINE_HEADER = re.compile(r"affine_map ?<\s*+\(([^()]*+)\)\s*+(?:\[([^\[\]]*+)\])?\s*+->\s*+\((.*)\)\s*+>")
+_AFFINE_WORD = re.compile(r"[\w$.]++|\S")
+_IDENTITY = re.compile(r"affine_map<\(([^()]*+)\) -> \(\1\)>")
+
+
+class TypeSpeller:
+    """Remembers its answers, since a module has few distinct types and shares their strings this way."""
+
+    def __init__(self, aliases: Aliases) -> None:
+        self.aliases = aliases
+        self._types: dict[str, str | None] = {}
+        self._lists: dict[str, tuple[str | None, ...]] = {}
+
+    def spell(self, written: str) -> str | None:
+        """None if this is no whole type, as with the `<4 x i8>` of an op that leaves out a type's name."""
+        if written not in self._types:
+            resolved = self.aliases.resolve(written)
+            is_function = resolved.startswith("(") and "->" in resolved
+            self._types[written] = _normalize(resolved) if is_function or is_type(resolved) else None
+        return self._types[written]
+
+    def spell_list(self, written: str) -> tuple[str | None, ...]:
+        """The types in `(a, b {attributes})`, or the one in `a`."""
+        if not written.startswith("("):
+            return (self.spell(written),)
+        if written not in self._lists:
+            self._lists[written] = tuple(map(self.spell_first, split_top_level(written[1:-1])))
+        return self._lists[written]
+
+    def spell_first(self, text: str) -> str | None:
+        """The type that the text starts with, past any `name:` or `%tied as`."""
+        if known := self._types.get(text):
+            return known
+        words = [token.text for token in tokenize(text)]
+        for mark in (":", "as"):
+            if mark in words:
+                words = words[words.index(mark) + 1 :]
+        return self.spell(" ".join(words[:3] if words[1:2] == ["->"] else words[:1]))
+
+
+def function_type(inputs: list[str], results: list[str]) -> str:
+    bare = len(results) == 1 and not results[0].startswith("(")
+    return f"({', '.join(inputs)}) -> " + (results[0] if bare else f"({', '.join(results)})")
+
+
+def _normalize(text: str) -> str:
+    if _ALREADY_RIGHT.fullmatch(text):
+        return text
+    parts = []
+    position = 0
+    while found := _OPAQUE.search(text, position):
+        end = found.end() if found[0].startswith('"') else group_end(text, found.end() - 1)
+        parts += _respace(text[position : found.start()]), _affine_map(text[found.start() : end])
+        position = end
+    text = "".join([*parts, _respace(text[position:])])
+    if text.startswith("memref<") and text.endswith(">"):
+        shape, *rest = split_top_level(text[7:-1]) or [""]
+        rest = [part.removesuffix(" : i64") for part in rest if not _IDENTITY.fullmatch(part)]
+        return f"memref<{', '.join([shape, *(part for part in rest if part != '0')])}>"
+    if text.startswith("(") and text.startswith(") -> (", inputs_end := closing(text, 0)):
+        return function_type([text[1:inputs_end]], split_top_level(text[inputs_end + 6 : -1]))
+    return text
+
+
+def _respace(text: str) -> str:
+    text = _MARK.sub(lambda mark: _SPACED.get(mark[1], mark[1]), " ".join(text.split()))
+    text = _DEFAULT_OFFSET.sub("", _SPACED_DIMENSION.sub("x", text))
+    return _LONE_RESULT.sub(r"-> \1", text.replace("offset : ", "offset: "))
+
+
+def _affine_map(text: str) -> str:
+    """Give a map's dimensions and symbols MLIR's names, and its expressions MLIR's spacing."""
+    if not (found := _AFFINE_HEADER.fullmatch(text)):
+        return text
+    dimensions = {name: f"d{index}" for index, name in enumerate(split_top_level(found[1]))}
+    symbols = {name: f"s{index}" for index, name in enumerate(split_top_level(found[2] or ""))}
+    names = dimensions | symbols
+    results = []
+    after_operand = False
+    for word in _AFFINE_WORD.findall(found[3]):
+        is_operator = after_operand and word in ("+", "-", "*", "mod", "floordiv", "ceildiv")
+        results.append(f" {word} " if is_operator else ", " if word == "," else names.get(word, word))
+        after_operand = not is_operator and word not in "(,-"
+    symbol_list = f"[{', '.join(symbols.values())}]" if symbols else ""
+    return f"affine_map<({', '.join(dimensions.values())}){symbol_list} -> ({''.join(results)})>"

@@ -1,0 +1,20 @@
+"""Cutting a lit test into its modules at `// -----`."""
+
+import re
+
+_MARKER = re.compile(r"// -----(?:-*+[ \t\r]*+)(?:\n|\Z)")
+_ONLY_COMMENTS = re.compile(r"(?:\s++|//[^\n]*+)*+")
+
+
+def split_modules(text: str) -> list[tuple[int, str]]:
+    """The first line and the text of each part that holds more than comments; always at least one part."""
+    parts = []
+    start, line = 0, 1
+    for marker in _MARKER.finditer(text):
+        line_start = text.rfind("\n", 0, marker.start()) + 1
+        if not text[line_start : marker.start()].strip():
+            parts.append((line, text[start:line_start]))
+            line += text.count("\n", start, marker.end())
+            start = marker.end()
+    parts.append((line, text[start:]))
+    return [part for part in parts if not _ONLY_COMMENTS.fullmatch(part[1])] or parts[:1]
