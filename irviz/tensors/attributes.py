@@ -1,0 +1,124 @@
+"""An op's settings, whether it was read from custom syntax or came from an engine in generic form."""
+
+import re
+from functools import lru_cache
+
+from irviz.ir import Module, Op
+from irviz.tensors.constant_search import constant_value
+from irviz.tensors.constants import SHORT_TEXT
+from irviz.text.brackets import closing, split_top_level
+
+Size = int | str
+"""A number, or the name of the value that gives it when the program runs: `%n`, or `?` if unknown."""
+
+_DYNAMIC = -(2**63)
+"""Stands, in a `static_…` attribute, for the next operand."""
+_MAX_LIST = 256
+_ALIAS = re.compile(r"#[\w$-]+(?![\w$.<-])")
+_TYPE = re.compile(r"^\s*array<\s*\w+|:\s*(?:[su]?i\d+|index|(?:tensor|vector)<[^>]*>)")
+_SPLAT = re.compile(r"dense<(-?\d{1,19})>\s*:\s*\w+<(\d{1,2})x\w+>")
+_ENTRY = re.compile(r"%[\w$.-]+(?:#\d+)?|-?\d{1,19}")
+_WORD = re.compile(r"[^\s,:}]*")
+
+
+def written(module: Module, op: Op) -> str:
+    """The op's text outside its regions, with attribute aliases resolved; empty if it has none."""
+    text = " ".join(piece[: 4 * SHORT_TEXT] for piece in op.text or ())
+    aliases = module.history.aliases
+    # Twice: a trait dictionary is an alias that holds aliases.
+    for _ in range(2 if "#" in text else 0):
+        text = _ALIAS.sub(lambda alias: aliases.get(alias[0], alias[0])[: 4 * SHORT_TEXT], text)
+    return text
+
+
+def attribute(module: Module, op: Op, *names: str) -> str | None:
+    """The first of these names that the op has, be it a property, an attribute or a clause of its syntax.
+
+    Clauses are `name = value`, `name(value)` and `name [value]`.
+    """
+    if (found := op.attribute(*names)) is not None:
+        return found
+    text = written(module, op)
+    return next((clause for name in names if name in text and (clause := _clause(text, name))), None)
+
+
+def integers(module: Module, op: Op, *names: str, operand: int | None = None) -> tuple[int, ...] | None:
+    """A setting made of integers. Some versions of an op take it as a constant operand instead."""
+    if (text := attribute(module, op, *names)) is not None:
+        sizes = parse_sizes(text)
+    elif operand is not None and operand < len(op.operands):
+        sizes = value_sizes(module, op.operands[operand])
+    else:
+        return None
+    numbers = tuple(size for size in sizes if isinstance(size, int))
+    return numbers if len(numbers) == len(sizes) else None
+
+
+def parse_sizes(text: str) -> tuple[Size, ...]:
+    """The entries of `[4, %n]`, `array<i64: 4>`, `dense<4> : tensor<2xi64>` or `4 : i32`, flattened."""
+    return _parse_sizes(text) if len(text) <= SHORT_TEXT else ("?",)
+
+
+def mixed_sizes(module: Module, op: Op, *names: str) -> list[tuple[Size, ...]] | None:
+    """Lists that mix numbers and values, such as `low[%n, 0] high[1, 2]`, in the order of their operands."""
+    static = [op.attribute("static_" + name) for name in names]
+    if None in static:
+        clauses = [attribute(module, op, name) for name in names]
+        return None if None in clauses else [parse_sizes(clause or "") for clause in clauses]
+    lists = [parse_sizes(text or "") for text in static]
+    dynamic = sum(sizes.count(_DYNAMIC) for sizes in lists)
+    values = (value_name(module, value) for value in op.operands[len(op.operands) - dynamic :])
+    return [tuple(next(values, "?") if size == _DYNAMIC else size for size in sizes) for sizes in lists]
+
+
+def bracketed(module: Module, op: Op) -> list[str]:
+    """The `[…]` lists that custom syntax writes without a name, such as a slice's offsets and sizes."""
+    text, lists, position = written(module, op), [], 0
+    while (mark := re.compile(r"[\[{<:]").search(text, position)) and mark[0] != ":":
+        position = max(closing(text, mark.start()), mark.start()) + 1
+        if mark[0] == "[":
+            lists.append(text[mark.start() : position])
+    return lists
+
+
+def list_items(text: str) -> list[str]:
+    return [item.strip() for item in split_top_level(text.strip()[1:-1]) if item.strip()]
+
+
+def value_name(module: Module, value: int) -> str:
+    found = module.find_value(value)
+    return found.name if found else "?"
+
+
+def value_sizes(module: Module, value: int) -> tuple[Size, ...]:
+    """The integers in a constant or in a torch list. What is only known at run time stays a name."""
+    op = module.defining_op(value)
+    values = op.operands if op and op.name == "torch.prim.ListConstruct" else (value,)
+    sizes: list[Size] = []
+    for each in values:
+        constant = constant_value(module, each)
+        if constant and constant.count <= _MAX_LIST and constant.storage != "elided" and not constant.problem:
+            sizes += (item if isinstance(item, int) else "?" for item in constant.items())
+        else:
+            sizes.append(value_name(module, each))
+    return tuple(sizes)
+
+
+@lru_cache(maxsize=4096)
+def _parse_sizes(text: str) -> tuple[Size, ...]:
+    if splat := _SPLAT.fullmatch(text):
+        return (int(splat[1]),) * int(splat[2])
+    entries = _ENTRY.findall(_TYPE.sub("", text))
+    return tuple(entry if entry.startswith("%") else int(entry) for entry in entries)
+
+
+def _clause(text: str, name: str) -> str | None:
+    if not (start := re.search(rf"(?<![\w%@#.]){name}\s*(?:=\s*|(?=[(\[]))", text)):
+        return None
+    at = start.end()
+    if text.startswith("(", at):
+        return text[at + 1 : closing(text, at)]
+    if bracket := re.compile(r"\[|[\w#.]+<").match(text, at):
+        return text[at : closing(text, bracket.end() - 1) + 1]
+    word = _WORD.match(text, at)
+    return word[0] if word else None

@@ -1,0 +1,159 @@
+"""Finding the constants that an op holds, in its attributes or in its custom syntax."""
+
+import re
+from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+from irviz.ir import History, Module, Op
+from irviz.tensors.constants import SHORT_TEXT, Constant
+from irviz.tensors.elements import parse_element
+from irviz.tensors.shapes import Shape, parse_shape
+from irviz.text.brackets import closing
+
+_OPENINGS = ("dense<", "sparse<", "dense_resource<", "opaque<", "array<")
+_OPENING = re.compile(r"(?<![\w.#!])(dense_resource|dense|sparse|opaque)<\s*+(?!tensor<|vector<)")
+_DATA = re.compile(r'(?:[^">]++|"(?:[^"\\]++|\\.)*+")*+(?=>)')
+_LONG_DATA_END = re.compile(r'[\]"](?=\s*>)')
+_TYPE = re.compile(r"\s*:\s*((?:tensor|vector|memref|![\w.]+))(<)?")
+_ARRAY = re.compile(r"array<\s*(\w+)\s*:?\s*")
+_SCALAR = re.compile(r'(true|false|[-+]?\d[\w.+-]*|"(?:[^"\\]|\\.)*")(?:\s*:\s*(\S+))?')
+_RESOURCE = re.compile(r'("[^"]*"|[\w$.-]+)\s*:\s*"')
+_ALIGNMENT = len("0x") + 8
+"""A resource starts with its alignment, in four bytes."""
+
+_VALUE_NAMES = ("value", "values", "initial_value")
+_BOOKKEEPING = re.compile(r"\w*[sS]egment_?[sS]izes|static_\w+|mask_dim_sizes")
+_MAX_SETTING = 32
+
+_resources: WeakKeyDictionary[History, dict[str, tuple[int, int]]] = WeakKeyDictionary()
+
+
+def constants_of(module: Module, op: Op) -> dict[str, Constant]:
+    """The op's data by attribute name, its value first. Settings, such as a permutation, are left out."""
+    found = {}
+    for name, text in op.properties + op.attributes:
+        if text.startswith(_OPENINGS):
+            constant = _array(text) if text.startswith("array") else _elements(module, op, text, 0)
+            if constant and not _is_setting(op, name, constant):
+                found[name] = constant
+        elif name == "value" and len(op.results) == 1 and not op.operands and len(text) <= SHORT_TEXT:
+            if constant := _scalar(text, op.results[0].type):
+                found[name] = constant
+    if len(found) > 1:
+        return dict(sorted(found.items(), key=lambda entry: entry[0] not in _VALUE_NAMES))
+    return found or _unnamed(module, op)
+
+
+def constant_value(module: Module, value: int) -> Constant | None:
+    """The constant that a value is."""
+    op = module.defining_op(value)
+    if op is None or op.operands:
+        return None
+    return next(iter(constants_of(module, op).values()), None)
+
+
+def _is_setting(op: Op, name: str, constant: Constant) -> bool:
+    if name in _VALUE_NAMES:
+        return False
+    if _BOOKKEEPING.fullmatch(name):
+        return True
+    of_indices = constant.element.name == "i64" or (
+        constant.form == "array" and constant.element.kind != "float"
+    )
+    return bool(op.operands) and of_indices and constant.count <= _MAX_SETTING
+
+
+def _unnamed(module: Module, op: Op) -> dict[str, Constant]:
+    """Data that custom syntax gives no name, as in `memref.global @g : memref<2xf32> = dense<1.0>`."""
+    head = op.text[0][:SHORT_TEXT] if op.text and not op.regions else ""
+    if op.text and ("dense" in head or "sparse<" in head) and (opening := _OPENING.search(head)):
+        before = head[: opening.start()]
+        in_string_or_dictionary = before.count('"') % 2 or before.count("{") > before.count("}")
+        if not in_string_or_dictionary and (constant := _elements(module, op, op.text[0], opening.start())):
+            return {"value": constant}
+    return {}
+
+
+def _elements(module: Module, op: Op, text: str, at: int) -> Constant | None:
+    """The elements attribute that starts at this position."""
+    if not (opening := _OPENING.match(text, at)):
+        return None
+    form, start = opening[1], opening.end()
+    end = _data_end(text, start)
+    if end is None or (shape := _shape_after(text, text.find(">", end) + 1) or _declared_shape(op)) is None:
+        return None
+    if form == "dense_resource":
+        span = _resource_spans(module.history).get(text[start:end].strip('" '))
+        if span is None or parse_element(shape.element).kind == "other":
+            return Constant(form, "elided", shape, text, start, end)
+        return Constant(form, "hex", shape, module.history.resources, *span)
+    if form == "opaque" or text.startswith('"__elided__"', start):
+        return Constant(form, "elided", shape, text, start, end)
+    if form == "sparse":
+        return Constant(form, "sparse", shape, text, start, end)
+    return (_short_dense if len(text) <= SHORT_TEXT else Constant.of_literal)(form, shape, text, start, end)
+
+
+_short_dense = lru_cache(maxsize=4096)(Constant.of_literal)
+"""Models repeat their small constants. Long text stays out of caches: even hashing it would read it all."""
+
+
+def _data_end(text: str, start: int) -> int | None:
+    if len(text) - start > 4 * SHORT_TEXT and text[start] in '["':
+        tail = _LONG_DATA_END.search(text, len(text) - SHORT_TEXT)
+        if tail:
+            return tail.end()
+    if not (data := _DATA.match(text, start)):
+        return None
+    end = data.end()
+    while end > start and text[end - 1].isspace():
+        end -= 1
+    return end
+
+
+def _shape_after(text: str, position: int) -> Shape | None:
+    type = _TYPE.match(text, position)
+    return parse_shape(text[type.start(1) : closing(text, type.start(2)) + 1]) if type and type[2] else None
+
+
+def _declared_shape(op: Op) -> Shape | None:
+    """The type of data that is written without one: the op's result's, or a global's."""
+    if op.results:
+        return parse_shape(op.results[0].type)
+    head = op.text[0][:SHORT_TEXT] if op.text else ""
+    return parse_shape(op.attribute("type")) or _shape_after(head, max(head.find(":"), 0))
+
+
+def _array(text: str) -> Constant | None:
+    if not (array := _ARRAY.match(text)):
+        return None
+    start, end = array.end(), len(text) - 1
+    length = text.count(",") + 1 if start < end else 0
+    return Constant("array", "list", Shape("array", (length,), array[1]), text, start, end)
+
+
+@lru_cache(maxsize=4096)
+def _scalar(text: str, result_type: str | None) -> Constant | None:
+    if not (scalar := _SCALAR.fullmatch(text)):
+        return None
+    literal = scalar[1]
+    if literal.startswith('"'):
+        type = "string"
+    elif literal in ("true", "false"):
+        type = "i1"
+    elif parse_element(type := scalar[2] or result_type or "").kind == "other":
+        is_integer = re.fullmatch(r"[-+]?(\d+|0x\w+)", literal) and result_type != "!torch.float"
+        type = "i64" if is_integer else "f64"
+    return Constant("scalar", "single", Shape("scalar", (), type), text, 0, len(literal))
+
+
+def _resource_spans(history: History) -> dict[str, tuple[int, int]]:
+    """Where each resource's hex digits are in the module's `{-# … #-}` text."""
+    if (spans := _resources.get(history)) is None:
+        spans, text, position = {}, history.resources, 0
+        while (entry := _RESOURCE.search(text, position)) and (end := text.find('"', entry.end())) >= 0:
+            if text.startswith("0x", entry.end()):
+                spans[entry[1].strip('"')] = (min(entry.end() + _ALIGNMENT, end), end)
+            position = end + 1
+        _resources[history] = spans
+    return spans

@@ -1,0 +1,114 @@
+"""What there is to say about an op: for `irviz ops --json`, for its node, and for the list of problems.
+
+These run on every op of a model, so an ordinary op costs a few look-ups, and no constant is decoded.
+"""
+
+import re
+
+from irviz.ir import Module, Op, Problem
+from irviz.tensors import bodies
+from irviz.tensors.attributes import integers, written
+from irviz.tensors.constant_search import constants_of
+from irviz.tensors.constants import Constant
+from irviz.tensors.dynamic_sizes import dynamic_sizes
+from irviz.tensors.elements import item_json
+from irviz.tensors.indices import follow
+from irviz.tensors.loops import STRUCTURED, LoopNest, loop_nest
+from irviz.tensors.rearrangements import Rearrangement
+from irviz.tensors.rearranging_ops import rearrangement
+from irviz.tensors.shapes import elide
+
+_MAX_NOTE = 40
+_SCALAR_BODIES = frozenset(("linalg.map", "linalg.reduce", "stablehlo.reduce", "mhlo.reduce", "tt.reduce"))
+_AXIS_NAMES = ("axis", "dimension", "dim")
+_PREDICATES = {
+    "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge".split(),
+    "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split(),
+}
+
+
+def facts(module: Module, op: Op) -> dict[str, object]:
+    """Plain data, ready for JSON; empty for most ops. docs/tensors.md lists the keys."""
+    found: dict[str, object] = {}
+    if constants := constants_of(module, op):
+        found["constant"] = _constant_facts(next(iter(constants.values())))
+        if len(constants) > 1:
+            found["constants"] = {name: _constant_facts(constant) for name, constant in constants.items()}
+    if op.name in STRUCTURED:
+        nest = loop_nest(module, op)
+        found["contraction"] = nest.contraction if nest else "other"
+        if nest:
+            found["indexing"] = _indexing_facts(nest)
+    if moved := rearrangement(module, op):
+        found["dimensions"] = _dimension_facts(moved)
+    if op.results and "?" in (op.results[0].type or "") and (sizes := dynamic_sizes(module, op)):
+        found["sized_by"] = {str(dim): size for dim, size in sizes.items()}
+    return found
+
+
+def node_notes(module: Module, op: Op) -> list[str]:
+    """The few short things worth showing on the op's node."""
+    notes = [constant.preview for constant in constants_of(module, op).values()][:2]
+    if moved := rearrangement(module, op):
+        notes += (
+            [f"{moved.kind} {' '.join(moved.notes)}".strip()] if op.name == "linalg.generic" else moved.notes
+        )
+    elif nest := loop_nest(module, op):
+        elementwise = all(map == nest.maps[-1] for map in nest.maps)
+        notes += ["" if elementwise else f"{nest.title} {nest.einsum}".strip(), nest.body]
+    elif op.name in _PREDICATES:
+        notes.append(_predicate(module, op))
+    elif (op.attribute(*_AXIS_NAMES) or op.dialect == "tosa") and (
+        axis := integers(module, op, *_AXIS_NAMES)
+    ):
+        notes.append(f"axis {','.join(map(str, axis))}")
+    if op.name in _SCALAR_BODIES:
+        notes.append(bodies.summary(bodies.body_ops(module, op)))
+    return [elide(note, _MAX_NOTE) for note in notes if note]
+
+
+def problems(module: Module) -> list[Problem]:
+    """The constants whose data doesn't fit their types, each at its op."""
+    return [
+        Problem(f"{op.name}: {constant.problem}", op.line, op.column)
+        for op in module.walk()
+        for constant in constants_of(module, op).values()
+        # A lone number in unknown syntax need not be of the result's type.
+        if constant.form != "scalar" and constant.problem
+    ]
+
+
+def _constant_facts(constant: Constant) -> dict[str, object]:
+    found: dict[str, object] = {
+        "shape": list(constant.shape.dims or ()),
+        "splat": constant.splat,
+        "first": [item_json(item) for item in constant.first],
+    }
+    if constant.storage == "elided":
+        found["elided"] = True
+    return found
+
+
+def _indexing_facts(nest: LoopNest) -> dict[str, object]:
+    return {
+        "einsum": nest.einsum,
+        "loops": [loop._asdict() for loop in nest.loops],
+        "arithmetic": nest.arithmetic,
+    }
+
+
+def _dimension_facts(moved: Rearrangement) -> dict[str, object]:
+    found: dict[str, object] = {"kind": moved.kind, "result": [index.text for index in follow(moved)]}
+    for link in moved.links:
+        if link.action == "concat":
+            found |= {"axis": link.targets[0], "pieces": [piece.size for piece in link.segments]}
+    return found
+
+
+def _predicate(module: Module, op: Op) -> str:
+    names = _PREDICATES[op.name]
+    number = re.match(r"\d{1,2}\b", op.attribute("predicate") or "")
+    if number and int(number[0]) < len(names):
+        return names[int(number[0])]
+    word = re.search(r'cmp[if]\s+"?(\w+)', written(module, op))
+    return word[1] if word else ""

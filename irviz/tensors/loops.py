@@ -1,0 +1,185 @@
+"""The loop nest of a structured op or a contraction: its loops, and the operand dimensions they index."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from irviz.ir import Module, Op, Value
+from irviz.tensors import bodies
+from irviz.tensors.affine import DIM, AffineMap, map_of, parse_maps
+from irviz.tensors.attributes import attribute, list_items, parse_sizes, written
+from irviz.tensors.einsums import CLASSES, classify, einsum, loop_letters, maps_of
+from irviz.tensors.shapes import parse_shape
+
+_MATMUL, _BATCH_MATMUL = CLASSES["row-major-matmul"], CLASSES["row-major-batch-matmul"]
+_NAMED = {
+    "linalg.matmul": _MATMUL,
+    "linalg.matmul_unsigned": _MATMUL,
+    "linalg.matmul_transpose_a": "km,kn→mn",
+    "linalg.matmul_transpose_b": "mk,nk→mn",
+    "linalg.quantized_matmul": "mk,kn,,→mn",
+    "linalg.batch_matmul": _BATCH_MATMUL,
+    "linalg.batch_matmul_transpose_a": "bkm,bkn→bmn",
+    "linalg.batch_matmul_transpose_b": "bmk,bnk→bmn",
+    "linalg.quantized_batch_matmul": "bmk,bkn,,→bmn",
+    "linalg.batch_reduce_matmul": "bmk,bkn→mn",
+    "linalg.matvec": CLASSES["matvec"],
+    "linalg.vecmat": CLASSES["vecmat"],
+    "linalg.batch_matvec": CLASSES["batch-matvec"],
+    "linalg.batch_vecmat": CLASSES["batch-vecmat"],
+    "linalg.dot": "k,k→",
+    "linalg.mmt4d": "MKmk,NKnk→MNmn",
+    "linalg.batch_mmt4d": "bMKmk,bNKnk→bMNmn",
+    "tosa.matmul": _BATCH_MATMUL,
+    "torch.aten.mm": _MATMUL,
+    "torch.aten.bmm": _BATCH_MATMUL,
+    "torch.aten.mv": CLASSES["matvec"],
+}
+_BY_RANK = frozenset(("stablehlo.dot", "mhlo.dot", "torch.aten.matmul"))
+_RANKED = {
+    (1, 1): "k,k→",
+    (2, 1): CLASSES["matvec"],
+    (1, 2): CLASSES["vecmat"],
+    (2, 2): _MATMUL,
+    (3, 2): "bmk,kn→bmn",
+    (3, 3): _BATCH_MATMUL,
+    (4, 4): "Bbmk,Bbkn→Bbmn",
+}
+_DOT_GENERAL = frozenset(("stablehlo.dot_general", "mhlo.dot_general"))
+_GENERIC = frozenset(("linalg.generic", "linalg.indexed_generic"))
+STRUCTURED = frozenset((*_NAMED, *_BY_RANK, *_DOT_GENERAL, *_GENERIC, "linalg.contract", "vector.contract"))
+
+
+class Loop(NamedTuple):
+    letter: str
+    kind: str
+    """`parallel` or `reduction`."""
+    extent: int | None
+
+
+class LoopNest(NamedTuple):
+    loops: tuple[Loop, ...]
+    maps: tuple[AffineMap, ...]
+    operands: tuple[Value | None, ...]
+    """What each map indexes. The last may be the op's result."""
+    inputs: int
+    """How many of the operands are read; the others are written."""
+    contracts: bool
+    """The op adds up products of its two inputs."""
+    body: str
+    """The body in a few words, where the op has one of its own: `mulf, addf`."""
+    arithmetic_each: int
+    """Arithmetic ops in one iteration."""
+
+    @property
+    def letters(self) -> tuple[str, ...]:
+        return tuple(loop.letter for loop in self.loops)
+
+    @property
+    def einsum(self) -> str:
+        return einsum(self.maps, self.letters, self.inputs)
+
+    @property
+    def contraction(self) -> str:
+        """The class of the maps alone."""
+        return classify(self.maps)
+
+    @property
+    def title(self) -> str:
+        """`matmul`, `batch matvec` and so on, if the body agrees with the maps; else `contraction` or empty."""
+        if not self.contracts:
+            return ""
+        name = self.contraction.removeprefix("row-major-").removeprefix("column-major-").replace("-", " ")
+        return "contraction" if name == "other" else name
+
+    @property
+    def arithmetic(self) -> int | None:
+        extents = [loop.extent for loop in self.loops if loop.extent is not None]
+        return math.prod(extents) * self.arithmetic_each if len(extents) == len(self.loops) else None
+
+
+def loop_nest(module: Module, op: Op) -> LoopNest | None:
+    """None for an op that has no indexing maps, or whose maps can't be read."""
+    if op.name not in STRUCTURED or not (maps := _maps(module, op)):
+        return None
+    operands = [module.find_value(value) for value in op.operands]
+    if op.dialect not in ("linalg", "vector"):
+        operands = [*operands[:2], *op.results]
+    operands = (operands + [None] * len(maps))[: len(maps)]
+
+    inputs, contracts, body, arithmetic = len(maps) - 1, True, "", 2
+    if op.name in _GENERIC:
+        names = bodies.body_ops(module, op)
+        inputs = max(len(maps) - (len(bodies.yielded_values(module, op)) or 1), 0)
+        contracts = bodies.multiplies_and_adds(module, op)
+        body, arithmetic = bodies.summary(names), bodies.arithmetic(names)
+    elif op.name == "vector.contract":
+        contracts = "add" in (op.attribute("kind") or "add")
+
+    kinds = _kinds(module, op, maps, inputs)
+    contracts = contracts and "reduction" in kinds
+    loops = map(Loop, loop_letters(maps, contracts), kinds, _extents(maps, operands))
+    return LoopNest(tuple(loops), maps, tuple(operands), inputs, contracts, body, arithmetic)
+
+
+def _maps(module: Module, op: Op) -> tuple[AffineMap, ...] | None:
+    if (text := attribute(module, op, "indexing_maps")) is not None:
+        return parse_maps(text)
+    if op.name in _NAMED:
+        return maps_of(_NAMED[op.name])
+    shapes = map(parse_shape, module.operand_types(op)[:2])
+    ranks = [len(shape.dims) for shape in shapes if shape and shape.dims is not None]
+    if len(ranks) != 2:
+        return None
+    if op.name in _DOT_GENERAL:
+        return _dot_general_maps(module, op, ranks)
+    by_rank = _RANKED.get((ranks[0], ranks[1])) if op.name in _BY_RANK else None
+    return maps_of(by_rank) if by_rank else None
+
+
+def _dot_general_maps(module: Module, op: Op, ranks: list[int]) -> tuple[AffineMap, ...] | None:
+    """The result has the batch dimensions, then the free ones of the left operand, then of the right."""
+    text = op.attribute("dot_dimension_numbers") or written(module, op)
+
+    def dims(side: int, role: str) -> list[int]:
+        generic = re.search(rf"{('lhs', 'rhs')[side]}_{role}_dimensions\s*=\s*(\[.*?\]|dense<.*?>.*?>)", text)
+        custom = re.search(rf"{role}_dims\s*=\s*(\[.*?\])\s*x\s*(\[.*?\])", text)
+        listed = generic[1] if generic else custom[side + 1] if custom else ""
+        return [size for size in parse_sizes(listed) if isinstance(size, int)]
+
+    batch, summed = ([dims(side, role) for side in (0, 1)] for role in ("batching", "contracting"))
+    free = [[dim for dim in range(ranks[side]) if dim not in batch[side] + summed[side]] for side in (0, 1)]
+    parallel = len(batch[0]) + len(free[0]) + len(free[1])
+    loops = parallel + len(summed[0])
+    maps = []
+    for side in (0, 1):
+        first_free = len(batch[0]) + side * len(free[0])
+        loop_of = {dim: loop for loop, dim in enumerate(batch[side])}
+        loop_of |= {dim: loop for loop, dim in enumerate(free[side], first_free)}
+        loop_of |= {dim: loop for loop, dim in enumerate(summed[side], parallel)}
+        if sorted(loop_of) != list(range(ranks[side])) or max(loop_of.values(), default=-1) >= loops:
+            return None
+        maps.append(map_of(loops, [loop_of[dim] for dim in range(ranks[side])]))
+    return (*maps, map_of(loops, list(range(parallel))))
+
+
+def _kinds(module: Module, op: Op, maps: tuple[AffineMap, ...], inputs: int) -> list[str]:
+    loops = max(map.dims for map in maps)
+    stated = list_items(attribute(module, op, "iterator_types") or "[]")
+    if len(stated) == loops:
+        return ["reduction" if "reduction" in kind else "parallel" for kind in stated]
+    kept = {int(dim) for map in maps[inputs:] for result in map.results for dim in DIM.findall(result)}
+    return ["parallel" if loop in kept else "reduction" for loop in range(loops)]
+
+
+def _extents(maps: tuple[AffineMap, ...], operands: Sequence[Value | None]) -> list[int | None]:
+    extents: list[int | None] = [None] * max(map.dims for map in maps)
+    for map, operand in zip(maps, operands, strict=True):
+        shape = parse_shape(operand.type) if operand else None
+        if shape and shape.dims and len(shape.dims) == len(map.results):
+            for dim, (loop, size) in enumerate(zip(map.positions, shape.dims, strict=True)):
+                # A 1 gives way, since torch broadcasts it.
+                if loop is not None and size is not None and extents[loop] in (None, 1):
+                    extents[loop] = None if dim in shape.scalable else size
+    return extents
