@@ -19,6 +19,10 @@ class Progress:
     def report(self, message: str) -> None:
         """Say what is being done now. Raises `Cancelled` once the work is no longer wanted."""
         self.check()
+        self.show(message)
+
+    def show(self, message: str) -> None:
+        """Report from work that has to finish even if cancelled."""
         if message != self.message:
             self.message = message
             if self._listener:

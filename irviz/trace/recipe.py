@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 DEFAULT_PIPELINE = "canonicalize"
-DEFAULT_MAX_STEPS = 500_000
 DEFAULT_TIMEOUT = 60.0
 
 
@@ -24,6 +23,7 @@ class Recipe:
     """Patterns that may not apply."""
     skipped: tuple[int, ...] = ()
     """Pattern steps to leave out, each numbered as in the run that skips those before it in this list."""
-    max_steps: int = DEFAULT_MAX_STEPS
+    max_steps: int | None = None
+    """Stop after this many steps. By default only a runaway is stopped, at a limit that suits the module."""
     timeout: float = DEFAULT_TIMEOUT
     """Seconds that the compiler may stay silent before it counts as hung."""

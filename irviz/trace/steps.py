@@ -66,7 +66,7 @@ def compare(before: Module, after: Module, ops: Iterable[int], blocks: Iterable[
     for id in ops:
         old, new = before.find_op(id), after.find_op(id)
         if old and new:
-            if _meaning(old) != _meaning(new):
+            if _meaning(old) != _meaning(new) or (old.text and new.text and old.text != new.text):
                 modified[id] = None
             elif old.parent != new.parent:
                 moved.append(id)
