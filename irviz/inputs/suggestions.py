@@ -36,14 +36,18 @@ _FIRST_PASS = re.compile(r"((?:[\w.]+\(\s*)*+)([\w-]+(?:\{[^{}]*\})?)\s*,?\s*(.*
 _PATTERN_SET = re.compile(r"canonicalization|[a-z]+\.[a-z0-9]+(?:_[a-z0-9]+)+")
 _PATTERN_FILE = re.compile(r"(?:%[Sp]/)?([\w-][\w.-]*\.(?:mlir|pdl))")
 
-_OPTION = re.compile(r"""(?<![\w-])([\w-]++)\s*=(?!\s*["']?(?:true|false)["']?(?:[\s}]|$))(?!\s*\}|\s+[\w-]+=)""")
+_OPTION = re.compile(
+    r"""(?<![\w-])([\w-]++)\s*=(?!\s*["']?(?:true|false)["']?(?:[\s}]|$))(?!\s*\}|\s+[\w-]+=)"""
+)
 _PATH_OPTION = re.compile(
     r"path|(?<!pro)file|librar|plugin|command|tool|substitutions|link-module|folder|director"
     r"|(?:^|-)(?:dirs?|libs?|l|opts|cmd|prefix|output|to|from)$",
     re.IGNORECASE,
 )
 _PATH_VALUE = re.compile(r"[/\\%~$`]|\.(?:mlir|mlirbc|txt|json|ya?ml|so|bc|o|py|dot|irpa)\b")
-_PASS_WITH_FILES = re.compile(r"(?<![\w-])(?=[\w-]*?(?:dump|snapshot|with-tool|plugin|to-binary))[\w-]++(?!=)")
+_PASS_WITH_FILES = re.compile(
+    r"(?<![\w-])(?=[\w-]*?(?:dump|snapshot|with-tool|plugin|to-binary))[\w-]++(?!=)"
+)
 # A transform script can start any pass with any options. A quoted op name can hide behind escapes.
 _SCRIPT_RUNS_PASSES = re.compile(r'apply_registered_pass|"[\w.]*+\\[0-9A-Fa-f]{2}[\w.\\]*+"\s*[(/]')
 
