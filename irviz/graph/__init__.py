@@ -1,1 +1,1 @@
-"""What to show: dataflow, groups, slices, and the union of before and after."""
+"""What to show: the union of several steps, its nodes and groups, and queries over dataflow."""

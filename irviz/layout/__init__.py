@@ -1,1 +1,1 @@
-"""Coordinates and edge routes for boxes and ports."""
+"""Coordinates and edge routes, for boxes and arrows that could be anything."""

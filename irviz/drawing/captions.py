@@ -1,0 +1,158 @@
+"""The words on nodes and chips."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from irviz.graph.lens import Lens
+from irviz.graph.names import folded_name
+from irviz.graph.nodes import Node
+from irviz.ir import Module, Op, Value
+from irviz.tensors.facts import node_notes
+from irviz.tensors.shapes import elide, parse_shape, short_type
+
+LONGEST_TITLE = 44
+LONGEST_NOTE = 40
+LONGEST_NAME = 18
+LONGEST_CHIP = 20
+MOST_RESULTS = 6
+
+
+class Face(NamedTuple):
+    """What a node says during some steps."""
+
+    when: int
+    prefix: str
+    """The dialect and its dot, which is written lighter than the title."""
+    title: str
+    notes: tuple[str, ...] = ()
+    results: tuple[tuple[str, str], ...] = ()
+    """The name and the short type of each result."""
+    type: str | None = None
+    """Of the first result, to colour it by."""
+
+
+class Chip(NamedTuple):
+    """An operand that is named where it is used, instead of being wired there."""
+
+    when: int
+    text: str
+    shape: str = ""
+    op: int = 0
+    """The op that defines it, if one does."""
+    dialect: str = ""
+    type: str | None = None
+    is_leaf: bool = False
+    """It stands for the whole op. Any other chip refers to a value that is drawn elsewhere."""
+
+
+def faces(lens: Lens, node: Node) -> list[Face]:
+    span = lens.span
+    if node.kind == "argument":
+        return [
+            Face(when, "", _name(value), (short_type(value.type),) if value.type else (), (), value.type)
+            for when, value in span.values(node.id)
+        ]
+    if node.kind == "block":
+        return [Face(when, "", block_title(version.label)) for when, version in span.blocks(node.id)]
+    if node.kind == "group":
+        return [_group_face(lens, node)]
+    return [
+        _op_face(node, span.module(when), op, when)
+        for own, op in node.versions
+        for when in _split(own, node.hidden_changes)
+    ]
+
+
+def block_title(label: str) -> str:
+    return elide(label, LONGEST_NAME) or "entry"
+
+
+def chips(lens: Lens, value: int, when: int) -> list[Chip]:
+    """What to call an operand during these steps."""
+    span, found, is_leaf = lens.span, [], lens.is_leaf(value)
+    undefined = when
+    for own, version in span.values(value):
+        undefined &= ~own
+        shape = short_type(version.type) if parse_shape(version.type) else ""
+        owners = span.ops(version.owner)
+        for op_when, op in owners:
+            if both := when & own & op_when:
+                text = _leaf_text(span.module(both), op) if is_leaf else "↑ " + _name(version)
+                found.append(Chip(both, text, shape, op.id, op.dialect, version.type, is_leaf))
+        if when & own and not owners:
+            found.append(Chip(when & own, _name(version), shape, 0, "", version.type, is_leaf))
+    return [*found, Chip(undefined, "undefined")] if undefined else found
+
+
+def _split(when: int, others: set[int]) -> list[int]:
+    """The parts of `when` in which none of the others begins or ends."""
+    parts = [when]
+    for other in sorted(others):
+        parts = [piece for part in parts for piece in (part & other, part & ~other) if piece]
+    return parts
+
+
+def _op_face(node: Node, module: Module, op: Op, when: int) -> Face:
+    dialect, dot, name = elide(op.name, LONGEST_TITLE).partition(".")
+    prefix, title = (dialect + dot, name) if name else ("", dialect)
+    results = () if node.kind == "opening" else _results(op.results)
+    if node.kind == "closing":
+        return Face(when, prefix, title, ("ends",), results)
+    notes = _symbols(op) + node_notes(module, op)
+    if node.kind == "op" and any(op.regions) and not notes:
+        notes.append(", ".join(dict.fromkeys(_short_names(module, op))))
+    if op.successors:
+        blocks = filter(None, map(module.find_block, op.successors))
+        notes.append("→ " + ", ".join(block_title(block.label) for block in blocks))
+    notes = [elide(note, LONGEST_NOTE) for note in notes if note]
+    return Face(when, prefix, title, tuple(notes), results, op.results[0].type if op.results else None)
+
+
+def _short_names(module: Module, op: Op) -> list[str]:
+    children = [
+        child for child in islice(module.children(op), LONGEST_NOTE) if child.results or child.regions
+    ]
+    return [child.name.rpartition(".")[2] for child in children]
+
+
+def _group_face(lens: Lens, node: Node) -> Face:
+    name = folded_name(node.versions[0][1].location, lens.folded_names) or ""
+    results = [lens.span.values(value)[-1][1] for value in node.outputs]
+    title = _tail(name.rpartition("/")[2], LONGEST_TITLE)
+    return Face(node.when, "", title, (f"{len(node.members)} ops",), _results(results), None)
+
+
+def _results(values: Sequence[Value]) -> tuple[tuple[str, str], ...]:
+    shown = values if len(values) <= MOST_RESULTS else values[: MOST_RESULTS - 1]
+    lines = tuple((_name(value), short_type(value.type)) for value in shown)
+    return lines if shown is values else (*lines, (f"and {len(values) - len(shown)} more", ""))
+
+
+def _symbols(op: Op) -> list[str]:
+    """The symbol that the op defines, or else the first that it refers to."""
+    if op.symbol is not None:
+        return [_tail("@" + op.symbol, LONGEST_NOTE)]
+    references = (value for _, value in op.properties + op.attributes if value.startswith("@"))
+    return [_tail(reference, LONGEST_NOTE) for reference in islice(references, 1)]
+
+
+def _leaf_text(module: Module, op: Op) -> str:
+    if op.operands:
+        items = (_leaf_text(module, each) if each else "?" for each in map(module.defining_op, op.operands))
+        return elide(f"[{', '.join(items)}]", LONGEST_CHIP + 4)
+    if symbols := _symbols(op):
+        return _tail(symbols[0], LONGEST_CHIP)
+    if notes := node_notes(module, op):
+        return elide(notes[0], LONGEST_CHIP)
+    name = op.name.rpartition(".")[2]
+    return elide(name, LONGEST_CHIP) if name in ("empty", "none", "undef", "poison") else _name(op.results[0])
+
+
+def _name(value: Value) -> str:
+    return _tail(value.name, LONGEST_NAME)
+
+
+def _tail(name: str, limit: int) -> str:
+    """Long names differ at their end: `%…norm2.weight`."""
+    return name if len(name) <= limit else name[0] + "…" + name[2 - limit :]

@@ -1,0 +1,130 @@
+"""The frame around an op's regions, and the control flow between a region's blocks."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+
+from irviz.drawing.captions import Face, block_title
+from irviz.drawing.cards import (
+    LINE_HEIGHT,
+    NOTE_SIZE,
+    PADDING,
+    PORT_PITCH,
+    TITLE_HEIGHT,
+    TITLE_SIZE,
+    Card,
+    Port,
+)
+from irviz.drawing.panel import Figure, Panel, Wire
+from irviz.drawing.shapes import text_width
+from irviz.graph.lens import Lens
+from irviz.graph.nodes import Body, Input, Node
+from irviz.layout.curves import smooth
+from irviz.layout.flowchart import Jump, arrange
+
+MARGIN = 16.0
+CAPTURE_ROOM = 26.0
+"""Between a frame's header and its contents, for captured values to bend in."""
+
+
+def frame(node: Node, header: Card, regions: Sequence[Panel]) -> tuple[Card, Panel]:
+    """The card that holds the regions side by side, between the op's title and its results, and its inside.
+
+    Captured values cross the top border to the right of the title, in the order in which they are needed.
+    """
+    footer = footer_height(header)
+    below_header = header.height - footer
+    if len(regions) > 1:
+        regions = [_plate(_region_node(node, number), panel) for number, panel in enumerate(regions)]
+    captures = any(panel.entries for panel in regions)
+    top = below_header + (CAPTURE_ROOM if captures else 4)
+
+    inside, entries, left = Panel(), [], MARGIN
+    for panel in regions:
+        inside.include(panel, left - panel.left, top)
+        entries += [(left - panel.left + end.x, value, end) for value, end in panel.entries.items()]
+        left += panel.width + MARGIN
+
+    xs: dict[int, float] = {}
+    ports, cursor = list(header.ports), header.width
+    for x, value, end in sorted(entries):
+        if value not in xs:
+            xs[value] = cursor = max(cursor, x)
+            cursor += PORT_PITCH / 2
+        ports.append(Port(Input(-1 - value, end.when, value), xs[value]))
+        route = [(xs[value], 0.0), (xs[value], below_header), (x, top)]
+        inside.wires.append(Wire(smooth(route), end.when, "pass", end.source))
+    width = max(left, cursor + PORT_PITCH * len(node.outputs) + PADDING if captures else cursor)
+    height = top + max(panel.height for panel in regions) + MARGIN + footer
+    return header._replace(width=width, height=height, ports=ports), inside
+
+
+def footer_height(card: Card) -> float:
+    return LINE_HEIGHT * max(len(face.results) for face in card.faces)
+
+
+def is_captured(card: Card, x: float) -> bool:
+    return any(port.x == x and port.input.slot < 0 for port in card.ports)
+
+
+def control_flow(lens: Lens, bodies: Sequence[Body], panels: Sequence[Panel]) -> Panel:
+    """The blocks of a region, each on a plate, with an arrow for every branch."""
+    plates = []
+    for body, panel in zip(bodies, panels, strict=True):
+        versions = lens.span.blocks(body.block)
+        faces = [Face(when, "", block_title(block.label)) for when, block in versions]
+        plates.append(_plate((Node("block", body.block, body.when), faces), panel))
+
+    numbers = {body.block: number for number, body in enumerate(bodies)}
+    whens: dict[tuple[int, int, str], int] = {}
+    branches: dict[tuple[int, int, str], int] = {}
+    for number, body in enumerate(bodies):
+        for node in body.nodes:
+            for when, op in node.versions:
+                for successor, label in zip(
+                    op.successors, _branch_labels(op.name, len(op.successors)), strict=True
+                ):
+                    if successor in numbers:
+                        key = number, numbers[successor], label
+                        whens[key], branches[key] = whens.get(key, 0) | when, op.id
+    jumps = [Jump(source, target, text_width(label, NOTE_SIZE)) for source, target, label in whens]
+    chart = arrange([(plate.width, plate.height) for plate in plates], jumps)
+
+    region = Panel(0.0, chart.width, chart.height)
+    for plate, (x, y) in zip(plates, chart.corners, strict=True):
+        region.include(plate, x, y)
+    for (key, when), route in zip(whens.items(), chart.routes, strict=True):
+        curve = (*route.curve, route.curve[-1], route.curve[-1], route.tip)
+        region.wires.append(Wire(curve, when, "jump", branches[key], 0, key[2], route.label or (0.0, 0.0)))
+    return region
+
+
+def _branch_labels(name: str, count: int) -> list[str]:
+    if count == 2 and "cond" in name.lower():
+        return ["true", "false"]
+    return [str(number) for number in range(count)] if count > 1 else [""] * count
+
+
+def _region_node(node: Node, number: int) -> tuple[Node, list[Face]]:
+    name = node.versions[-1][1].name
+    titles = ("then", "else") if name.endswith(".if") else ("before", "after") if name == "scf.while" else ()
+    title = titles[number] if number < len(titles) else f"region {number}"
+    when = reduce(or_, (body.when for body in node.regions[number]))
+    return Node("block", node.regions[number][0].block, when), [Face(when, "", title)]
+
+
+def _plate(heading: tuple[Node, list[Face]], panel: Panel) -> Panel:
+    """The panel on a plain ground with a title, which wires that enter pass to the right of."""
+    node, faces = heading
+    title_width = max(text_width(face.title, TITLE_SIZE) for face in faces) + 2 * PADDING
+    first_entry = min((end.x - panel.left for end in panel.entries.values()), default=title_width)
+    dx = max(PADDING, title_width - first_entry) - panel.left
+    width, height = max(title_width, dx + panel.right + PADDING), TITLE_HEIGHT + panel.height + MARGIN
+    plate = Panel(0.0, width, height, [Figure(node, Card(width, height, 0.0, faces, [], []), 0.0, 0.0, True)])
+    plate.include(panel, dx, TITLE_HEIGHT)
+    for value, end in panel.entries.items():
+        plate.entries[value] = end._replace(x=end.x + dx)
+        plate.wires.append(
+            Wire(smooth([(end.x + dx, 0.0), (end.x + dx, TITLE_HEIGHT)]), end.when, "pass", end.source)
+        )
+    return plate

@@ -1,0 +1,236 @@
+"""Panels to shapes: how the figures and wires of a sheet look at one step."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from typing import Literal
+
+from irviz.drawing import cards
+from irviz.drawing.captions import Face
+from irviz.drawing.cards import ChipBox
+from irviz.drawing.palette import SIGNS, Inks, inks, mark_color, node_hue
+from irviz.drawing.panel import Figure, Wire
+from irviz.drawing.shapes import Box, Label, Line, Point, Shape, text_width
+from irviz.drawing.theme import Theme, blend
+from irviz.drawing.view import View
+from irviz.graph.marks import Mark, Marks
+from irviz.graph.nodes import Node
+from irviz.graph.span import Span
+
+Side = Literal["before", "after", "both"]
+
+RADIUS = 6.0
+ARROW_LENGTH, ARROW_HALF_WIDTH = 6.0, 3.2
+BADGE = 16.0
+MARKED_FILL = 0.16
+
+
+class Illustrator:
+    """Draws one side of a change. With nothing between its two steps, that is the plain graph."""
+
+    def __init__(
+        self, span: Span, marks: Marks, view: View, side: Side, highlighted: Collection[int] = ()
+    ) -> None:
+        self.marks = marks
+        self.view = view
+        self._before, self._after = span.bit(marks.first), span.bit(marks.last)
+        self.shown = {"before": self._before, "after": self._after, "both": self._before | self._after}[side]
+        """The bits of the steps that are drawn."""
+        self._highlighted = highlighted
+        self._dims = marks.first != marks.last or bool(highlighted)
+
+    def shapes(self, figures: Iterable[Figure], wires: Iterable[Wire]) -> Iterator[Shape]:
+        """All that exists at this step, in painting order."""
+        shown = [figure for figure in figures if figure.node.when & self.shown]
+        for figure in shown:
+            if figure.is_ground:
+                yield from self.figure(figure)
+        for wire in sorted((wire for wire in wires if wire.when & self.shown), key=self._stands_out):
+            yield from self.wire(wire)
+        for figure in shown:
+            if not figure.is_ground:
+                yield from self.figure(figure)
+
+    def figure(self, figure: Figure) -> Iterator[Shape]:
+        node, card, x, y, is_ground = figure
+        theme, face, mark = self.view.theme, self.face(figure), self.mark(node)
+        ink = self.inks(figure)
+        if node.id == self.marks.root:
+            yield Box(
+                x - 4, y - 4, card.width + 8, card.height + 8, None, theme.accent, 1.5, RADIUS + 4, True
+            )
+        if node.kind == "group" or (node.kind == "op" and cards.folds(node)):
+            yield Box(x + 3, y + 3, card.width, card.height, ink.fill, ink.stroke, 1.0, RADIUS)
+        fill = blend(theme.background, ink.fill, 0.4) if node.kind == "frame" else ink.fill
+        radius = card.height / 2 if node.kind == "argument" else RADIUS + 2 * is_ground
+        yield Box(x, y, card.width, card.height, fill, ink.stroke, 2.0 if mark else 1.0, radius)
+        yield from self._text(figure, face, ink)
+        for box in card.chips:
+            if box.chip.when & self.shown:
+                yield from self._chip(box, x, y, node.id)
+        if mark:
+            yield from badge(x + card.width, y + 12, mark, theme)
+
+    def wire(self, wire: Wire) -> Iterator[Shape]:
+        theme, is_jump = self.view.theme, wire.kind == "jump"
+        color = self.wire_color(wire)
+        width = 1.8 if is_jump or self._stands_out(wire) else 1.2
+        (from_x, from_y), (x, y) = wire.curve[-2:]
+        if wire.kind == "pass":
+            yield Line(wire.curve, color, width, curved=True)
+        elif wire.kind == "stub":
+            yield Line(((x, wire.curve[0][1]), (x, y - 5)), color, width)
+            yield Box(x - 2.5, y - 5, 5, 5, theme.background, color, width, 2.5)
+        else:
+            length = math.hypot(x - from_x, y - from_y) if is_jump else 0
+            direction = ((x - from_x) / length, (y - from_y) / length) if length else (0.0, 1.0)
+            head = _arrowhead((x, y), direction, 1.5 if is_jump else 1.0)
+            short_of_tip = x - 3 * direction[0], y - 3 * direction[1]
+            yield Line((*wire.curve[:-1], short_of_tip), color, width, is_jump, curved=True)
+            yield Line(head, None, fill=color)
+        if wire.label:
+            x, y = wire.label_at
+            yield Label(
+                x - text_width(wire.label, cards.NOTE_SIZE) / 2, y + 3, wire.label, cards.NOTE_SIZE, color
+            )
+
+    def face(self, figure: Figure) -> Face:
+        """In a merged graph, the later one."""
+        faces = figure.card.faces
+        for bit in (self.shown & self._after, self.shown):
+            for face in faces:
+                if face.when & bit:
+                    return face
+        return faces[-1]
+
+    def mark(self, node: Node) -> Mark | None:
+        if self._before == self._after:
+            return None
+        if node.kind in ("argument", "block"):
+            return self._presence(node.when)
+        if node.kind == "group":
+            return self._presence(node.when) or ("modified" if self._changed_inside(node) else None)
+        return self.marks.of(node.id) or ("modified" if self._changed_inside(node) else None)
+
+    def inks(self, figure: Figure) -> Inks:
+        node, face, view = figure.node, self.face(figure), self.view
+        if mark := self.mark(node):
+            color = mark_color(view.theme, mark)
+            return inks(view.theme, color, MARKED_FILL / (3 if figure.is_ground else 1), False)._replace(
+                stroke=color
+            )
+        name = " ".join((face.title, *face.notes)) if face.prefix == "linalg." else face.title
+        hue, strength = node_hue(view.theme, view.color_by, face.prefix[:-1], name, face.type)
+        lit = node.id == self.marks.root or node.id in self._highlighted
+        plain = inks(view.theme, hue, 0.03 if node.kind == "block" else strength, self._dims and not lit)
+        return plain._replace(stroke=view.theme.accent) if node.id in self._highlighted else plain
+
+    def wire_color(self, wire: Wire) -> str:
+        theme = self.view.theme
+        if mark := self._presence(wire.when):
+            return mark_color(theme, mark)
+        if self._is_highlighted(wire):
+            return theme.accent
+        color = theme.hues[3] if wire.kind == "jump" else theme.edge
+        return _faded(color, theme.background) if self._dims else color
+
+    def _presence(self, when: int) -> Mark | None:
+        before, after = when & self._before, when & self._after
+        return "added" if after and not before else "erased" if before and not after else None
+
+    def _changed_inside(self, node: Node) -> bool:
+        return any(map(self._presence, node.hidden_changes))
+
+    def _is_highlighted(self, wire: Wire) -> bool:
+        return wire.source in self._highlighted and (not wire.target or wire.target in self._highlighted)
+
+    def _stands_out(self, wire: Wire) -> bool:
+        return self._presence(wire.when) is not None or self._is_highlighted(wire)
+
+    def _text(self, figure: Figure, face: Face, ink: Inks) -> Iterator[Shape]:
+        node, card, x, y, _ = figure
+        left = x + cards.PADDING
+        if cards.folds(node):
+            yield _fold_mark(left, y + 12, node.kind in ("frame", "opening"), ink.muted)
+        cursor, baseline = left + cards.FOLD_MARK_WIDTH * cards.folds(node), y + 16.5
+        if face.prefix:
+            yield Label(cursor, baseline, face.prefix, cards.TITLE_SIZE, ink.accent)
+            cursor += text_width(face.prefix, cards.TITLE_SIZE)
+        yield Label(
+            cursor,
+            baseline,
+            face.title,
+            cards.TITLE_SIZE,
+            ink.muted if node.kind == "block" else ink.text,
+            True,
+        )
+        inline, lines = cards.note_lines(face)
+        if inline:
+            cursor += text_width(face.title, cards.TITLE_SIZE) + cards.PADDING
+            yield Label(
+                cursor, baseline, inline, cards.NOTE_SIZE, ink.text if node.kind == "argument" else ink.accent
+            )
+        for line in lines:
+            baseline += cards.LINE_HEIGHT
+            yield Label(left, baseline - 1, line, cards.NOTE_SIZE, ink.accent)
+        if node.kind == "frame":
+            baseline = y + card.height - 7.5 - cards.LINE_HEIGHT * len(face.results)
+        for name, type in face.results:
+            baseline += cards.LINE_HEIGHT
+            yield Label(left, baseline, name, cards.TYPE_SIZE, ink.muted)
+            if type:
+                yield Label(
+                    left + text_width(name + " ", cards.TYPE_SIZE), baseline, type, cards.TYPE_SIZE, ink.text
+                )
+
+    def _chip(self, box: ChipBox, x: float, y: float, user: int) -> Iterator[Shape]:
+        chip, theme = box.chip, self.view.theme
+        x, y = x + box.x, y + box.y
+        mark = self.marks.of(chip.op) if chip.is_leaf and chip.op else None
+        if color := mark and mark_color(theme, mark):
+            ink = inks(theme, color, MARKED_FILL, False)._replace(stroke=color)
+        else:
+            hue, strength = node_hue(theme, self.view.color_by, chip.dialect, "", chip.type)
+            lit = chip.op in self._highlighted or user in self._highlighted or self.marks.of(user)
+            ink = inks(theme, hue, strength / 2, self._dims and not lit)
+        if box.y < 0:
+            stem_x, bottom = x + min(cards.FIRST_PORT, box.width / 2), y + box.height
+            swapped = self._presence(chip.when)
+            stem = mark_color(theme, swapped) if swapped else ink.stroke
+            yield Line(((stem_x, bottom), (stem_x, bottom + cards.CHIP_STEM)), stem, 2.0 if swapped else 1.2)
+        yield Box(x, y, box.width, box.height, ink.fill, ink.stroke, 1.0, 4.0, not chip.is_leaf)
+        yield Label(x + cards.CHIP_PADDING, y + 11.5, chip.text, cards.CHIP_SIZE, ink.text)
+        if chip.shape:
+            yield Label(
+                x + cards.CHIP_PADDING, y + 11.5 + cards.CHIP_LINE, chip.shape, cards.CHIP_SIZE, ink.muted
+            )
+        if mark:
+            yield from badge(x + box.width - 3, y, mark, theme, 0.7)
+
+
+def badge(x: float, y: float, mark: Mark, theme: Theme, scale: float = 1.0) -> Iterator[Shape]:
+    """A disc with the mark's sign, centred on a point."""
+    size, font = BADGE * scale, round(13 * scale)
+    yield Box(x - size / 2, y - size / 2, size, size, mark_color(theme, mark), None, 0.0, size / 2)
+    yield Label(x - text_width("+", font) / 2, y + font * 0.32, SIGNS[mark], font, theme.background, True)
+
+
+@lru_cache(maxsize=64)
+def _faded(color: str, background: str) -> str:
+    return blend(color, background, 0.35)
+
+
+def _arrowhead(tip: Point, direction: Point, scale: float) -> tuple[Point, ...]:
+    (x, y), (dx, dy) = tip, direction
+    back_x, back_y = x - dx * ARROW_LENGTH * scale, y - dy * ARROW_LENGTH * scale
+    across_x, across_y = -dy * ARROW_HALF_WIDTH * scale, dx * ARROW_HALF_WIDTH * scale
+    return tip, (back_x + across_x, back_y + across_y), (back_x - across_x, back_y - across_y)
+
+
+def _fold_mark(x: float, y: float, is_open: bool, color: str) -> Line:
+    points = (
+        ((x, y - 2), (x + 9, y - 2), (x + 4.5, y + 4))
+        if is_open
+        else ((x + 1, y - 4), (x + 7, y + 0.5), (x + 1, y + 5))
+    )
+    return Line(points, None, fill=color)

@@ -1,0 +1,60 @@
+"""What a picture's marks and colours mean."""
+
+from collections.abc import Iterable, Sequence
+
+from irviz.drawing.columns import MARGIN
+from irviz.drawing.illustrator import badge
+from irviz.drawing.palette import SIZE_STOPS, element_of, inks, node_hue, size_hue
+from irviz.drawing.shapes import Box, Drawing, Label, Shape, moved, text_width
+from irviz.drawing.sheet import Sheet
+from irviz.drawing.theme import Theme
+from irviz.drawing.view import View
+from irviz.graph.marks import MARKS
+from irviz.tensors.shapes import bytes_text, elide
+from irviz.trace import Changes
+
+SIZE = 11
+HEIGHT = 34.0
+SWATCH = 16.0
+MOST_ENTRIES = 8
+
+
+def mark_legend(changes: Changes, has_root: bool, theme: Theme) -> Drawing:
+    entries: list[tuple[Iterable[Shape], str]] = [
+        (badge(SWATCH / 2, SWATCH / 2, mark, theme), mark)
+        for mark, ids in zip(MARKS, changes, strict=True)
+        if ids
+    ]
+    if has_root:
+        entries.append(([Box(0, 1, SWATCH, SWATCH - 2, None, theme.accent, 1.5, 4, True)], "matched"))
+    return _row(entries, theme)
+
+
+def color_legend(sheet: Sheet, view: View) -> list[Drawing]:
+    """One row, or none for colour by dialect: a node spells out its dialect."""
+    theme = view.theme
+    if view.color_by == "size":
+        hues = {bytes_text(size): size_hue(theme, size) for size in SIZE_STOPS}
+    elif view.color_by == "element":
+        bands = filter(None, map(sheet.band, range(len(sheet.stretches))))
+        types = (
+            face.type for band in bands for figure in band.figures for face in figure.card.faces if face.type
+        )
+        hues = {elide(element_of(type), 16): node_hue(theme, "element", "", "", type) for type in types}
+    else:
+        return []
+    entries: list[tuple[Iterable[Shape], str]] = []
+    for name, hue in list(hues.items())[:MOST_ENTRIES]:
+        ink = inks(theme, *hue, False)
+        entries.append(([Box(0, 1, SWATCH, SWATCH - 2, ink.fill, ink.stroke, 1.0, 4)], name))
+    return [_row(entries, theme)]
+
+
+def _row(entries: Sequence[tuple[Iterable[Shape], str]], theme: Theme) -> Drawing:
+    shapes: list[Shape] = []
+    x = MARGIN
+    for swatch, name in entries:
+        shapes += [moved(shape, x, 0) for shape in swatch]
+        shapes.append(Label(x + SWATCH + 6, 12, name, SIZE, theme.muted))
+        x += SWATCH + text_width(name, SIZE) + MARGIN
+    return Drawing(x, HEIGHT, shapes)

@@ -1,0 +1,69 @@
+"""A laid-out piece of a graph: where everything is at every step of a span, but not yet its colours."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from irviz.drawing.cards import Card
+from irviz.drawing.shapes import Point
+from irviz.graph.nodes import Node
+
+
+class Figure(NamedTuple):
+    """A node in its place."""
+
+    node: Node
+    card: Card
+    x: float
+    y: float
+    is_ground: bool = False
+    """A frame or a block, which lies under the wires and holds other figures."""
+
+    def contains(self, x: float, y: float) -> bool:
+        return 0 <= x - self.x <= self.card.width and 0 <= y - self.y <= self.card.height
+
+
+class Wire(NamedTuple):
+    curve: tuple[Point, ...]
+    """A start, then two control points and an end for each Bézier segment."""
+    when: int
+    kind: Literal["use", "pass", "stub", "jump"]
+    """It ends at a user; goes on in another wire; stands for uses that aren't wired; or is control flow."""
+    source: int = 0
+    """The id of the op, or the argument, that it comes from."""
+    target: int = 0
+    """The id of the op that it leads to, if that is known here."""
+    label: str = ""
+    label_at: Point = (0.0, 0.0)
+
+    def moved(self, dx: float, dy: float) -> "Wire":
+        curve = tuple([(x + dx, y + dy) for x, y in self.curve])
+        return self._replace(curve=curve, label_at=(self.label_at[0] + dx, self.label_at[1] + dy))
+
+
+class End(NamedTuple):
+    """Where a value crosses a panel's top or bottom."""
+
+    x: float
+    when: int
+    source: int
+
+
+@dataclass(eq=False)
+class Panel:
+    left: float = 0.0
+    right: float = 0.0
+    height: float = 0.0
+    figures: list[Figure] = field(default_factory=list)
+    """Each frame comes before what it holds."""
+    wires: list[Wire] = field(default_factory=list)
+    entries: dict[int, End] = field(default_factory=dict)
+    exits: dict[int, End] = field(default_factory=dict)
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    def include(self, other: "Panel", dx: float, dy: float) -> None:
+        """Copy in another panel's figures and wires, moved."""
+        self.figures += [figure._replace(x=figure.x + dx, y=figure.y + dy) for figure in other.figures]
+        self.wires += [wire.moved(dx, dy) for wire in other.wires]

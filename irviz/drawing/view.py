@@ -1,0 +1,32 @@
+"""The choices that, with a trace and its steps, decide a picture."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from irviz.drawing.theme import LIGHT, Theme
+
+ColorBy = Literal["dialect", "size", "element"]
+
+
+@dataclass(frozen=True)
+class View:
+    """Change one with `dataclasses.replace`. Ids that a trace doesn't have are ignored."""
+
+    scope: int = 0
+    """The op to draw, usually a function; 0 for the whole module."""
+    folded: frozenset[int] = frozenset()
+    """Ops whose regions are hidden."""
+    unfolded: frozenset[int] = frozenset()
+    """Ops whose regions are shown although they start folded, as a `linalg.generic` does."""
+    folded_names: frozenset[str] = frozenset()
+    """Location names, such as `model/layer3`, whose consecutive ops are drawn as one node."""
+    only: frozenset[int] | None = None
+    """Draw just these ops, and the frames around them."""
+    chips: bool = True
+    """Draw constants and other shared leaves on their users, instead of as nodes."""
+    color_by: ColorBy = "dialect"
+    merged: bool = False
+    """Show a change as one graph, instead of before beside after."""
+    cropped: bool = False
+    """Show only a change and its neighbours. `draw_change` alone heeds this."""
+    theme: Theme = LIGHT

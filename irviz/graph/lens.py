@@ -1,0 +1,142 @@
+"""Which ops are shown, which regions are open, and which values are drawn as chips on their users."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from irviz.graph.names import folded_name
+from irviz.graph.order import united_order
+from irviz.graph.span import LARGE_STEP, Span
+from irviz.ir import Op
+from irviz.trace import Trace
+
+MANY_USERS = 8
+MANY_ARGUMENTS = 12
+"""A function with more arguments than this is taking its weights, which read better beside their users."""
+
+_LEAF = re.compile(r"const|empty|init_tensor|undef|poison|global|addressof|novalue|\.zero$", re.IGNORECASE)
+_LISTS = ("torch.prim.ListConstruct",)
+_SCALAR_BODIES = ("linalg", "tensor", "stablehlo", "mhlo", "iree_linalg_ext", "tm_tensor")
+_CONTROL_FLOW = (".while", ".if", ".case")
+
+Item = tuple[int, ...]
+"""What becomes one node: an op, or the ops of a folded name."""
+
+
+@dataclass(frozen=True)
+class Lens:
+    """A span as the user has chosen to see it."""
+
+    span: Span
+    opened: frozenset[int] = frozenset()
+    folded: frozenset[int] = frozenset()
+    folded_names: frozenset[str] = frozenset()
+    only: frozenset[int] | None = None
+    """The ops to show, each with all that is nested in it unless it is one of the `holders`."""
+    holders: frozenset[int] = frozenset()
+    """The ancestors of those ops."""
+    chips: bool = True
+
+    def noting(self, seen: set[int]) -> "Lens":
+        """The same lens, noting what it reads in this set."""
+        return replace(self, span=Span(self.span.history, self.span.steps, seen))
+
+    def is_open(self, op: Op) -> bool:
+        if op.id in self.folded or not any(op.regions):
+            return False
+        return op.id in self.opened or op.dialect not in _SCALAR_BODIES or op.name.endswith(_CONTROL_FLOW)
+
+    def items(self, block: int) -> list[Item]:
+        order = united_order(self.span, block)
+        if self.only is not None:
+            self.span.seen.update(order)
+            if not any(self._shows_all_of(block, when) for when, _ in self.span.blocks(block)):
+                order = [id for id in order if id in self.only or id in self.holders]
+        return self._grouped(order) if self.folded_names else list(zip(order))
+
+    def shows(self, op: Op, when: int) -> bool:
+        if self.only is None or op.id in self.only or op.id in self.holders:
+            return True
+        return bool(op.parent) and self._shows_all_of(op.parent, when)
+
+    def used(self, value: int, during: int, anywhere: bool = False) -> int:
+        """When, of these steps, an op that is shown uses the value; or any op, with `anywhere`."""
+        used = 0
+        for when, user in self.span.uses(value):
+            if when & during and (anywhere or self.shows(user, when)):
+                used |= when & during
+                if used == during:
+                    break
+        return used
+
+    def is_leaf(self, value: int) -> bool:
+        """Is this a value with no story of its own, such as a constant or a weight?"""
+        if not (versions := self.span.values(value)):
+            return False
+        owner = versions[-1][1].owner
+        if ops := self.span.ops(owner):
+            return self.is_leaf_op(ops[-1][1])
+        return any(len(block.arguments) > MANY_ARGUMENTS for _, block in self.span.blocks(owner))
+
+    def is_leaf_op(self, op: Op) -> bool:
+        if len(op.results) != 1 or op.regions:
+            return False
+        if op.name in _LISTS:
+            return self.chips and all(map(self._is_constant, op.operands))
+        if op.operands:
+            return False
+        return bool(_LEAF.search(op.name)) or any(islice(self.span.uses(op.results[0].id), MANY_USERS, None))
+
+    def _is_constant(self, value: int) -> bool:
+        owners = [op for _, version in self.span.values(value) for _, op in self.span.ops(version.owner)]
+        return bool(owners) and all(not op.operands and "constant" in op.name for op in owners)
+
+    def _shows_all_of(self, block: int, when: int) -> bool:
+        module = self.span.module(when)
+        owner = module.op(module.block(block).parent)
+        for op in chain([owner], module.ancestors(owner)):
+            if op.id in self.holders:
+                return False
+            if self.only and op.id in self.only:
+                return True
+        return False
+
+    def _grouped(self, order: list[int]) -> list[Item]:
+        items: list[list[int]] = []
+        group: list[int] = []
+        group_name = None
+        for id in order:
+            op = self.span.ops(id)[-1][1]
+            if self.is_leaf_op(op):
+                items.append([id])
+            elif (name := folded_name(op.location, self.folded_names)) and name == group_name:
+                group.append(id)
+            else:
+                group, group_name = [id], name
+                items.append(group)
+        return [tuple(item) for item in items]
+
+
+def ops_around(span: Span, ids: Iterable[int]) -> frozenset[int]:
+    """The ancestors of these ops, at any step of the span."""
+    found: set[int] = set()
+    for id in ids:
+        for when, op in span.ops(id):
+            for ancestor in span.module(when).ancestors(op):
+                if ancestor.id in found:
+                    break
+                found.add(ancestor.id)
+    return frozenset(found)
+
+
+def ops_changed_inside(trace: Trace, span: Span) -> frozenset[int]:
+    """The ops to open so that the span's steps can be seen: those that outlive a change in their regions."""
+    found: set[int] = set()
+    if span.steps[-1] - span.steps[0] == len(span.steps) - 1:
+        for number in span.steps[1:]:
+            changes = trace.step(number).changes
+            if sum(map(len, changes)) <= LARGE_STEP:
+                step = Span(span.history, (number - 1, number))
+                found |= ops_around(step, chain(*changes)).difference(changes.inserted, changes.erased)
+    return frozenset(found)

@@ -1,0 +1,143 @@
+"""A layered layout that follows the order it is given, without searching for a better one.
+
+Nodes stand in rows. An edge bends only in the empty channels between rows, and passes rows in a lane of its
+own, so no edge can cross a node.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from irviz.layout.layers import Layers, assign_layers
+from irviz.layout.model import OUTSIDE, Edge, Layout, Node, Point
+from irviz.layout.packing import Link, Piece, pack
+
+CHANNEL = 22.0
+SLOPE = 0.13
+"""A channel grows by this share of its widest bend, so that curves don't lie flat."""
+TALLEST_CHANNEL = 130.0
+ARROW_ROOM = 7.0
+"""Edges run straight for this long before they reach a node."""
+
+Stop = tuple[float, int]
+"""An x, and the channel (numbered as the row above it) in which an edge moves there."""
+
+
+def lay_out(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequence[int] = ()) -> Layout:
+    """Place the nodes and route the edges. `entering` lists the nets that come from outside, oldest first."""
+    layers = assign_layers(nodes, edges, entering)
+    axes = _axes(nodes, edges, layers)
+    boxes = [
+        Piece(row, row, node.when, -axis, node.width - axis)
+        for node, row, axis in zip(nodes, layers.rows, axes, strict=True)
+    ]
+    lanes = _connect(boxes, edges, layers)
+    pieces = [*dict.fromkeys(lane for lane in _by_age(lanes, edges, entering) if lane), *boxes]
+    pack(pieces)
+
+    stops = [_stops(edge, lane, boxes) for edge, lane in zip(edges, lanes, strict=True)]
+    tops, node_tops, bottoms = _heights(nodes, layers, stops)
+    routes = []
+    for edge, (start, *bends) in zip(edges, stops, strict=True):
+        x = start[0]
+        y = 0.0 if edge.source == OUTSIDE else node_tops[layers.rows[edge.source]] + nodes[edge.source].height
+        route: list[Point] = [(x, y)]
+        for number, (to_x, channel) in enumerate(bends):
+            if to_x != x:
+                above, below = bottoms[channel], tops[channel + 1]
+                if _runs_upward(edge, layers):
+                    above = below = below if number else above
+                route += [(x, above), (to_x, below)]
+                x = to_x
+        route.append((x, node_tops[layers.last if edge.target == OUTSIDE else layers.rows[edge.target]]))
+        routes.append(route)
+    return Layout(
+        min((piece.x + piece.left for piece in pieces), default=0.0),
+        max((piece.x + piece.right for piece in pieces), default=0.0),
+        bottoms[-1],
+        [(box.x + box.left, node_tops[box.top]) for box in boxes],
+        [box.x for box in boxes],
+        routes,
+    )
+
+
+def _runs_upward(edge: Edge, layers: Layers) -> bool:
+    return OUTSIDE not in (edge.source, edge.target) and layers.rows[edge.source] >= layers.rows[edge.target]
+
+
+def _axes(nodes: Sequence[Node], edges: Sequence[Edge], layers: Layers) -> list[float]:
+    """Each node's edges leave it straight below the port of its deepest input."""
+    axes, deepest = [node.axis for node in nodes], [-1] * len(nodes)
+    for edge, depth in zip(edges, layers.depths, strict=True):
+        if edge.target != OUTSIDE and depth > deepest[edge.target] and not _runs_upward(edge, layers):
+            axes[edge.target], deepest[edge.target] = edge.target_x, depth
+    return axes
+
+
+def _connect(boxes: list[Piece], edges: Sequence[Edge], layers: Layers) -> list[Piece | None]:
+    """Link the boxes, through a lane for each net that passes rows. Returns each edge's lane."""
+    shared: dict[tuple[int, bool], Piece] = {}
+    lanes: list[Piece | None] = []
+    for edge, depth in zip(edges, layers.depths, strict=True):
+        source = None if edge.source == OUTSIDE else boxes[edge.source]
+        target = None if edge.target == OUTSIDE else boxes[edge.target]
+        top, bottom = source.top + 1 if source else 0, target.top - 1 if target else layers.last
+        upward = _runs_upward(edge, layers)
+        if upward:
+            top, bottom = bottom + 1, top - 1
+        lane = None
+        if top <= bottom:
+            if (lane := shared.get((edge.net, upward))) is None:
+                lane = shared[edge.net, upward] = Piece(top, bottom, 0, is_lane=True)
+                if source:
+                    lane.sources.append(Link(source, edge.source_x))
+            lane.top, lane.bottom = min(lane.top, top), max(lane.bottom, bottom)
+            lane.when |= edge.when
+            lane.leaves |= target is None
+        lanes.append(lane)
+        if target and (feeder := lane or source) and not upward:
+            offset = edge.target_x + target.left
+            target.sources.append(Link(feeder, offset, depth))
+            feeder.targets.append(Link(target, offset))
+    return lanes
+
+
+def _by_age(lanes: list[Piece | None], edges: Sequence[Edge], entering: Sequence[int]) -> list[Piece | None]:
+    """Entering lanes first, in their given order, so that they keep it from one layout to the next."""
+    lane_of = {edge.net: lane for edge, lane in zip(edges, lanes, strict=True) if edge.source == OUTSIDE}
+    return [*map(lane_of.get, entering), *lanes]
+
+
+def _stops(edge: Edge, lane: Piece | None, boxes: list[Piece]) -> list[Stop]:
+    stops: list[Stop] = []
+    if edge.source != OUTSIDE:
+        stops.append((boxes[edge.source].x + edge.source_x, boxes[edge.source].top))
+    if lane:
+        stops.append((lane.x, stops[0][1] if stops else 0))
+    if edge.target != OUTSIDE:
+        target = boxes[edge.target]
+        stops.append((target.x + target.left + edge.target_x, target.top - 1))
+    return stops
+
+
+def _heights(
+    nodes: Sequence[Node], layers: Layers, stops: list[list[Stop]]
+) -> tuple[list[float], list[float], list[float]]:
+    """For each row: its top, the top of its nodes, and its bottom."""
+    count = layers.last + 1
+    rises, heights = [0.0] * count, [0.0] * count
+    for node, row in zip(nodes, layers.rows, strict=True):
+        rises[row] = max(rises[row], node.rise, ARROW_ROOM)
+        heights[row] = max(heights[row], node.height)
+    channels = [CHANNEL if 0 < row < layers.last - 1 else 0.0 for row in range(count)]
+    for route in stops:
+        for (x, _), (to_x, channel) in pairwise(route):
+            if to_x != x:
+                wanted = min(CHANNEL + SLOPE * abs(to_x - x), TALLEST_CHANNEL)
+                channels[channel] = max(channels[channel], wanted)
+    tops, node_tops, bottoms, y = [], [], [], 0.0
+    for rise, height, channel in zip(rises, heights, channels, strict=True):
+        tops.append(y)
+        node_tops.append(y + rise)
+        bottoms.append(y + rise + height)
+        y += rise + height + round(channel)
+    return tops, node_tops, bottoms

@@ -1,0 +1,112 @@
+"""Which row each node stands in."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from irviz.layout.model import OUTSIDE, Edge, Node
+
+LONERS_PER_ROW = 4
+"""Nodes without edges wrap like words, or a hundred of them would make one endless row."""
+
+ENTERING_DEPTH = 10_000
+"""What comes from outside is taken to have come a long way, further than anything that starts here."""
+
+
+class Layers(NamedTuple):
+    rows: list[int]
+    """From 1. Row 0 is where edges enter, and `last` is where they leave."""
+    last: int
+    depths: list[int]
+    """For each edge, the length of the longest path that it ends."""
+
+
+def assign_layers(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequence[int]) -> Layers:
+    """Longest-path layers, with each node then pulled down to just above its first user."""
+    incoming: list[list[Edge]] = [[] for _ in nodes]
+    outgoing: list[list[Edge]] = [[] for _ in nodes]
+    for edge in edges:
+        if edge.target != OUTSIDE:
+            incoming[edge.target].append(edge)
+        if edge.source != OUTSIDE:
+            outgoing[edge.source].append(edge)
+    entering_depth = {net: ENTERING_DEPTH + age for age, net in enumerate(entering)}
+
+    order = list(_sources_first(incoming))
+    rows, depths = [0] * len(nodes), [0] * len(nodes)
+    lowest: dict[int, int] = {}
+    unanchored = set()
+    for index in order:
+        node, row, depth, loose = nodes[index], 0, 0, True
+        for edge in incoming[index]:
+            if edge.source == OUTSIDE:
+                depth, loose = max(depth, entering_depth[edge.net]), False
+            else:
+                row, depth = max(row, rows[edge.source]), max(depth, depths[edge.source])
+                loose = loose and edge.source in unanchored and len(outgoing[edge.source]) == 1
+        if node.ordered:
+            row = max([row, *(low for when, low in lowest.items() if when & node.when)])
+        rows[index], depths[index] = row + 1, depth + 1
+        lowest[node.when] = max(lowest.get(node.when, 0), row + 1)
+        if loose:
+            unanchored.add(index)
+
+    bottom = max(rows, default=0)
+    for index in reversed(order):
+        if nodes[index].ordered or not outgoing[index]:
+            continue
+        below = [
+            rows[e.target] for e in outgoing[index] if e.target != OUTSIDE and rows[e.target] > rows[index]
+        ]
+        if below:
+            rows[index] = min(below) - 1
+        elif index in unanchored:
+            rows[index] = bottom
+
+    _seat_loners(nodes, rows, {i for i in order if not (incoming[i] or outgoing[i] or nodes[i].ordered)})
+    edge_depths = [entering_depth[e.net] if e.source == OUTSIDE else depths[e.source] for e in edges]
+    return Layers(rows, max(rows, default=0) + 1, edge_depths)
+
+
+def _sources_first(incoming: list[list[Edge]]) -> Iterator[int]:
+    """The given order, except that a node waits for its sources. In a cycle, the first node listed leads."""
+    visited = [False] * len(incoming)
+    closers = _cycle_closers(incoming)
+    for start in range(len(incoming)):
+        if visited[start]:
+            continue
+        visited[start] = True
+        path = [(start, iter(incoming[start]))]
+        while path:
+            for edge in path[-1][1]:
+                source = edge.source
+                if source != OUTSIDE and not visited[source] and (source, edge.target) not in closers:
+                    visited[source] = True
+                    path.append((source, iter(incoming[source])))
+                    break
+            else:
+                yield path.pop()[0]
+
+
+def _cycle_closers(incoming: list[list[Edge]]) -> set[tuple[int, int]]:
+    """The edges that lead to an earlier node and lie on a cycle."""
+    pairs = [(edge.source, edge.target) for edges in incoming for edge in edges if edge.source != OUTSIDE]
+    backward = [(source, target) for source, target in pairs if source > target]
+    if not backward:
+        return set()
+    import networkx
+
+    components = networkx.strongly_connected_components(networkx.DiGraph(pairs))
+    component = {node: number for number, members in enumerate(components) for node in members}
+    return {(source, target) for source, target in backward if component[source] == component[target]}
+
+
+def _seat_loners(nodes: Sequence[Node], rows: list[int], loners: set[int]) -> None:
+    """Put each node without edges beside the node listed before it."""
+    seated: Counter[tuple[int, int]] = Counter()
+    for index in sorted(loners):
+        row, when = rows[index - 1] if index else 1, nodes[index].when
+        while seated[row, when] >= LONERS_PER_ROW:
+            row += 1
+        rows[index] = row
+        seated[row, when] += 1
