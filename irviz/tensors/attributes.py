@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from irviz.ir import Module, Op
-from irviz.tensors.constant_search import constant_value
-from irviz.tensors.constants import SHORT_TEXT
+from irviz.tensors.constants.constant import SHORT_TEXT
+from irviz.tensors.constants.search import constant_value
 from irviz.text.brackets import closing, split_top_level
 
 Size = int | str

@@ -2,12 +2,23 @@
 
 from irviz.ir import Module, Op
 from irviz.tensors.attributes import Size, mixed_sizes, value_name, value_sizes
-from irviz.tensors.rearranging_ops import rearrangement
+from irviz.tensors.layouts.ops import rearrangement
 from irviz.tensors.shapes import parse_shape
 
 _SIZED_BY_OPERANDS = frozenset(
-    """tensor.empty tensor.generate tensor.splat linalg.init_tensor bufferization.alloc_tensor memref.alloc
-    memref.alloca memref.view gpu.alloc flow.tensor.empty flow.tensor.splat""".split()
+    [
+        "tensor.empty",
+        "tensor.generate",
+        "tensor.splat",
+        "linalg.init_tensor",
+        "bufferization.alloc_tensor",
+        "memref.alloc",
+        "memref.alloca",
+        "memref.view",
+        "gpu.alloc",
+        "flow.tensor.empty",
+        "flow.tensor.splat",
+    ]
 )
 """Ops whose `index` operands are the sizes of the `?`s, in order."""
 _TORCH_SHAPED = frozenset(("torch.aten.view", "torch.aten.reshape", "torch.aten.expand"))

@@ -6,24 +6,41 @@ These run on every op of a model, so an ordinary op costs a few look-ups, and no
 import re
 
 from irviz.ir import Module, Op, Problem
-from irviz.tensors import bodies
 from irviz.tensors.attributes import integers, written
-from irviz.tensors.constant_search import constants_of
-from irviz.tensors.constants import Constant
+from irviz.tensors.constants.constant import Constant
+from irviz.tensors.constants.search import constants_of
 from irviz.tensors.dynamic_sizes import dynamic_sizes
 from irviz.tensors.elements import item_json
-from irviz.tensors.indices import follow
-from irviz.tensors.loops import STRUCTURED, LoopNest, loop_nest
-from irviz.tensors.rearrangements import Rearrangement
-from irviz.tensors.rearranging_ops import rearrangement
+from irviz.tensors.indexing import bodies
+from irviz.tensors.indexing.loops import STRUCTURED, LoopNest, loop_nest
+from irviz.tensors.layouts.indices import follow
+from irviz.tensors.layouts.ops import rearrangement
+from irviz.tensors.layouts.rearrangement import Rearrangement
 from irviz.tensors.shapes import elide
 
 _MAX_NOTE = 40
 _SCALAR_BODIES = frozenset(("linalg.map", "linalg.reduce", "stablehlo.reduce", "mhlo.reduce", "tt.reduce"))
 _AXIS_NAMES = ("axis", "dimension", "dim")
 _PREDICATES = {
-    "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge".split(),
-    "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split(),
+    "arith.cmpi": ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"],
+    "arith.cmpf": [
+        "false",
+        "oeq",
+        "ogt",
+        "oge",
+        "olt",
+        "ole",
+        "one",
+        "ord",
+        "ueq",
+        "ugt",
+        "uge",
+        "ult",
+        "ule",
+        "une",
+        "uno",
+        "true",
+    ],
 }
 
 

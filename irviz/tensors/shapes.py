@@ -64,6 +64,13 @@ class Shape(NamedTuple):
     def dims_text(self) -> str:
         return "×".join(self.dim_texts) or "0-d"
 
+    @property
+    def label(self) -> str:
+        if self.kind == "scalar":
+            return short_element(self.element)
+        kind = self.kind if self.kind in ("memref", "vector") else ""
+        return " ".join(filter(None, (kind, self.dims_text, short_element(self.element))))
+
 
 @lru_cache(maxsize=8192)
 def parse_shape(type: str | None) -> Shape | None:
@@ -82,10 +89,7 @@ def parse_shape(type: str | None) -> Shape | None:
 def short_type(type: str | None) -> str:
     """`1×2×?×7 f32` for a tensor; memrefs and vectors say what they are; other types are only cut short."""
     shape = parse_shape(type)
-    if shape is None:
-        return elide(type or "", _MAX_LABEL)
-    kind = shape.kind if shape.kind in ("memref", "vector") else ""
-    return " ".join(filter(None, (kind, shape.dims_text, short_element(shape.element))))
+    return shape.label if shape else elide(type or "", _MAX_LABEL)
 
 
 def short_element(element: str) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from irviz.ir import Module, Op, Value
-from irviz.tensors import bodies
-from irviz.tensors.affine import DIM, AffineMap, map_of, parse_maps
 from irviz.tensors.attributes import attribute, list_items, parse_sizes, written
-from irviz.tensors.einsums import CLASSES, classify, einsum, loop_letters, maps_of
+from irviz.tensors.indexing import bodies
+from irviz.tensors.indexing.affine import DIM, AffineMap, map_of, parse_maps
+from irviz.tensors.indexing.einsums import CLASSES, classify, einsum, loop_letters, maps_of
 from irviz.tensors.shapes import parse_shape
 
 _MATMUL, _BATCH_MATMUL = CLASSES["row-major-matmul"], CLASSES["row-major-batch-matmul"]
@@ -87,7 +87,7 @@ class LoopNest(NamedTuple):
 
     @property
     def title(self) -> str:
-        """`matmul`, `batch matvec` and so on, if the body agrees with the maps; else `contraction` or empty."""
+        """`matmul`, `batch matvec` or plain `contraction` if the body multiplies and adds; else empty."""
         if not self.contracts:
             return ""
         name = self.contraction.removeprefix("row-major-").removeprefix("column-major-").replace("-", " ")

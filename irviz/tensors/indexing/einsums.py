@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from itertools import chain, count
 
-from irviz.tensors.affine import DIM, AffineMap, map_of
+from irviz.tensors.indexing.affine import DIM, AffineMap, map_of
 
 CLASSES = {
     "row-major-matmul": "mk,kn→mn",

@@ -71,7 +71,7 @@ def segments(
         span = max((span - 1) * stride + 1, 0) if isinstance(span, int) and isinstance(stride, int) else "?"
     known = total is not None and isinstance(offset, int) and isinstance(span, int)
     after: Size = (total or 0) - int(offset) - int(span) if known else "?"
-    label = "data" if stride == 1 else f"data, {size} in steps of {stride}"
+    label = "data" if stride == 1 else f"data (step {stride})"
     parts = Segment(offset, rest, False), Segment(span, label, True), Segment(after, rest, False)
     return tuple(part for part in parts if part.data or part.size != 0)
 

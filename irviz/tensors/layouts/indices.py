@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from irviz.tensors.attributes import Size
-from irviz.tensors.rearrangements import Link, Rearrangement
+from irviz.tensors.layouts.rearrangement import Link, Rearrangement
 from irviz.tensors.shapes import Dims, Shape
 
 COPIED, REDUCED = "copy", "Σ"
@@ -53,13 +53,15 @@ def _linked(link: Link, texts: list[str], source: Dims, result: Dims) -> list[st
             return [
                 _shifted(_apply(texts[0], "·", link.stride), link.offset, "+") if texts else str(link.offset)
             ]
+        case "regroup" if link.tile is not None and len(texts) == 1:
+            return [_apply(texts[0], "/", link.tile), _apply(texts[0], "%", link.tile)]
+        case "regroup" if link.tile is not None:
+            return [_joined(texts, ["?", link.tile])]
         case "regroup":
             source_sizes, target_sizes = (
                 ["?" if size is None else size for size in sizes]
                 for sizes in ([source[dim] for dim in link.sources], [result[dim] for dim in link.targets])
             )
-            if link.tile is not None:
-                (source_sizes if len(source_sizes) == 2 else target_sizes)[1] = link.tile
             return _split(_joined(texts, source_sizes), target_sizes)
 
 
@@ -92,7 +94,7 @@ def _product(sizes: Sequence[Size]) -> Size:
 
 def _apply(text: str, operator: str, size: Size) -> str:
     if size == 1:
-        return text
+        return "0" if operator == "%" else text
     # A value's name starts with a `%` of its own.
     return f"{_enclosed(text)}{operator}{f'({size})' if str(size).startswith('%') else size}"
 

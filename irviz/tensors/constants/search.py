@@ -5,7 +5,7 @@ from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from irviz.ir import History, Module, Op
-from irviz.tensors.constants import SHORT_TEXT, Constant
+from irviz.tensors.constants.constant import SHORT_TEXT, Constant
 from irviz.tensors.elements import parse_element
 from irviz.tensors.shapes import Shape, parse_shape
 from irviz.text.brackets import closing
@@ -36,8 +36,9 @@ def constants_of(module: Module, op: Op) -> dict[str, Constant]:
             constant = _array(text) if text.startswith("array") else _elements(module, op, text, 0)
             if constant and not _is_setting(op, name, constant):
                 found[name] = constant
-        elif name == "value" and len(op.results) == 1 and not op.operands and len(text) <= SHORT_TEXT:
-            if constant := _scalar(text, op.results[0].type):
+        elif name == "value" and len(op.results) == 1 and not op.operands:
+            constant = _scalar(text, op.results[0].type) if len(text) <= SHORT_TEXT else None
+            if constant:
                 found[name] = constant
     if len(found) > 1:
         return dict(sorted(found.items(), key=lambda entry: entry[0] not in _VALUE_NAMES))

@@ -14,7 +14,7 @@ from irviz.tensors.shapes import Shape, count_text, elide
 FIRST = 16
 """How many elements a constant shows before anyone asks for its data."""
 SHORT_TEXT = 2048
-"""Every element is checked in a literal up to this long. In longer ones, that waits until they are decoded."""
+"""Every element is checked in a literal up to this long. Longer ones wait until they are decoded."""
 
 LITERAL = re.compile(r'"(?:[^"\\]++|\\.)*+"|\([^()]*\)|[^\s,\[\]]+')
 _COMPOUND = re.compile(r'"(?:[^"\\]++|\\.)*+"|\([^()]*\)')
@@ -114,6 +114,11 @@ class Constant:
             texts.pop()
         return f"[{', '.join(texts)}{', …' if len(texts) < self.count else ''}]"
 
+    def is_view_of_same_data(self, other: "Constant") -> bool:
+        """Without comparing long texts, which the steps of a trace share."""
+        same_text = self.text is other.text or (len(self.text) <= SHORT_TEXT and self.text == other.text)
+        return same_text and (self.start, self.shape) == (other.start, other.shape)
+
     def items(self) -> Iterator[Item]:
         """The elements in row-major order, read one by one. Raises `BadData`."""
         if self.storage == "elided":
@@ -148,7 +153,8 @@ class Constant:
         """The bytes that each part of an element takes in hex data; 0 for booleans packed eight to a byte."""
         size, parts = (self.end - self.start) / 2, self.count * self.element.parts
         width = self.element.bytes // self.element.parts
-        if size == parts * width:
+        # MLIR lets a resource be longer than its user needs.
+        if size == parts * width or (self.form == "dense_resource" and size > parts * width):
             return width
         # Older versions of MLIR packed booleans, and gave tf32 four bytes.
         if self._could_be_packed:

@@ -7,10 +7,8 @@ from irviz.ir import Module, Op
 from irviz.tensors.attributes import written
 
 _MULTIPLY_ADD = {("mulf", "addf"), ("muli", "addi"), ("andi", "ori"), ("mul", "add")}
-_CASTS = frozenset(
-    "extf extsi extui truncf trunci sitofp uitofp fptosi fptoui index_cast index_castui bitcast".split()
-)
-_FREE = frozenset(("yield", "return", "constant", "index", "extract", "load")) | _CASTS
+_CAST = re.compile(r"ext(f|si|ui)|trunc[fi]|[su]itofp|fpto[su]i|index_cast(ui)?|bitcast")
+_FREE = frozenset(("constant", "index", "extract", "load"))
 _SHORT_FORM = re.compile(r"(?:\bapplies|\{)\s*\w+\.(\w+)\s*(?:across|\{|\})")
 _MAX_NAMED = 4
 
@@ -32,7 +30,7 @@ def summary(names: list[str]) -> str:
 
 def arithmetic(names: list[str]) -> int:
     """The arithmetic ops that one run of the body does. Casts and loads are not counted."""
-    return sum(2 if name == "fma" else name not in _FREE for name in names)
+    return sum(2 if name == "fma" else 1 for name in names if name not in _FREE and not _CAST.fullmatch(name))
 
 
 def multiplies_and_adds(module: Module, op: Op) -> bool:
@@ -43,7 +41,7 @@ def multiplies_and_adds(module: Module, op: Op) -> bool:
 
     def uncast(value: int) -> int:
         seen = set()
-        while (cast := module.defining_op(value)) and _short(cast) in _CASTS and cast.operands:
+        while (cast := module.defining_op(value)) and _CAST.fullmatch(_short(cast)) and cast.operands:
             if value in seen:
                 break
             seen.add(value)

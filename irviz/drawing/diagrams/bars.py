@@ -1,0 +1,94 @@
+"""Dimensions drawn to length: the pieces of a concat, and what a slice, a pad or a pack keeps and adds."""
+
+from collections.abc import Sequence
+
+from irviz.drawing.diagrams.ribbons import dimension_colors
+from irviz.drawing.diagrams.sheet import SMALL, TEXT, Sheet
+from irviz.drawing.shapes import Box, Label, text_width
+from irviz.tensors.attributes import Size
+from irviz.tensors.layouts.rearrangement import Link
+from irviz.tensors.layouts.routes import Piece, Route, concat_link
+from irviz.tensors.shapes import elide
+
+_HEIGHT = 16
+_NAME_CHARACTERS = 12
+_MAX_ROWS = 12
+
+
+def draw_segments(sheet: Sheet, route: Route) -> None:
+    """A bar for each dimension of a one-stage route whose two sides differ in length."""
+    sources, targets = dimension_colors(route, sheet)
+    for link in route.stages[0].moved.links:
+        if link.segments and link.action != "concat":
+            color = sources[link.sources[0]] if link.sources else targets[link.targets[0]]
+            _draw_bar(sheet, link, color)
+
+
+def draw_pieces(sheet: Sheet, route: Route) -> None:
+    """Each piece of a concat on a line of its own, at its place along the axis."""
+    link = concat_link(route.stages[0].moved) if route.pieces else None
+    if link is None:
+        return
+    color = dimension_colors(route, sheet)[0][link.sources[0]]
+    sheet.y += 8
+    sheet.heading(f"pieces along d{link.targets[0]}", bold=False, color=sheet.theme.muted)
+    left = text_width("x" * _NAME_CHARACTERS, TEXT) + 6
+    rows = _piece_rows(route.pieces, left, sheet.width - left, 0)
+    for piece, depth, x, width in rows[:_MAX_ROWS]:
+        name = elide(" " * depth + piece.name, _NAME_CHARACTERS)
+        sheet.shapes.append(
+            Label(0, sheet.y + 12, name, TEXT, sheet.theme.muted if piece.parts else sheet.theme.text)
+        )
+        track = sheet.theme.tint(sheet.theme.border, 0.25)
+        sheet.shapes.append(Box(left, sheet.y, sheet.width - left, _HEIGHT, track, radius=3))
+        _draw_block(sheet, x, width, piece.size, color, filled=not piece.parts)
+        sheet.y += _HEIGHT + 3
+    if len(rows) > _MAX_ROWS:
+        sheet.paragraph(f"and {len(rows) - _MAX_ROWS:,} more")
+
+
+def _piece_rows(
+    pieces: Sequence[Piece], x: float, room: float, depth: int
+) -> list[tuple[Piece, int, float, float]]:
+    rows = []
+    for piece, width in zip(pieces, _widths([piece.size for piece in pieces], room, 2), strict=True):
+        rows += [(piece, depth, x, width), *_piece_rows(piece.parts, x, width, depth + 1)]
+        x += width
+    return rows
+
+
+def _draw_bar(sheet: Sheet, link: Link, color: str) -> None:
+    # A pack's plain side is its source, and an unpack's or an insert's is its result.
+    of_result = not link.sources or len(link.sources) > 1
+    name = f"result {link.targets[0]}" if of_result else f"d{link.sources[0]}"
+    sheet.y += 8
+    parts = " + ".join(f"{part.size} {part.label}" for part in link.segments)
+    sheet.paragraph(f"{name}: {parts}")
+    sheet.y += 2
+    x = 0.0
+    for part, width in zip(
+        link.segments, _widths([p.size for p in link.segments], sheet.width, 22), strict=True
+    ):
+        _draw_block(sheet, x, width, part.size, color if part.data else sheet.theme.edge, filled=part.data)
+        x += width
+    sheet.y += _HEIGHT
+
+
+def _draw_block(sheet: Sheet, x: float, width: float, size: Size, color: str, filled: bool) -> None:
+    fill = sheet.theme.tint(color, 0.32) if filled else None
+    sheet.shapes.append(
+        Box(x + 0.5, sheet.y, max(width - 1, 1), _HEIGHT, fill, color, 1, 3, dashed=not filled)
+    )
+    if text_width(str(size), SMALL) + 4 <= width:
+        sheet.centered(x + width / 2, sheet.y + 11.5, str(size), SMALL, sheet.theme.text)
+
+
+def _widths(sizes: Sequence[Size], room: float, least: float) -> list[float]:
+    """In proportion, but none too thin to see. A size that is not known counts as an average one."""
+    known = [abs(size) for size in sizes if isinstance(size, int)]
+    average = sum(known) / len(known) if any(known) else 1
+    weights = [abs(size) if isinstance(size, int) else average for size in sizes]
+    total = sum(weights) or 1
+    widths = [max(room * weight / total, least) for weight in weights]
+    scale = room / (sum(widths) or 1)
+    return [width * scale for width in widths]

@@ -1,0 +1,70 @@
+"""A loop nest: its loops, and each operand's dimensions in the colour of the loop that indexes them."""
+
+from irviz.drawing.diagrams.sheet import Cell, Sheet, row_width
+from irviz.drawing.shapes import Line
+from irviz.drawing.theme import Theme
+from irviz.tensors.indexing.einsums import index_texts
+from irviz.tensors.indexing.loops import LoopNest
+from irviz.tensors.shapes import count_text, parse_shape, short_type
+
+_MAX_OPERANDS = 12
+_KINDS_SPELLED_OUT = 4
+"""With more loops than this, `reduction` doesn't fit in a box."""
+
+
+def loops_sheet(nest: LoopNest, theme: Theme) -> Sheet:
+    palette = Sheet(theme)
+    short = len(nest.loops) > _KINDS_SPELLED_OUT
+    loops = [
+        Cell(
+            f"{loop.letter}={'?' if loop.extent is None else loop.extent}",
+            loop.kind[:3] if short else loop.kind,
+            palette.hue(number),
+            dashed=loop.kind == "reduction",
+        )
+        for number, loop in enumerate(nest.loops)
+    ]
+    rows = [_operand_cells(nest, number, palette) for number in range(min(len(nest.maps), _MAX_OPERANDS))]
+    sheet = Sheet(theme, max(map(row_width, (loops, *rows))))
+    sheet.heading(
+        nest.einsum, nest.title if nest.contraction == "other" or not nest.title else nest.contraction
+    )
+    if loops:
+        sheet.y += 2
+        sheet.row(loops)
+    sheet.y += 9
+    sheet.shapes.append(Line(((0, sheet.y), (sheet.width, sheet.y)), theme.tint(theme.border, 0.6)))
+    for number, (operand, cells) in enumerate(zip(nest.operands, rows, strict=False)):
+        sheet.y += 5
+        name = ("→ " if number >= nest.inputs else "") + (operand.name if operand else "?")
+        sheet.heading(name, short_type(operand.type) if operand else "", bold=False)
+        if cells:
+            sheet.row(cells)
+    sheet.y += 8
+    if len(nest.maps) > _MAX_OPERANDS:
+        sheet.paragraph(f"and {len(nest.maps) - _MAX_OPERANDS:,} more operands")
+    if nest.body:
+        sheet.paragraph(f"body: {nest.body}")
+    sheet.paragraph(_arithmetic(nest))
+    return sheet
+
+
+def _operand_cells(nest: LoopNest, number: int, palette: Sheet) -> list[Cell]:
+    map, operand = nest.maps[number], nest.operands[number]
+    shape = parse_shape(operand.type) if operand else None
+    sizes = (
+        shape.dim_texts if shape and len(shape.dims or ()) == len(map.results) else ["?"] * len(map.results)
+    )
+    return [
+        Cell(size, index, palette.hue(loop), dashed=loop is not None and nest.loops[loop].kind == "reduction")
+        for size, index, loop in zip(sizes, index_texts(map, nest.letters), map.positions, strict=False)
+    ]
+
+
+def _arithmetic(nest: LoopNest) -> str:
+    if nest.arithmetic_each == 0:
+        return "no arithmetic"
+    if nest.arithmetic is None:
+        factors = [loop.letter if loop.extent is None else str(loop.extent) for loop in nest.loops]
+        return f"{'·'.join((str(nest.arithmetic_each), *factors))} arithmetic ops"
+    return f"{count_text(nest.arithmetic)} arithmetic ops, {nest.arithmetic_each} per iteration"

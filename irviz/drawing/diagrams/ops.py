@@ -1,0 +1,32 @@
+"""The diagrams of one op."""
+
+from irviz.drawing.diagrams.bars import draw_pieces, draw_segments
+from irviz.drawing.diagrams.loops import loops_sheet
+from irviz.drawing.diagrams.ribbons import route_sheet
+from irviz.drawing.diagrams.sheet import stacked
+from irviz.drawing.shapes import Drawing
+from irviz.drawing.theme import Theme
+from irviz.ir import Module, Op
+from irviz.tensors.indexing.loops import loop_nest
+from irviz.tensors.layouts.ops import rearrangement
+from irviz.tensors.layouts.routes import Stage, route_of
+
+
+def draw_diagram(module: Module, op: Op, theme: Theme) -> Drawing | None:
+    """All of an op's diagrams as one picture; None if it has none."""
+    drawing = stacked(op_diagrams(module, op, theme))
+    return drawing and drawing._replace(title=op.name)
+
+
+def op_diagrams(module: Module, op: Op, theme: Theme) -> list[Drawing]:
+    """`Dimensions` if the op rearranges elements, and `Loops` if it has indexing maps."""
+    drawings = []
+    if moved := rearrangement(module, op):
+        route = route_of(module, [Stage(op, moved)])
+        sheet = route_sheet(route, theme, op.results[0].name if op.results else "destination")
+        draw_pieces(sheet, route)
+        draw_segments(sheet, route)
+        drawings.append(sheet.drawing("Dimensions"))
+    if nest := loop_nest(module, op):
+        drawings.append(loops_sheet(nest, theme).drawing("Loops"))
+    return drawings

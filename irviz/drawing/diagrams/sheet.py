@@ -1,0 +1,131 @@
+"""What all the diagrams are made of: a sheet filled from the top, and rows of dimension boxes."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from irviz.drawing.shapes import ADVANCE, Box, Drawing, Label, Shape, moved, text_width
+from irviz.drawing.theme import Theme
+from irviz.tensors.shapes import elide
+
+WIDTH = 280
+"""Of a diagram's contents, unless its boxes need more. With its margins it fits the inspector."""
+MARGIN = 10
+TEXT, SMALL, LARGE = 11, 10, 13
+LINE = 17
+BOX_HEIGHT = 36
+_GAP = 4
+_WIDEST_BOX = 68
+_MAX_CHARACTERS = 18
+
+
+class Cell(NamedTuple):
+    """One dimension."""
+
+    size: str
+    caption: str
+    color: str
+    dashed: bool = False
+
+    @property
+    def width(self) -> float:
+        size, caption = (elide(text, _MAX_CHARACTERS) for text in (self.size, self.caption))
+        return max(text_width(size, LARGE), text_width(caption, SMALL), 20) + 8
+
+
+class Sheet:
+    def __init__(self, theme: Theme, width: float = WIDTH) -> None:
+        self.theme = theme
+        self.width = max(width, WIDTH)
+        self.shapes: list[Shape] = []
+        self.y = 0.0
+
+    def hue(self, number: int | None) -> str:
+        """A colour for each dimension or loop. The last hue is a grey, kept for what comes from nowhere."""
+        *colors, grey = self.theme.hues
+        return grey if number is None else colors[number % len(colors)]
+
+    def heading(self, left: str, right: str = "", color: str | None = None, bold: bool = True) -> None:
+        """One line, with a name on the left and a quieter remark on the right."""
+        room = self._characters(TEXT)
+        right = elide(right, max(room - len(left) - 1, room // 2))
+        left = elide(left, room - len(right) - bool(right))
+        baseline = self.y + 12
+        self.shapes.append(Label(0, baseline, left, TEXT, color or self.theme.text, bold))
+        if right:
+            self.shapes.append(
+                Label(self.width - text_width(right, TEXT), baseline, right, TEXT, self.theme.muted)
+            )
+        self.y += LINE
+
+    def paragraph(self, text: str, color: str | None = None) -> None:
+        for line in textwrap.wrap(text, self._characters(TEXT), max_lines=4, placeholder="…"):
+            self.shapes.append(Label(0, self.y + 12, line, TEXT, color or self.theme.muted))
+            self.y += LINE - 2
+
+    def centered(
+        self, x: float, baseline: float, text: str, size: int, color: str, bold: bool = False
+    ) -> None:
+        self.shapes.append(Label(x - text_width(text, size) / 2, baseline, text, size, color, bold))
+
+    def spans(self, cells: Sequence[Cell]) -> list[tuple[float, float]]:
+        """The centre and the width of each box of a centred row."""
+        if not cells:
+            return []
+        even = min(_WIDEST_BOX, (self.width + _GAP) / len(cells) - _GAP)
+        widths = [max(cell.width, even) for cell in cells]
+        if sum(widths) + _GAP * (len(cells) - 1) > self.width + 0.5:
+            spare = (self.width - row_width(cells)) / len(cells)
+            widths = [cell.width + spare for cell in cells]
+        x = (self.width - sum(widths) - _GAP * (len(cells) - 1)) / 2
+        spans = []
+        for width in widths:
+            spans.append((x + width / 2, width))
+            x += width + _GAP
+        return spans
+
+    def row(self, cells: Sequence[Cell], spans: Sequence[tuple[float, float]] | None = None) -> None:
+        theme = self.theme
+        for cell, (x, width) in zip(cells, spans or self.spans(cells), strict=True):
+            fill = theme.background if cell.dashed else theme.tint(cell.color, 0.16)
+            self.shapes.append(
+                Box(x - width / 2, self.y, width, BOX_HEIGHT, fill, cell.color, 1.2, 6, cell.dashed)
+            )
+            baseline = self.y + (16 if cell.caption else 22)
+            self.centered(x, baseline, elide(cell.size, _MAX_CHARACTERS), LARGE, theme.text, bold=True)
+            if cell.caption:
+                self.centered(x, self.y + 29, elide(cell.caption, _MAX_CHARACTERS), SMALL, theme.muted)
+        if not cells:
+            self.centered(self.width / 2, self.y + 22, "one element", TEXT, theme.muted)
+        self.y += BOX_HEIGHT
+
+    def place(self, other: "Sheet", x: float = 0) -> None:
+        """Copy another sheet's contents to the current height, which stays where it is."""
+        self.shapes += [moved(shape, x, self.y) for shape in other.shapes]
+
+    def append(self, other: "Sheet") -> None:
+        self.place(other, (self.width - other.width) / 2)
+        self.y += other.y
+
+    def drawing(self, title: str) -> Drawing:
+        shapes = [moved(shape, MARGIN, MARGIN) for shape in self.shapes]
+        return Drawing(self.width + 2 * MARGIN, self.y + 2 * MARGIN, shapes, self.theme.background, title)
+
+    def _characters(self, size: int) -> int:
+        return int(self.width / (size * ADVANCE))
+
+
+def row_width(cells: Sequence[Cell]) -> float:
+    return sum(cell.width + _GAP for cell in cells) - _GAP
+
+
+def stacked(drawings: Sequence[Drawing]) -> Drawing | None:
+    """One above the other, under the first one's title."""
+    if not drawings:
+        return None
+    width, y = max(drawing.width for drawing in drawings), 0.0
+    shapes: list[Shape] = []
+    for drawing in drawings:
+        shapes += [moved(shape, (width - drawing.width) / 2, y) for shape in drawing.shapes]
+        y += drawing.height
+    return drawings[0]._replace(width=width, height=y, shapes=shapes)

@@ -1,0 +1,143 @@
+"""What a step did to the values that it replaced: their shapes, and their layouts before and after."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from irviz.drawing.diagrams.bars import draw_pieces
+from irviz.drawing.diagrams.ribbons import STAGE_HEIGHT, route_sheet
+from irviz.drawing.diagrams.sheet import Cell, Sheet, row_width, stacked
+from irviz.drawing.shapes import Drawing, Line
+from irviz.drawing.theme import Theme
+from irviz.tensors.changes import ShapeChange, shape_changes
+from irviz.tensors.layouts.routes import Route
+from irviz.tensors.shapes import Shape, short_element
+from irviz.trace import Trace
+
+_MAX_CHANGES = 3
+_MAX_VALUES = 200
+"""A pass can replace thousands of values; only so many are looked at."""
+_GUTTER = 32
+_ARROW = 18
+
+
+def draw_step_diagram(trace: Trace, step: int, theme: Theme) -> Drawing | None:
+    """Before beside after, as one picture; None if the step changed no shape or layout."""
+    drawing = stacked(step_diagrams(trace, step, theme, side_by_side=True))
+    return drawing and drawing._replace(title=trace.caption(step))
+
+
+def step_diagrams(
+    trace: Trace, step: int, theme: Theme, op: int = 0, side_by_side: bool = False
+) -> list[Drawing]:
+    """For the first few values that the step changed, starting with those of `op` and of the step's root."""
+    if step == 0:
+        return []
+    changes = shape_changes(trace.at(step - 1), trace.at(step), islice(_pairs(trace, step, op), _MAX_VALUES))
+    drawings = []
+    for change in islice(changes, _MAX_CHANGES):
+        if change.old_shape != change.new_shape:
+            drawings.append(_shape_sheet(change, theme).drawing("Shape in this step"))
+        if change.before and change.after:
+            sheet = _layout_sheet(change, change.before, change.after, theme, side_by_side)
+            drawings.append(sheet.drawing("Layout in this step"))
+    return drawings
+
+
+def _pairs(trace: Trace, number: int, op: int) -> Iterator[tuple[int, int]]:
+    """Each replaced value with its replacement, and each result of an op changed in place with itself."""
+    step, after = trace.step(number), trace.at(number)
+    replaced = dict(step.replaced)
+    first = {
+        value.id for id in (op, step.root) if (near := trace.op_near(id, number)) for value in near.results
+    }
+    modified = (after.op(id) for id in step.changes.modified)
+    # An op that merely uses a replaced value counts as modified, but the news is that value's.
+    substitutes = set(replaced.values())
+    in_place = (
+        value.id for each in modified if substitutes.isdisjoint(each.operands) for value in each.results
+    )
+    for old in chain(
+        sorted(replaced, key=lambda old: old not in first and replaced[old] not in first), in_place
+    ):
+        new, seen = replaced.get(old, old), {old}
+        while new in replaced and new not in seen:
+            seen.add(new)
+            new = replaced[new]
+        yield old, new
+
+
+def _shape_sheet(change: ShapeChange, theme: Theme) -> Sheet:
+    old, new = change.old_shape, change.new_shape
+    rows = _compared(old, new, theme), _compared(new, old, theme)
+    aligned = len(rows[0]) == len(rows[1])
+    widest = [max(pair, key=lambda cell: cell.width) for pair in zip(*rows, strict=False)]
+    sheet = Sheet(theme, max(map(row_width, (*rows, widest))))
+    spans = sheet.spans(widest) if aligned else None
+    sheet.heading(change.old.name, old.label)
+    sheet.y += 2
+    sheet.row(rows[0], spans)
+    differences = [x for (x, _), a, b in zip(spans or (), *rows, strict=False) if a.size != b.size]
+    for x in differences if aligned else [sheet.width / 2]:
+        top, tip = sheet.y + 3, sheet.y + _ARROW - 3
+        sheet.shapes.append(Line(((x, top), (x, tip - 4)), theme.modified, 1.6))
+        sheet.shapes.append(Line(((x - 4, tip - 6), (x + 4, tip - 6), (x, tip)), None, fill=theme.modified))
+    sheet.y += _ARROW
+    sheet.row(rows[1], spans)
+    sheet.y += 3
+    sheet.heading(change.new.name, new.label)
+    for what, was, now in (("kind", old.kind, new.kind), ("layout or encoding", old.extra, new.extra)):
+        if was != now:
+            sheet.paragraph(f"{what}: {was[:80] or 'none'} → {now[:80] or 'none'}", theme.modified)
+    return sheet
+
+
+def _compared(shape: Shape, other: Shape, theme: Theme) -> list[Cell]:
+    """A shape's dimensions and element type, marked where the other's differ."""
+    names = [f"d{dim}" for dim in range(len(shape.dims))] if shape.dims is not None else ["unranked"]
+    sizes, others = ([*each.dim_texts, short_element(each.element) or "?"] for each in (shape, other))
+    if len(others) != len(sizes):
+        others = [""] * (len(sizes) - 1) + others[-1:]
+    return [
+        Cell(size, name, theme.edge if size == was else theme.modified)
+        for size, was, name in zip(sizes, others, [*names, "element"], strict=True)
+    ]
+
+
+def _layout_sheet(
+    change: ShapeChange, before: Route, after: Route, theme: Theme, side_by_side: bool
+) -> Sheet:
+    width = max(route_sheet(route, theme, "").width for route in (before, after))
+    longest = max(len(before.stages), len(after.stages)) if side_by_side else 0
+    sheet = Sheet(theme, 2 * width + _GUTTER if side_by_side else width)
+    sides = []
+    for title, color, route, value in (
+        ("− Before", theme.erased, before, change.old),
+        ("+ After", theme.added, after, change.new),
+    ):
+        side = Sheet(theme, width)
+        count = len(route.stages) + sum(bool(piece.parts) for piece in route.pieces)
+        side.heading(title, {0: "no op", 1: "1 op"}.get(count, f"{count} ops"), color)
+        side.shapes.append(Line(((0, side.y + 1), (width, side.y + 1)), theme.tint(color, 0.5)))
+        side.y += 6
+        side.append(
+            route_sheet(route, theme, value.name, width, max(longest - len(route.stages), 0) * STAGE_HEIGHT)
+        )
+        draw_pieces(side, route)
+        side.y += 12
+        sides.append(side)
+    if side_by_side:
+        sheet.place(sides[0])
+        sheet.place(sides[1], width + _GUTTER)
+        sheet.y = max(side.y for side in sides)
+    else:
+        for side in sides:
+            sheet.append(side)
+    if not change.same_layout:
+        sheet.y -= 12
+    elif before.pieces:
+        sheet.paragraph("✓ Same layout: both join the same pieces in the same order.", theme.added)
+    else:
+        sheet.paragraph(
+            f"✓ Same layout: both take each element of {before.source_name} to the same place.", theme.added
+        )
+    return sheet

@@ -1,0 +1,163 @@
+"""A constant in full: statistics, a histogram, and one plane as a heat map and as a table."""
+
+from PySide6.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+
+from irviz.drawing.diagrams.histogram import draw_statistics
+from irviz.drawing.theme import LIGHT, Theme
+from irviz.gui import plain
+from irviz.gui.tensors.drawing_view import DrawingView
+from irviz.gui.tensors.heat_map import HeatMap
+from irviz.gui.tensors.runner import Runner
+from irviz.gui.tensors.slice_picker import SlicePicker
+from irviz.gui.tensors.table import PlaneTable
+from irviz.tensors.constants.constant import Constant
+from irviz.tensors.constants.saving import save_npy
+from irviz.tensors.constants.statistics import Statistics, statistics
+from irviz.tensors.constants.values import Values, Work, decode
+from irviz.tensors.elements import item_text
+from irviz.tensors.shapes import count_text
+
+Decoded = tuple[Values, Statistics | None]
+
+
+class ConstantView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._constants: dict[str, Constant] = {}
+        self._constant: Constant | None = None
+        self._decoded: Decoded | None = None
+        self._theme = LIGHT
+        self._decoding, self._saving = Runner(self), Runner(self)
+
+        self.names, self.save_button = QComboBox(), QPushButton("Save .npy…")
+        self.names.setAccessibleName("Attribute")
+        self.message = plain.label("", "muted", wrap=True)
+        self.message.setMinimumWidth(1)
+        self.statistics, self.heat_map, self.table = DrawingView(), HeatMap(), PlaneTable()
+        self.picker = SlicePicker(())
+        top = QHBoxLayout()
+        top.addWidget(plain.label("Constant", "heading"))
+        top.addWidget(self.names)
+        top.addStretch()
+        top.addWidget(self.save_button)
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.addLayout(top)
+        for widget in (self.message, self.statistics, self.picker, self.heat_map, self.table):
+            self._column.addWidget(widget)
+
+        self.names.activated.connect(self._show_chosen)
+        self.save_button.clicked.connect(self._ask_where_to_save)
+        self.heat_map.picked.connect(self._select)
+        self._decoding.finished.connect(self._show_decoded)
+        self._decoding.failed.connect(self._show_failure)
+        self._saving.finished.connect(self._show_saved)
+        self._saving.failed.connect(self._show_not_saved)
+
+    @property
+    def settled(self) -> bool:
+        return not (self._decoding.busy or self._saving.busy)
+
+    def show_constants(self, constants: dict[str, Constant], theme: Theme) -> None:
+        """Showing the same data again, as stepping does, keeps the slice and decodes nothing."""
+        if list(constants) != list(self._constants):
+            self.names.clear()
+            self.names.addItems(list(constants))
+        self.names.setVisible(len(constants) > 1)
+        self._constants, recolor, self._theme = constants, theme != self._theme, theme
+        self._show_chosen()
+        if recolor:
+            self._draw()
+
+    def save(self, path: str) -> None:
+        if self._decoded:
+            self.message.setText("Saving…")
+            self.save_button.setEnabled(False)
+            self._saving.start(save_npy(self._decoded[0], path))
+
+    def _show_chosen(self) -> None:
+        constant = self._constants.get(self.names.currentText())
+        if constant and self._constant and constant.is_view_of_same_data(self._constant):
+            return
+        self._constant, self._decoded = constant, None
+        self._decoding.stop()
+        self.table.clear()
+        for widget in (self.statistics, self.picker, self.heat_map, self.table, self.save_button):
+            widget.hide()
+        if constant and constant.storage == "elided":
+            self.message.setText(f"{constant.shape.label}. Its data was elided from this file.")
+        elif constant:
+            self.message.setText(f"Reading {count_text(constant.count)} elements…")
+            self._decoding.start(_decode_and_sum_up(constant))
+
+    def _show_decoded(self, decoded: Decoded) -> None:
+        self._decoded = decoded
+        constant = decoded[0].constant
+        self.message.setText(_description(constant))
+        self.save_button.show()
+        stale, self.picker = self.picker, SlicePicker(constant.dims if _has_planes(constant) else ())
+        self._column.replaceWidget(stale, self.picker)
+        stale.deleteLater()
+        self.picker.changed.connect(self._draw)
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._decoded is None:
+            return
+        values, summary = self._decoded
+        if summary:
+            self.statistics.show_drawing(draw_statistics(summary, self._theme), self._theme)
+            self.statistics.show()
+        if _has_planes(values.constant):
+            self.table.show_plane(values, self.picker.plane)
+            self.table.show()
+            if summary:
+                self.heat_map.show_plane(values, self.picker.plane, summary, self._theme)
+                self.heat_map.show()
+
+    def _select(self, down: float, across: float) -> None:
+        row, column = self.picker.reveal(down, across)
+        self.table.setCurrentIndex(self.table.model().index(row, column))
+
+    def _show_failure(self, message: str) -> None:
+        self.message.setText(f"Can't read this constant: {message}.")
+
+    def _ask_where_to_save(self) -> None:
+        path, _ = QFileDialog.getSaveFileName(
+            self, "Save the constant", "constant.npy", "NumPy array (*.npy)"
+        )
+        if path:
+            self.save(path)
+
+    def _show_saved(self) -> None:
+        self.message.setText("Saved.")
+        self.save_button.setEnabled(True)
+
+    def _show_not_saved(self, message: str) -> None:
+        self.message.setText(f"Not saved: {message}.")
+        self.save_button.setEnabled(True)
+
+
+def _decode_and_sum_up(constant: Constant) -> Work[Decoded]:
+    values = yield from decode(constant)
+    has_numbers = constant.count > 1 and constant.element.kind != "other"
+    return values, (yield from statistics(values)) if has_numbers else None
+
+
+def _has_planes(constant: Constant) -> bool:
+    return constant.count > 1 and not constant.holds_one
+
+
+def _description(constant: Constant) -> str:
+    if constant.count == 0:
+        return f"{constant.shape.label}, with no elements."
+    if not _has_planes(constant):
+        item = constant.first[0]
+        exact = repr(item) if isinstance(item, float) else plain.clipped(item_text(item), 200)
+        return f"{constant.shape.label}: {'every element is ' if constant.count > 1 else ''}{exact}"
+    remarks = [constant.shape.label]
+    if constant.storage == "sparse":
+        remarks.append(f"sparse, with {len(constant.sparse_items):,} stored")
+    if constant.element.parts == 2:
+        remarks.append("statistics and colours are of magnitudes")
+    return "; ".join(remarks)

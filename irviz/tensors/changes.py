@@ -1,0 +1,81 @@
+"""How a step changed the shapes and layouts of the values that it replaced."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from irviz.ir import Module, Value
+from irviz.tensors.layouts.routes import Route, Stage, route_of, same_layout, stages_to
+from irviz.tensors.layouts.shaped_op import data_operands
+from irviz.tensors.shapes import Shape, parse_shape
+
+_CASTS = frozenset(
+    ("tensor.cast", "memref.cast", "builtin.unrealized_conversion_cast", "torch.tensor_static_info_cast")
+)
+
+
+class ShapeChange(NamedTuple):
+    old: Value
+    new: Value
+    old_shape: Shape
+    new_shape: Shape
+    before: Route | None
+    """The rearrangements that gave the old value, from the nearest value that the new one comes from too."""
+    after: Route | None
+
+    @property
+    def same_layout(self) -> bool:
+        return bool(self.before and self.after and same_layout(self.before, self.after))
+
+
+def shape_changes(before: Module, after: Module, pairs: Iterable[tuple[int, int]]) -> Iterator[ShapeChange]:
+    """For those pairs of an old and a new value whose types differ, or that are rearranged differently."""
+    for old_id, new_id in pairs:
+        old, new = before.find_value(old_id), after.find_value(_under_new_cast(before, after, new_id))
+        if not (
+            old and new and (old_shape := parse_shape(old.type)) and (new_shape := parse_shape(new.type))
+        ):
+            continue
+        routes = _routes(before, after, old, new, new_shape)
+        if old_shape != new_shape or routes != (None, None):
+            yield ShapeChange(old, new, old_shape, new_shape, *routes)
+
+
+def _under_new_cast(before: Module, after: Module, value: int) -> int:
+    """A pattern that learns a shape casts its result back to the old type. What it learnt is underneath."""
+    cast = after.defining_op(value)
+    is_new_cast = cast and cast.name in _CASTS and len(cast.operands) == 1 and not before.find_op(cast.id)
+    return cast.operands[0] if cast and is_new_cast else value
+
+
+def _routes(
+    before: Module, after: Module, old: Value, new: Value, shape: Shape
+) -> tuple[Route | None, Route | None]:
+    old_stages, new_stages = stages_to(before, old.id), stages_to(after, new.id)
+    if not old_stages or old_stages == new_stages:
+        return None, None
+    old_count, new_count = _back_to_shared_value(old_stages, new_stages, old.id, new.id)
+    old_stages, new_stages = old_stages[:old_count][::-1], new_stages[:new_count][::-1]
+    old_route = route_of(before, old_stages, _operands(after, new_stages))
+    if new_stages:
+        return old_route, route_of(after, new_stages, _operands(before, old_stages))
+    if old_route.source == new.id:
+        return old_route, Route(new.id, new.name, shape, ())
+    return None, None
+
+
+def _back_to_shared_value(old: list[Stage], new: list[Stage], old_id: int, new_id: int) -> tuple[int, int]:
+    """How many stages of each chain lie after the nearest value that is on both; else one of each."""
+
+    def inputs(stages: list[Stage]) -> list[int]:
+        return [stage.op.operands[0] for stage in stages if stage.moved.kind != "concat"]
+
+    # An op that was changed in place has the same result on both sides, which says nothing.
+    new_values = [new_id if new_id != old_id else 0, *inputs(new)]
+    for count, value in enumerate(inputs(old), 1):
+        if value in new_values:
+            return count, new_values.index(value)
+    return 1, 1
+
+
+def _operands(module: Module, stages: list[Stage]) -> set[int]:
+    return set(data_operands(module, stages[0].op)) if stages else set()

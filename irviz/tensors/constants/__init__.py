@@ -1,0 +1,1 @@
+"""Constants: finding them, reading their first elements, and decoding them with numpy."""

@@ -1,0 +1,197 @@
+"""A constant's elements in numpy.
+
+Work that grows with the data is written as a generator that yields every few milliseconds, so that a window
+can interleave it with its events and drop it at any time. `finish` runs one to its end.
+"""
+
+import binascii
+import sys
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irviz.tensors.constants.constant import Constant
+from irviz.tensors.elements import BadData, Element, Item
+from irviz.tensors.floats import float_dtype
+
+T = TypeVar("T")
+Array = NDArray[Any]
+Work = Generator[None, None, T]
+
+CHUNK = 1 << 16
+"""Elements that numpy handles, or characters that Python splits, between two yields."""
+_SLOW_CHUNK = 1 << 10
+_PUNCTUATION = str.maketrans("[](),", "     ")
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """The elements that a constant's text holds. A splat stays one element, and sparse data stays sparse."""
+
+    constant: Constant
+    stored: Array
+    """Flat, with a last axis of two for complex numbers."""
+
+    def item(self, index: Sequence[int]) -> Item:
+        position = 0
+        for coordinate, size in zip(index, self.constant.dims, strict=True):
+            position = position * size + coordinate
+        if self.constant.storage == "sparse":
+            return self.constant.sparse_items.get(position, self.constant.zero)
+        return self.to_item(self.stored[0 if self.constant.holds_one else position])
+
+    def to_item(self, stored: Any) -> Item:
+        """One entry of `stored` as a Python value."""
+        if self.constant.element.parts == 2:
+            return self._to_part(stored[0]), self._to_part(stored[1])
+        part: Item = self._to_part(stored)
+        return part
+
+    def plane(self, index: Sequence[int], axes: Sequence[int], limit: int) -> NDArray[np.float64]:
+        """The slice along `axes` through `index`, thinned evenly to at most `limit` each way, as floats."""
+        dims = self.constant.dims
+        steps = {axis: -(-dims[axis] // limit) for axis in axes}
+        if self.constant.storage == "sparse":
+            plane = self._sparse_plane(index, steps)
+        elif self.constant.holds_one:
+            plane = np.full([-(-dims[axis] // steps[axis]) for axis in axes], self.floats(self.stored)[0])
+        else:
+            key = tuple(slice(None, None, steps[d]) if d in steps else index[d] for d in range(len(dims)))
+            plane = self.floats(self.stored.reshape(dims + self.stored.shape[1:])[(*key, ...)])
+            plane = plane if list(axes) == sorted(axes) else plane.T
+        return plane
+
+    def floats(self, stored: Array) -> NDArray[np.float64]:
+        """Some of `stored` as floats; a complex number gives its magnitude."""
+        if stored.dtype == object:
+            stored = np.clip(stored, -int(sys.float_info.max), int(sys.float_info.max))
+        with np.errstate(all="ignore"):
+            floats = stored.astype(np.float64)
+            return np.hypot(floats[..., 0], floats[..., 1]) if self.constant.element.parts == 2 else floats
+
+    def _to_part(self, part: Any) -> Any:
+        if self.constant.element.kind == "float":
+            # numpy prints an f32 as the shortest decimal that means it.
+            return float(str(part)) if isinstance(part, np.float32) else float(part)
+        return part.item() if isinstance(part, np.generic) else part
+
+    def _sparse_plane(self, index: Sequence[int], steps: dict[int, int]) -> NDArray[np.float64]:
+        dims = self.constant.dims
+        plane = np.zeros([-(-dims[axis] // step) for axis, step in steps.items()])
+        rest = np.array(list(self.constant.sparse_items), np.int64 if self.constant.count < 2**63 else object)
+        inside, cells = np.ones(len(rest), bool), {}
+        for axis in reversed(range(len(dims))):
+            rest, coordinates = rest // dims[axis], rest % dims[axis]
+            if axis in steps:
+                cells[axis] = (coordinates // steps[axis]).astype(np.intp)
+            else:
+                inside &= coordinates == index[axis]
+        plane[tuple(cells[axis][inside] for axis in steps)] = self.floats(self.stored)[inside]
+        return plane
+
+
+def decode(constant: Constant) -> Work[Values]:
+    """Raises `BadData` if the data is elided or doesn't fit its type."""
+    if constant.storage == "elided":
+        raise BadData("the data was elided")
+    if constant.problem:
+        raise BadData(constant.problem)
+    element, count = constant.element, constant.count
+    if constant.holds_one:
+        count, chunks = 1, _item_chunks(element, iter([constant.only_item()]))
+    elif constant.storage == "sparse":
+        count, chunks = (
+            len(constant.sparse_items),
+            _item_chunks(element, iter(constant.sparse_items.values())),
+        )
+    elif element.kind == "other" or element.bits > 64:
+        chunks = _item_chunks(element, constant.items())
+    else:
+        chunks = _hex_chunks(constant) if constant.storage == "hex" else _list_chunks(constant)
+    stored, filled = np.empty(count * element.parts, dtype_of(element)), 0
+    for chunk in chunks:
+        stored[filled : filled + len(chunk)] = chunk[: max(len(stored) - filled, 0)]
+        filled += len(chunk)
+        yield
+    if filled != len(stored):
+        raise BadData(f"the data has {filled // element.parts:,} elements, but its type needs {count:,}")
+    return Values(constant, stored.reshape(-1, 2) if element.parts == 2 else stored)
+
+
+def finish(work: Work[T]) -> T:
+    while True:
+        try:
+            next(work)
+        except StopIteration as done:
+            result: T = done.value
+            return result
+
+
+def dtype_of(element: Element) -> np.dtype[Any]:
+    """The narrowest dtype that holds one part of an element. Only f80 and f128 lose precision."""
+    if element.kind == "float":
+        exact: np.dtype[Any] | None = float_dtype(element.name)
+        return exact if exact is not None else np.dtype(np.float32 if element.bits <= 32 else np.float64)
+    if element.kind == "bool":
+        return np.dtype(bool)
+    if element.kind == "other" or element.bits > 64:
+        return np.dtype(object)
+    size = next(size for size in (1, 2, 4, 8) if element.bits <= 8 * size)
+    return np.dtype(f"{'u' if element.kind == 'unsigned' else 'i'}{size}")
+
+
+def _item_chunks(element: Element, items: Iterator[Item]) -> Iterator[Array]:
+    while batch := list(islice(items, _SLOW_CHUNK)):
+        yield np.array(batch, dtype_of(element)).reshape(-1)
+
+
+def _hex_chunks(constant: Constant) -> Iterator[Array]:
+    element, width = constant.element, constant.hex_width()
+    total = constant.count * element.parts
+    for first in range(0, total, CHUNK):
+        length = min(CHUNK, total - first)
+        offset, size = (first * width, length * width) if width else (first // 8, (length + 7) // 8)
+        start = constant.start + 2 * offset
+        try:
+            raw = np.frombuffer(binascii.a2b_hex(constant.text[start : start + 2 * size]), np.uint8)
+        except ValueError:
+            raise BadData("the data is not hexadecimal") from None
+        if width:
+            yield _from_bytes(element, raw.reshape(length, width))
+        else:
+            yield np.unpackbits(raw, count=length, bitorder="little")
+
+
+def _from_bytes(element: Element, rows: NDArray[np.uint8]) -> Array:
+    dtype = dtype_of(element)
+    if rows.shape[1] != dtype.itemsize:
+        rows = np.pad(rows, ((0, 0), (0, dtype.itemsize - rows.shape[1])))
+    spare = 8 * dtype.itemsize - element.bits
+    # With its top bit at the top of the word, an integer can be shifted back with its sign, and tf32 is f32.
+    raised: Array = rows.view(f"<u{dtype.itemsize}").reshape(-1) << spare
+    if element.name == "tf32":
+        return raised.view(dtype)
+    return raised.view(dtype) >> spare if dtype.kind == "i" else (raised >> spare).view(dtype)
+
+
+def _list_chunks(constant: Constant) -> Iterator[Array]:
+    start = constant.start
+    while start < constant.end:
+        comma = constant.text.find(",", start + CHUNK // 4, constant.end)
+        end = constant.end if comma < 0 else comma
+        yield _from_literals(constant.element, constant.text[start:end].translate(_PUNCTUATION).split())
+        start = end + 1
+
+
+def _from_literals(element: Element, literals: list[str]) -> Array:
+    try:
+        if element.kind == "float" and element.name != "tf32":
+            with np.errstate(all="ignore"):
+                return np.array(list(map(float, literals))).astype(dtype_of(element))
+    except ValueError:
+        pass  # bit patterns among the decimals, or a literal whose fault the slow way will name
+    return np.array([element.parse_part(literal) for literal in literals], dtype_of(element))

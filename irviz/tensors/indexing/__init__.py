@@ -1,0 +1,1 @@
+"""Indexing maps, einsums and the loop nests of structured ops."""

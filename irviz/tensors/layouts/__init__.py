@@ -1,0 +1,1 @@
+"""Ops that only move elements about: transposes, packs, reshapes, slices and their kin."""

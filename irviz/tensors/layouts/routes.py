@@ -1,0 +1,126 @@
+"""The way that elements take to a value, through a chain of rearranging ops or a tree of concats."""
+
+from collections.abc import Container
+from typing import NamedTuple
+
+from irviz.ir import Module, Op
+from irviz.tensors.attributes import Size, value_name
+from irviz.tensors.layouts.indices import Index, follow, initial_indices
+from irviz.tensors.layouts.ops import rearrangement
+from irviz.tensors.layouts.rearrangement import Link, Rearrangement
+from irviz.tensors.layouts.shaped_op import data_operands
+from irviz.tensors.shapes import Shape
+
+MAX_STAGES = 6
+_MAX_NESTING = 4
+
+
+class Stage(NamedTuple):
+    op: Op
+    moved: Rearrangement
+
+
+class Piece(NamedTuple):
+    """One operand of a concat."""
+
+    value: int
+    name: str
+    size: Size
+    parts: tuple["Piece", ...] = ()
+    """Its own pieces, where it is shown as a concat along the same axis."""
+
+    @property
+    def leaves(self) -> list[int]:
+        return [leaf for part in self.parts for leaf in part.leaves] or [self.value]
+
+
+class Route(NamedTuple):
+    source: int
+    source_name: str
+    shape: Shape
+    """The source's."""
+    stages: tuple[Stage, ...]
+    pieces: tuple[Piece, ...] = ()
+    """If the first stage is a concat."""
+
+    @property
+    def result(self) -> Shape:
+        return self.stages[-1].moved.result if self.stages else self.shape
+
+    @property
+    def indices(self) -> list[list[Index]]:
+        """The source's indices, then those after each stage."""
+        rows = [initial_indices(self.shape)]
+        for stage in self.stages:
+            rows.append(follow(stage.moved, rows[-1]))
+        return rows
+
+
+def stages_to(module: Module, value: int) -> list[Stage]:
+    """The rearranging ops that lead to a value, the last one first. A concat or an insert ends the chain."""
+    stages: list[Stage] = []
+    while len(stages) < MAX_STAGES and (op := module.defining_op(value)):
+        if op.results[0].id != value or not (moved := rearrangement(module, op)):
+            break
+        stages.append(Stage(op, moved))
+        if moved.kind in ("concat", "insert"):
+            break
+        value = op.operands[0]
+    return stages
+
+
+def route_of(module: Module, stages: list[Stage], whole: Container[int] | None = None) -> Route:
+    """`stages` are in program order. Given `whole`, pieces that are not in it show their own pieces."""
+    first = stages[0]
+    source = data_operands(module, first.op)[0]
+    pieces = _pieces(module, first, whole, _MAX_NESTING) if first.moved.kind == "concat" else ()
+    name = ", ".join(piece.name for piece in pieces) or value_name(module, source)
+    return Route(source, name, first.moved.source, tuple(stages), pieces)
+
+
+def concat_link(moved: Rearrangement) -> Link | None:
+    return next((link for link in moved.links if link.action == "concat"), None)
+
+
+def same_layout(one: Route, other: Route) -> bool:
+    """Both take every element of one source to the same place. False only means that this isn't evident."""
+    if one.result.dims != other.result.dims:
+        return False
+    if one.pieces or other.pieces:
+        joins = [_joins(route) for route in (one, other)]
+        return joins[0] is not None and joins[0] == joins[1]
+    kinds = {stage.moved.kind for stage in one.stages + other.stages}
+    if one.source != other.source or kinds & {"reduce", "insert"} or _refills(one) or _refills(other):
+        return False
+    texts = [[index.text for index in route.indices[-1]] for route in (one, other)]
+    return kinds == {"reshape"} or (texts[0] == texts[1] and not any("?" in text for text in texts[0]))
+
+
+def _pieces(module: Module, concat: Stage, whole: Container[int] | None, depth: int) -> tuple[Piece, ...]:
+    link = concat_link(concat.moved)
+    pieces = []
+    for value, segment in zip(data_operands(module, concat.op), link.segments if link else (), strict=True):
+        parts: tuple[Piece, ...] = ()
+        if whole is not None and value not in whole and depth and (inner := stages_to(module, value)):
+            inner_link = concat_link(inner[0].moved)
+            if link and inner_link and inner_link.targets == link.targets:
+                parts = _pieces(module, inner[0], whole, depth - 1)
+        pieces.append(Piece(value, segment.label, segment.size, parts))
+    return tuple(pieces)
+
+
+def _joins(route: Route) -> tuple[tuple[int, ...], list[int]] | None:
+    """The axis and the values of a route that is one concat."""
+    link = concat_link(route.stages[0].moved) if len(route.stages) == 1 else None
+    return (link.targets, [leaf for piece in route.pieces for leaf in piece.leaves]) if link else None
+
+
+def _refills(route: Route) -> bool:
+    """Elements are dropped and their places filled again, which the indices alone don't show."""
+    dropped = False
+    for stage in route.stages:
+        parts = [part for link in stage.moved.links for part in link.segments if not part.data]
+        if dropped and (stage.moved.kind == "broadcast" or any(part.label == "padding" for part in parts)):
+            return True
+        dropped = dropped or any(part.label == "dropped" or str(part.size).startswith("-") for part in parts)
+    return False

@@ -1,0 +1,122 @@
+"""Concats, slices and pads: ops that change how long a dimension is."""
+
+from collections.abc import Sequence
+
+from irviz.tensors.attributes import (
+    Size,
+    list_items,
+    mixed_sizes,
+    parse_sizes,
+    value_name,
+)
+from irviz.tensors.layouts.rearrangement import Link, Rearrangement, Segment, note, segments
+from irviz.tensors.layouts.shaped_op import ShapedOp, data_operands, known
+
+
+def concat(op: ShapedOp) -> Rearrangement:
+    (axis,) = op.axes("axis", "dim", "dimension", operand=1 if op.op.dialect == "torch" else None)
+    pieces = []
+    for value in data_operands(op.module, op.op):
+        size = known(op.shape_of(value).dims)[axis]
+        pieces.append(Segment("?" if size is None else size, value_name(op.module, value), True))
+    links = [Link((dim,), (dim,)) for dim in range(len(op.source_dims))]
+    links[axis] = Link((axis,), (axis,), "concat", segments=tuple(pieces))
+    return op.made("concat", links, f"axis {axis}")
+
+
+def mixed_slice(op: ShapedOp) -> Rearrangement:
+    lists = mixed_sizes(op.module, op.op, "offsets", "sizes", "strides")
+    offsets, sizes, strides = lists or map(parse_sizes, op.unnamed_lists())
+    return _window(op, offsets, sizes, strides)
+
+
+def vector_slice(op: ShapedOp) -> Rearrangement:
+    rank = max(len(op.source_dims), len(op.result_dims))
+    offsets = (op.integers("offsets") + (0,) * rank)[:rank]
+    part = op.source_dims if "insert" in op.op.name else op.result_dims
+    return _window(op, offsets, (1,) * (rank - len(part)) + part, (1,) * rank)
+
+
+def tosa_slice(op: ShapedOp) -> Rearrangement:
+    return _window(op, op.integers("start", operand=1), op.result_dims, (1,) * len(op.source_dims))
+
+
+def hlo_slice(op: ShapedOp) -> Rearrangement:
+    if op.has("start_indices"):
+        return _window(op, op.integers("start_indices"), op.result_dims, op.integers("strides"))
+    ranges = [[*map(int, each.split(":")), 1] for each in list_items(op.unnamed_lists()[0])]
+    return _window(op, [each[0] for each in ranges], op.result_dims, [each[2] for each in ranges])
+
+
+def torch_slice(op: ShapedOp) -> Rearrangement:
+    """`slice(x, dim, start, end, step)` or `select(x, dim, index)`."""
+    (axis,), (start,) = op.axes(operand=1), op.operand_sizes(2)
+    total, selects = op.source_dims[axis], len(op.op.operands) == 3
+    if op.module.operand_types(op.op)[2] == "!torch.none":
+        start = 0
+    elif isinstance(start, int) and start < 0:
+        start = "?" if total is None else max(total + start, 0)
+    offsets: list[Size] = [0] * len(op.source_dims)
+    strides: list[Size] = [1] * len(op.source_dims)
+    sizes = list(op.source_dims)
+    offsets[axis] = start
+    sizes[axis], strides[axis] = (1, 1) if selects else (op.result_dims[axis], op.operand_sizes(4)[0])
+    return _window(op, offsets, sizes, strides)
+
+
+def tensor_pad(op: ShapedOp) -> Rearrangement:
+    low, high = known(mixed_sizes(op.module, op.op, "low", "high"))
+    return _padded(op, low, high)
+
+
+def tosa_pad(op: ShapedOp) -> Rearrangement:
+    pairs = op.integers(operand=1)
+    return _padded(op, pairs[::2], pairs[1::2])
+
+
+def hlo_pad(op: ShapedOp) -> Rearrangement:
+    low, high = op.integers("edge_padding_low", "low"), op.integers("edge_padding_high", "high")
+    return _padded(op, low, high, op.integers("interior_padding", "interior"))
+
+
+def torch_pad(op: ShapedOp) -> Rearrangement:
+    """Torch lists a pair for the last dimension first, and may stop early."""
+    pairs = (op.operand_sizes(1) + (0, 0) * len(op.source_dims))[: 2 * len(op.source_dims)]
+    return _padded(op, pairs[-2::-2], pairs[::-2])
+
+
+def _window(
+    op: ShapedOp, offsets: Sequence[Size], sizes: Sequence[Size | None], strides: Sequence[Size]
+) -> Rearrangement:
+    """A slice out of the source, or into the result. The smaller side may leave out dimensions of size 1."""
+    inserts = "insert" in op.op.name
+    whole, part = (op.result_dims, op.source_dims) if inserts else (op.source_dims, op.result_dims)
+    links, kept = [], 0
+    for dim, (total, offset, size, stride) in enumerate(zip(whole, offsets, sizes, strides, strict=True)):
+        left_out = size == 1 and (kept == len(part) or part[kept] != 1)
+        link = Link((dim,), () if left_out else (kept,))
+        kept += not left_out
+        if left_out or (offset, stride) != (0, 1) or size != total:
+            parts = segments(total, offset, size, stride, "untouched" if inserts else "dropped")
+            link = link._replace(
+                action="place" if inserts else "slice", offset=offset, stride=stride, segments=parts
+            )
+        links.append(link._replace(sources=link.targets, targets=link.sources) if inserts else link)
+    notes = [note("at", offsets)] + ([note("strides", strides)] if set(strides) - {1} else [])
+    return op.made("insert" if inserts else "slice", links, *notes)
+
+
+def _padded(
+    op: ShapedOp, low: Sequence[Size], high: Sequence[Size], interior: Sequence[int] = ()
+) -> Rearrangement:
+    links = []
+    gaps = interior or [0] * len(low)
+    for dim, (size, before, after, gap) in enumerate(zip(op.source_dims, low, high, gaps, strict=True)):
+        link = Link((dim,), (dim,))
+        if (before, after, gap) != (0, 0, 0):
+            parts = segments(None, before, size, gap + 1, "padding")[:-1]
+            parts += (Segment(after, "padding", False),) if after != 0 else ()
+            link = link._replace(action="place", offset=before, stride=gap + 1, segments=parts)
+        links.append(link)
+    notes = [note("low", low), note("high", high)] + ([note("interior", interior)] if any(interior) else [])
+    return op.made("pad", links, *notes)
