@@ -1,40 +1,32 @@
 """Reading MLIR text of any dialect and any age, with no engine. `docs/reader.md` describes the method."""
 
+import gc
 import re
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from irviz.ir import History, Problem
 from irviz.progress import Progress
-from irviz.text.brackets import STRING, skip, split_top_level
+from irviz.text.brackets import STRING, split_top_level
 from irviz.text.reading.aliases import Aliases
-from irviz.text.reading.bindings import Binding, find_bindings
-from irviz.text.reading.custom import Context, defined_symbol, read_custom
-from irviz.text.reading.drafts import CHECK_EVERY, BlockDraft, Drafts, OpDraft
-from irviz.text.reading.forms import Form
-from irviz.text.reading.generic import read_generic
-from irviz.text.reading.problems import Lines, Problems, quoted
-from irviz.text.reading.regions import Region, Scopes
-from irviz.text.reading.scanner import Scanner, Statement
-from irviz.text.reading.syntax import RESULTS, SUFFIX, TRIVIA, VALUE, WORD, find_names, tokenize
+from irviz.text.reading.builder import Builder, NeedsImplicitRoot
+from irviz.text.reading.drafts import CHECK_EVERY, OpDraft
+from irviz.text.reading.form_cache import FormCache
+from irviz.text.reading.op_names import full_name
+from irviz.text.reading.problems import Problems, quoted
+from irviz.text.reading.regions import Region
+from irviz.text.reading.scanner import PLAIN_LINE, Scanner, Statement, split_location
+from irviz.text.reading.syntax import RESULTS, STRING_OR_WORD, SUFFIX, TRIVIA, skip_line, skip_trivia
 from irviz.text.reading.type_spelling import TypeSpeller
 
-MOST_OPS = 2_000_000
-DEEPEST_NESTING = 1000
-
-_TRIVIA = re.compile(TRIVIA)
-_HEAD = re.compile(rf"{TRIVIA}((?:({RESULTS}){TRIVIA})?+(?:({WORD})|({STRING})(?=\s*+\()))")
+_HEAD = re.compile(rf"{TRIVIA}((?:({RESULTS}){TRIVIA})?+({STRING_OR_WORD}))")
 _RESULT = re.compile(rf"//[^\n]*+|(%{SUFFIX})(?:\s*+:\s*+(\d++))?")
-_VALUE = re.compile(f"({VALUE})")
 _ALIAS = re.compile(rf"([#!]{SUFFIX})\s*+={TRIVIA}(?:type\s++)?")
 _LABEL = re.compile(rf"(\^{SUFFIX})\s*+(?:(?=\()|:)")
-_LABEL_WITH_ARGUMENTS = re.compile(rf"{TRIVIA}\^{SUFFIX}\s*+\(\s*+%")
-_RESOURCES = re.compile(rf'\{{-#(?:[^"#]++|{STRING}|"|#(?!-\}}))*+(#-\}})?')
-_REST_OF_LINE = re.compile(r"[^\n]*+")
-_HEAD_BREAK = re.compile(r"(?://[^\n]*+)?\n\s*+")
+_RESOURCES = re.compile(rf'\{{-#(?:[^"#]++|{STRING}|"[^\n]*+|#(?!-\}}))*+(#-\}})?')
 
-_BUILTIN_OPS = ("module", "unrealized_conversion_cast")
-_FUNC_OPS = ("func", "return", "call", "call_indirect", "constant")
-_LONGEST_SHARED_FORM = 10_000
+# `%r:1000000000` takes a few characters to write, so the results of a module are limited by its length.
+_FREE_RESULTS = 10_000
 
 
 def read_module(
@@ -44,167 +36,130 @@ def read_module(
     if "\r" in text:
         text = text.replace("\r\n", "\n")
     progress = progress or Progress()
+    with _collector_paused():
+        try:
+            return _Reader(text, first_line, implicit_root=False).read(progress)
+        except NeedsImplicitRoot:
+            pass
+        return _Reader(text, first_line, implicit_root=True).read(progress)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many lasting objects and no garbage; searching them for cycles takes a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
     try:
-        return _Reader(text, first_line, progress, implicit_root=False).read()
-    except _NotOneModule:
-        return _Reader(text, first_line, progress, implicit_root=True).read()
-
-
-class _NotOneModule(Exception):
-    """The text needs an implicit module around it, which takes the first id."""
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Reader:
-    def __init__(self, text: str, first_line: int, progress: Progress, implicit_root: bool) -> None:
+    """Goes through the text a statement at a time. Each `_read_…` returns the offset after what it read."""
+
+    def __init__(self, text: str, first_line: int, implicit_root: bool) -> None:
         self._text = text
-        self._progress = progress
-        self._lines = Lines(text, first_line)
         self._problems = Problems(text, first_line)
         self._scanner = Scanner(text, self._problems)
         self._aliases = Aliases(len(text), self._problems)
         self._speller = TypeSpeller(self._aliases)
-        self._scopes = Scopes(text, self._problems)
-        self._drafts = Drafts()
-        self._forms: dict[tuple[object, ...], Form] = {}
+        self._forms = FormCache(self._speller)
+        self._builder = Builder(text, first_line, self._speller, self._problems, implicit_root)
         self._resources: list[str] = []
-        self._results_left = len(text) + 10_000
-        self._implicit_root = implicit_root
+        self._results_left = _FREE_RESULTS + len(text)
 
-        root = OpDraft(0, "builtin.module", 0, 0, 0, Statement(0), 0, range(0))
-        self._regions = [Region(root, 0, "builtin", False, [])]
-        if implicit_root:
-            root.id = self._drafts.new_id()
-            self._drafts.ops.append(root)
-            root.regions = ((self._add_block(self._regions[0]).id,),)
-
-    def read(self) -> tuple[History, list[Problem]]:
-        text, position = self._text, 0
-        statements = 0
+    def read(self, progress: Progress) -> tuple[History, list[Problem]]:
+        text = self._text
+        position = statements = 0
         while position < len(text):
             if not statements % CHECK_EVERY:
-                self._progress.check()
+                progress.check()
             statements += 1
-            if head := _HEAD.match(text, position):
-                position = self._read_op(head)
+            if line := PLAIN_LINE.match(text, position):
+                position = self._read_plain_line(line)
             else:
-                position = self._read_other(skip(_TRIVIA, text, position))
-        if len(self._regions) > 1:
-            self._problems.add(self._regions[-1].offset, "the text ends before this region is closed")
-        while len(self._regions) > 1:
-            self._regions[-1].owner.statement.brackets.clear()
-            self._regions[-1].owner.statement.broken = self._regions[-1].owner.statement.generic
-            self._close_region(len(text))
-        if not self._drafts.ops:
-            raise _NotOneModule
-        self._scopes.leave(self._regions[0], None)
-        history = self._drafts.history(self._aliases, "\n".join(self._resources), self._progress)
+                position = self._read_statement(position)
+        self._close_what_is_cut_off()
+        drafts = self._builder.finish()
+        history = drafts.history(self._aliases, "\n".join(self._resources), progress)
         return history, self._problems.in_order()
 
-    def _read_other(self, position: int) -> int:
+    def _read_plain_line(self, line: re.Match[str]) -> int:
+        """Most lines of a model repeat an earlier one but for their names, and need no scanning."""
+        written, result, rest = line.groups()
+        location = ""
+        if " loc(" in rest:
+            rest, location = split_location(rest)
+            written = written.removesuffix(" " + location) if location else written
+        builder = self._builder
+        key, names = self._forms.line_key(rest, result is not None, builder.region)
+        if known := self._forms.lines.get(key):
+            name, form = known
+            op = builder.begin_op(name, line.start(1), [result] if result else [])
+            op.pieces.append(written)
+            op.generic, op.location = rest[0] == '"', location
+            builder.end_op(op, form, names)
+            return line.end()
+        first = builder.op_count
+        position = self._read_statement(line.start())
+        if position == line.end() and builder.op_count > first:
+            self._forms.remember_line(key, builder.last_op, written)
+        return position
+
+    def _read_statement(self, position: int) -> int:
         text = self._text
+        if head := _HEAD.match(text, position):
+            return self._read_op(head)
+        position = skip_trivia(text, position)
         if position == len(text):
             return position
-        if text[position] == "}" and len(self._regions) > 1:
-            return self._close_region(position + 1)
-        if len(self._regions) > 1 and (label := _LABEL.match(text, position)):
-            return self._read_label(label)
+        if text[position] == "}" and self._builder.region.stray_braces:
+            self._builder.region.stray_braces -= 1
+            return self._skip_junk(position)
+        if self._builder.depth:
+            if text[position] == "}":
+                return self._read_after_region(position + 1)
+            if label := _LABEL.match(text, position):
+                return self._read_label(label)
         if alias := _ALIAS.match(text, position):
-            statement = Statement(self._lines.locate(position)[1], generic=True)
-            end, _ = self._scanner.scan(statement, "", alias.end())
-            self._aliases.define(alias[1], statement.pieces[0], position)
-            return end
+            return self._read_alias(alias)
         if resources := _RESOURCES.match(text, position):
             if resources[1]:
                 self._resources.append(resources[0])
             else:
                 self._problems.add(position, "this '{-#' is never closed")
             return resources.end()
-        return self._skip_line(position)
-
-    def _skip_line(self, position: int) -> int:
-        end = skip(_REST_OF_LINE, self._text, position)
-        self._problems.add(position, f"expected an op, but found {quoted(self._text[position:end].rstrip())}")
-        return end
-
-    def _read_label(self, label: re.Match[str]) -> int:
-        region = self._regions[-1]
-        if region.last == region.blocks[0].id and not region.blocks[0].label if region.blocks else False:
-            block = region.blocks[0]
-        else:
-            block = self._add_block(region)
-        block.label = label[1]
-        if block.label in region.labels:
-            self._problems.add(label.start(), f"the block {quoted(block.label)} is defined twice")
-        region.labels[block.label] = block.id
-        if label[0].endswith(":"):
-            return label.end()
-        arguments, end = self._scanner.scan_arguments(label.end())
-        for argument in split_top_level(arguments):
-            if name := _VALUE.match(argument):
-                self._add_argument(region, block, name[0], self._speller.spell_first(argument), label.start())
-        return end
-
-    def _add_block(self, region: Region) -> BlockDraft:
-        block = BlockDraft(self._drafts.new_id(), region.owner.id)
-        self._drafts.blocks.append(block)
-        region.blocks.append(block)
-        region.last = block.id
-        return block
-
-    def _add_argument(
-        self, region: Region, block: BlockDraft, name: str, type: str | None, offset: int
-    ) -> int:
-        value = self._drafts.new_id(name)
-        self._drafts.types[value] = type
-        block.arguments.append(value)
-        self._scopes.define(region, name, value, offset)
-        return value
+        return self._read_junk(position)
 
     def _read_op(self, head: re.Match[str]) -> int:
-        lead, results, name, quoted_name = head.groups()
-        region, drafts = self._regions[-1], self._drafts
-        start = head.start(1)
-        if quoted_name:
-            name = quoted_name[1:-1]
-        elif "." not in name:
-            if (
-                not (results or name in _BUILTIN_OPS or name in _FUNC_OPS)
-                and region.default_dialect == "builtin"
-            ):
-                return self._skip_line(start)
-            name = _full_name(name, region.default_dialect)
-        if len(self._regions) == 1 and not self._implicit_root:
-            if drafts.ops or name != "builtin.module":
-                raise _NotOneModule
-        elif not region.blocks:
-            self._add_block(region)
-        if len(drafts.ops) - self._implicit_root >= MOST_OPS:
-            raise self._problems.refusal(
-                start, f"the module has more than {MOST_OPS:,} ops, which is the limit"
-            )
-        if "\n" in lead:
-            lead = _HEAD_BREAK.sub("\n    ", lead)
+        _, results, written = head.groups()
+        start, region = head.start(1), self._builder.region
+        name = full_name(written, region.default_dialect, region.function_dialect)
+        if name is None:
+            return self._read_junk(start)
+        op = self._builder.begin_op(name, start, self._result_names(results, start) if results else [])
+        op.generic = written[0] == '"'
+        op.bare = not op.generic and "." not in written
+        lead = self._scanner.head(op, start, head.end())
+        op.head_length = len(lead)
+        return self._read_piece(op, lead, head.end(), None)
 
-        line, column = self._lines.locate(start)
-        id = drafts.new_id()
-        values = drafts.new_values(self._result_names(results, start) if results else [])
-        parent = region.blocks[-1].id if region.blocks else 0
-        statement = Statement(column, bool(quoted_name))
-        op = OpDraft(id, sys.intern(name), parent, start, line, statement, len(lead), values)
-        drafts.ops.append(op)
-        if parent:
-            drafts.links[region.last] = id
-            region.last = id
-        position, opens_region = self._scanner.scan(statement, lead, head.end())
+    def _read_after_region(self, position: int) -> int:
+        region = self._builder.close_region()
+        return self._read_piece(region.owner, "}", position, region)
+
+    def _read_piece(self, op: OpDraft, lead: str, position: int, previous: Region | None) -> int:
+        position, opens_region = self._scanner.scan(op, lead, position)
         if opens_region:
-            self._open_region(op, position, None)
+            self._builder.open_region(op, position, previous)
         else:
-            self._finish(op, ())
+            bound = tuple(previous.bound) if previous else ()
+            self._builder.end_op(op, *self._forms.read(op, bound, self._builder.region))
         return position
 
     def _result_names(self, results: str, offset: int) -> list[str]:
-        if results.count("%") == 1 and ":" not in results:
-            return [results[:-1].rstrip()]
         names = []
         for name, digits in _RESULT.findall(results):
             count = int(digits[:12] or 1)
@@ -213,124 +168,48 @@ class _Reader:
                     offset, f"{quoted(f'{name}:{digits}')} is not a possible number of results"
                 )
                 count = 1
-            self._results_left -= count
+            self._results_left -= count - 1
             if name:
                 names += [f"{name}#{index}" for index in range(count)] if count > 1 else [name]
         return names
 
-    def _open_region(self, op: OpDraft, position: int, previous: Region | None) -> None:
-        if len(self._regions) > DEEPEST_NESTING + (not self._implicit_root):
-            message = f"regions are nested more than {DEEPEST_NESTING:,} deep, which is the limit"
-            raise self._problems.refusal(position - 1, message)
-        outer, statement = self._regions[-1], op.statement
-        header = statement.pieces[-1] if previous else statement.pieces[0][op.head_length :]
-        region = Region(op, position - 1, outer.default_dialect, outer.in_function, [])
-        if previous:
-            region.default_dialect, region.in_function = previous.default_dialect, previous.in_function
-            region.bound, region.slots, region.inherited = previous.bound, previous.slots, previous.inherited
-        is_symbol = False
-        if not previous:
-            words = [] if statement.generic else [token.text for token in tokenize(header)]
-            is_symbol = defined_symbol(words, Context(op.name, len(op.results), (), True, False)) is not None
-            if is_symbol or not outer.in_function or op.name == "builtin.module":
-                region.default_dialect = op.name.partition(".")[0]
-                region.in_function = op.name != "builtin.module" and (
-                    any(word[0] == "(" for word in words) or not is_symbol
-                )
-        self._regions.append(region)
-        if statement.generic:
-            return
-        block = self._add_block(region)
-        first_slot = region.slots
-        region.slots += len(find_names(header, "%"))
-        if _LABEL_WITH_ARGUMENTS.match(self._text, position):
-            return
-        bindings = find_bindings(header, self._scopes.visible, is_symbol, self._speller)
-        if not bindings:
-            bindings = [each._replace(slot=-1, certain=False) for each in region.inherited]
-        elif not previous:
-            region.inherited = bindings[:64]
-        initial = [self._scopes.visible.get(each.like.removesuffix("#0"), 0) for each in bindings]
-        for binding, first_value in zip(bindings, initial, strict=True):
-            if binding.slot >= 0:
-                binding = binding._replace(slot=binding.slot + first_slot)
-            if binding.certain:
-                value = self._add_argument(region, block, binding.name, binding.type, op.offset)
-                region.bound.append(binding.slot)
+    def _read_label(self, label: re.Match[str]) -> int:
+        self._builder.begin_block(label[1], label.start())
+        if label[0].endswith(":"):
+            return label.end()
+        arguments, end = self._scanner.scan_arguments(label.end())
+        for argument in split_top_level(arguments):
+            if name := _RESULT.match(argument):
+                self._builder.add_argument(name[1], self._speller.spell_first(argument), label.start())
             else:
-                value = self._drafts.new_id(binding.name)
-                self._drafts.types[value] = binding.type
-                region.possible_arguments.append((binding, value))
-            if first_value:
-                self._drafts.starts_as.setdefault(op.id, []).append((value, first_value))
+                self._problems.add(label.start(), f"expected '%name: type', but found {quoted(argument)}")
+        return end
 
-    def _close_region(self, position: int) -> int:
-        region = self._regions.pop()
-        op = region.owner
-        if region.possible_arguments:
-            self._settle_arguments(region)
-        self._scopes.leave(region, self._regions[-1])
-        op.regions += (tuple(block.id for block in region.blocks),)
-        position, opens_region = self._scanner.scan(op.statement, "}", position)
-        if opens_region:
-            self._open_region(op, position, region)
-        else:
-            self._finish(op, tuple(region.bound))
-        return position
+    def _read_alias(self, alias: re.Match[str]) -> int:
+        statement = Statement(column=1, generic=True)
+        end, _ = self._scanner.scan(statement, "", alias.end())
+        if statement.pieces[0] and not statement.broken:
+            self._aliases.define(alias[1], statement.pieces[0], alias.start())
+        elif not statement.broken:
+            self._problems.add(alias.start(), f"the alias {quoted(alias[1])} has no definition")
+        return end
 
-    def _settle_arguments(self, region: Region) -> None:
-        """A name that the header left in doubt is an argument if the region uses it."""
-        tests_a_value = region.owner.name.endswith(("if", "switch"))
-        any_used = any(binding.name in region.awaited for binding, _ in region.possible_arguments)
-        for binding, value in region.possible_arguments:
-            used = any_used if binding.slot < 0 else binding.name in region.awaited or binding.leading
-            if used and not tests_a_value and binding.name not in region.shadowed:
-                self._scopes.define(region, binding.name, value, region.offset)
-                region.blocks[0].arguments.append(value)
-                region.bound.append(binding.slot)
-        region.blocks[0].arguments.sort()
+    def _read_junk(self, position: int) -> int:
+        end = self._skip_junk(position)
+        self._problems.add(position, f"expected an op, but found {quoted(self._text[position:end].rstrip())}")
+        return end
 
-    def _finish(self, op: OpDraft, bound: tuple[int, ...]) -> None:
-        region, statement, drafts = self._regions[-1], op.statement, self._drafts
-        body = "".join(statement.pieces)[op.head_length :]
-        parts = _VALUE.split(body) if len(body) < _LONGEST_SHARED_FORM and not statement.broken else []
-        names = parts[1::2]
-        context = (op.name, len(op.results), bound, bool(op.regions), region.in_function)
-        key = (context, statement.generic, *parts[::2])
-        if (form := self._forms.get(key)) is None:
-            values = find_names(body, "%")
-            if statement.generic:
-                form = read_generic(body, values, len(op.results), self._speller)
-            else:
-                form = read_custom(body, values, Context(*context), self._speller)
-            if statement.broken:
-                kept = tuple(each for each in form.attributes if each[0] in ("sym_name", "sym_visibility"))
-                form = Form(attributes=kept, operands=form.operands, successors=form.successors)
-            if parts and form.shareable and len(values) == len(names):
-                self._forms[key] = form
-            names = [value.text for value in values]
-        op.form = form
-        if form.complaint:
-            self._problems.add(op.offset, form.complaint)
-        if len(form.operands) < len(names):
-            names = [names[slot] for slot in form.operands]
-        self._scopes.use(region, op, names)
-        if form.successors:
-            region.branches.append(op)
-        for value in op.results:
-            self._scopes.define(region, drafts.names[value], value, op.offset)
-        if form.result_types:
-            if not op.results:
-                op.results = drafts.new_values(
-                    [f"%_{op.id}_{index}" for index in range(len(form.result_types))]
-                )
-            drafts.types.update(zip(op.results, form.result_types, strict=True))
+    def _skip_junk(self, position: int) -> int:
+        """Skip a line. If it opens a region, the ops in that are kept, in the region around it."""
+        end = skip_line(self._text, position)
+        self._builder.region.stray_braces += self._text[position:end].rstrip().endswith("{")
+        return end
 
-
-def _full_name(name: str, default_dialect: str) -> str:
-    if name in _BUILTIN_OPS:
-        return f"builtin.{name}"
-    if default_dialect not in ("builtin", "func") and name != "func":
-        return f"{default_dialect}.{name}"
-    # Before 2022 the standard dialect had no prefix; `func` has kept a few of its ops.
-    return f"func.{name}" if name in _FUNC_OPS else f"std.{name}"
+    def _close_what_is_cut_off(self) -> None:
+        if self._builder.depth:
+            self._problems.add(self._builder.region.offset, "the text ends before this region is closed")
+        while self._builder.depth:
+            owner = self._builder.region.owner
+            # A generic op's type is lost with its end, and one problem is enough for them all.
+            owner.broken |= bool(owner.brackets)
+            self._read_after_region(len(self._text))

@@ -22,12 +22,14 @@ class Binding(NamedTuple):
     """Which of the header's `%names` this is."""
     name: str
     type: str | None = None
-    like: str = ""
+    first_value: str = ""
     """The value that it starts as, whose type it probably has."""
     certain: bool = True
     """False for a name that nothing marks as new, which could as well be a use of a later definition."""
     leading: bool = False
     """Whether it comes straight after the op's name, where loops put their counters."""
+    shared: bool = False
+    """Whether it was written for the region before this one."""
 
 
 def find_bindings(
@@ -53,7 +55,7 @@ def find_bindings(
             type = type_at(header, assigned.end(), speller) if _is_enclosed(header, value, assigned) else None
             if not assigned[1] and has_bounds:
                 type = "index"
-            bindings.append(Binding(slot, name, type, like=assigned[1] or ""))
+            bindings.append(Binding(slot, name, type, first_value=assigned[1] or ""))
         elif header.endswith("= ", 0, value.start):
             continue
         elif annotated and (is_symbol or name not in visible or _follows(header, value, " as ")):

@@ -1,4 +1,8 @@
-"""Result types that custom syntax leaves to be understood. Where habits disagree, the type stays unknown."""
+"""Result types that custom syntax leaves to be understood. Where habits disagree, the type stays unknown.
+
+A few well-known ops have a rule by their full name, some more by the part after the dialect, and every other
+op is judged by comparing the types that it lists with those of its operands.
+"""
 
 import re
 from collections.abc import Callable
@@ -6,71 +10,121 @@ from collections.abc import Callable
 from irviz.text.brackets import split_top_level
 from irviz.text.reading.forms import Form, Types
 
-_SHAPED = re.compile(r"(tensor|memref|vector)<((?:(?:\d++|\?|\*|\[\d++\])x)*+)(.+)>")
+Rule = Callable[[Form, Types], Types]
+"""From an op's form and its operands' types to its results' types; a single one stands for them all."""
 
-Rule = Callable[[Types, Types], Types]
-"""From the types after the op's `:` and those of its operands, to those of its results."""
+_SHAPED = re.compile(r"(tensor|memref|vector)<((?:(?:\d++|\?|\*|\[\d++\])x)*+)(.+)>")
+_POINTER = re.compile(r"!tt\.ptr<([^<>,]++)[^<>]*+>")
+_CHANGES_TYPE = re.compile(
+    r"(?:^|[._])(?:cmp\w*|compare|eq|ne|neq|lt|le|gt|ge|is|has|test|load|read|get|extract\w*|create|await"
+    r"|size|len|length|count|num|shape|to|from|cast|concat|parity|reduce|wrap|unwrap|ptr|pointer)(?:$|[._])"
+    r"|Equal|Less|Greater|^Is|rdered$"
+)
 
 
 def infer_results(name: str, form: Form, operands: Types, count: int) -> Types:
     """One type or None for each result."""
-    listed = form.listed_types
-    if rule := _BY_NAME.get(name) or _BY_MNEMONIC.get(name.partition(".")[2]):
-        types = rule(listed or (None,), operands or (None,))
-        if len(types) == 1 or len(types) == count:
-            return types * (count // len(types))
-        return (None,) * count
-    types = _by_shape(form, operands, count)
+    dialect, _, mnemonic = name.partition(".")
+    types: Types
+    if form.tied_results:
+        tied = dict(form.tied_results)
+        types = tuple(operands[tied[result]] if result in tied else None for result in range(count))
+    elif form.is_async:
+        token = "!gpu.async.token" if dialect == "gpu" else None
+        types = (*form.listed_types[: count - 1], token)
+    elif rule := _BY_NAME.get(name) or _BY_MNEMONIC.get(mnemonic):
+        types = rule(form, operands)
+        types *= count if len(types) == 1 else 1
+    else:
+        types = _by_shape(form, operands, count, may_keep_type=not _CHANGES_TYPE.search(mnemonic))
     return types if len(types) == count else (None,) * count
 
 
-def _by_shape(form: Form, operands: Types, count: int) -> Types:
+def _by_shape(form: Form, operands: Types, count: int, may_keep_type: bool = True) -> Types:
     listed = form.listed_types
-    if not operands:
+    if not operands or not listed:
         return listed
-    if form.has_predicate or not listed:
+    known = set(operands)
+    if form.has_predicate or None in listed:
         return ()
-    if len(listed) == count:
-        if not any(type in listed for type in operands):
-            # They describe no operand, so they describe the results; unless an operand is unknown.
-            return listed if None not in operands else ()
-        if form.subscripted:
-            return ()
-        if all(type in (listed[0], None) for type in operands) or operands == listed:
-            return listed
-    return ()
+    if None not in known and len(unexplained := tuple(t for t in listed if t not in known)) == count:
+        # The listed types that no operand has can only be those of the results.
+        return unexplained
+    if not may_keep_type or form.subscripted:
+        return ()
+    if len(operands) == 1 and str(listed[0]).startswith("!") and "<" in str(listed[0]):
+        # As likely as not, the op takes something out of a wrapper such as `!async.value<f32>`.
+        return ()
+    return listed if known <= {listed[0], None} or operands == listed else ()
 
 
-def _element(type: str | None) -> str | None:
+def _shape_of(type: str | None) -> tuple[str, str, list[str]]:
+    """`tensor`, `4x?x` and the element type with whatever follows it; no kind if the type is not shaped."""
     shaped = _SHAPED.fullmatch(type or "")
-    return split_top_level(shaped[3])[0] if shaped and shaped[3].strip() else None
-
-
-def _booleans(type: str | None) -> str | None:
-    """The type of a comparison: `i1`, in the shape of the operands."""
-    if shaped := _SHAPED.fullmatch(type or ""):
-        return f"{shaped[1]}<{', '.join([shaped[2] + 'i1', *split_top_level(shaped[3])[1:]])}>"
-    return "i1" if type and not type.startswith("!") else None
+    rest = split_top_level(shaped[3]) if shaped else []
+    return (shaped[1], shaped[2], rest) if shaped and rest else ("", "", [])
 
 
 def _always(type: str) -> Rule:
-    return lambda listed, operands: (type,)
+    return lambda form, operands: (type,)
 
 
-def _first(listed: Types, operands: Types) -> Types:
-    return listed[:1]
+def _first(form: Form, operands: Types) -> Types:
+    return form.listed_types[:1]
 
 
-def _last(listed: Types, operands: Types) -> Types:
-    return listed[-1:]
+def _last(form: Form, operands: Types) -> Types:
+    return form.listed_types[-1:]
 
 
-def _comparison(listed: Types, operands: Types) -> Types:
-    return (_booleans(listed[0]),)
+def _constant(form: Form, operands: Types) -> Types:
+    is_boolean = dict(form.attributes).get("value") in ("true", "false")
+    return form.listed_types[-1:] or (("i1",) if is_boolean else ())
 
 
-def _loaded(listed: Types, operands: Types) -> Types:
-    return (_element(listed[0]),) if len(listed) == 1 else listed[-1:]
+def _comparison(form: Form, operands: Types) -> Types:
+    """`i1`, in the shape of the operands."""
+    if len(form.listed_types) != 1 or not (type := form.listed_types[0]):
+        return ()
+    kind, sizes, rest = _shape_of(type)
+    if kind:
+        return (f"{kind}<{', '.join([sizes + 'i1', *rest[1:]])}>",)
+    return ("i1",) if not type.startswith("!") or type.startswith("!llvm.ptr") else ()
+
+
+def _element(form: Form, operands: Types) -> Types:
+    return tuple(_shape_of(form.listed_types[0])[2][:1]) if form.listed_types else ()
+
+
+def _loaded(form: Form, operands: Types) -> Types:
+    if not form.subscripted:
+        return _by_shape(form, operands, 1, may_keep_type=False)
+    if len(form.listed_types) != 1:
+        return _last(form, operands) if len(form.listed_types) == 2 else ()
+    # Indices are scalars; with vectors of them the op gathers, and gives no single element.
+    is_indexed = all(type in ("index", "i32", "i64", None) for type in operands[1:])
+    return _element(form, operands) if is_indexed and operands[:1] in ((None,), form.listed_types) else ()
+
+
+def _extracted(form: Form, operands: Types) -> Types:
+    """An element, unless it comes from a vector, whose rows can be extracted too."""
+    is_vector = any(_shape_of(type)[0] == "vector" for type in form.listed_types)
+    return () if is_vector else _loaded(form, operands)
+
+
+def _pointed_at(form: Form, operands: Types) -> Types:
+    """Triton's `load` lists its pointers, and gives what they point at."""
+    type = form.listed_types[0] if len(form.listed_types) == 1 else None
+    return (_POINTER.sub(r"\1", type),) if type and _POINTER.search(type) else ()
+
+
+def _complex_part(form: Form, operands: Types) -> Types:
+    return tuple(type[8:-1] for type in form.listed_types if type and type.startswith("complex<"))
+
+
+def _as_tensor(form: Form, operands: Types) -> Types:
+    kind, sizes, rest = _shape_of(form.listed_types[0] if form.listed_types else None)
+    return (f"tensor<{sizes}{rest[0]}>",) if kind else ()
 
 
 def _table(rules: dict[str, Rule]) -> dict[str, Rule]:
@@ -79,14 +133,34 @@ def _table(rules: dict[str, Rule]) -> dict[str, Rule]:
 
 _BY_MNEMONIC = _table(
     {
-        "cmp cmpi cmpf icmp fcmp": _comparison,
-        "dim rank": _always("index"),
-        "select": _last,
+        "constant": _constant,
+        "cmpi cmpf icmp fcmp isnan isinf isfinite isnormal": _comparison,
+        "load vector_load generic_atomic_rmw": _loaded,
+        "extract": _extracted,
+        "extractelement to_elements": _element,
+        "dim rank vscale": _always("index"),
+        "select mux transfer_read transfer_write insert insertelement insertvalue": _last,
+        "addptr mulsi_extended mului_extended": _first,
     }
 )
 _BY_NAME = _table(
     {
-        "memref.load affine.load tensor.extract vector.load": _loaded,
-        "affine.apply affine.min affine.max": _always("index"),
+        "affine.apply affine.min affine.max index.constant index.sizeof index.add index.sub index.mul "
+        "index.divs index.divu index.ceildivs index.ceildivu index.floordivs index.rems index.remu "
+        "index.maxs index.maxu index.mins index.minu index.shl index.shrs index.shru index.and index.or "
+        "index.xor linalg.index gpu.thread_id gpu.block_id gpu.block_dim gpu.grid_dim gpu.global_id "
+        "gpu.lane_id": _always("index"),
+        "index.cmp index.bool.constant complex.eq complex.neq torch_c.to_i1": _always("i1"),
+        "complex.abs complex.re complex.im complex.angle": _complex_part,
+        "bufferization.to_tensor": _as_tensor,
+        "tt.load": _pointed_at,
+        "torch.constant.int torch_c.from_i64": _always("!torch.int"),
+        "torch.constant.float torch_c.from_f64": _always("!torch.float"),
+        "torch.constant.bool torch_c.from_i1": _always("!torch.bool"),
+        "torch.constant.none": _always("!torch.none"),
+        "torch.constant.str": _always("!torch.str"),
+        "torch.constant.device": _always("!torch.Device"),
+        "torch_c.to_i64": _always("i64"),
+        "torch_c.to_f64": _always("f64"),
     }
 )

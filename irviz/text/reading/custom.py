@@ -1,6 +1,7 @@
 """Custom syntax, read by the habits that dialects share rather than by any op's own grammar."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from irviz.text.brackets import split_top_level
@@ -36,11 +37,14 @@ def read_custom(body: str, values: list[Token], context: Context, speller: TypeS
     symbol = defined_symbol(words, context)
     bound = set(context.bound)
     if symbol is not None:
-        bound.update(slot for slot, value in enumerate(values) if _PARAMETER.match(body, value.start))
+        # A declaration names its parameters too, and may name them again to tie a result to one.
+        parameters = {value.text for value in values if _PARAMETER.match(body, value.start)}
+        bound.update(slot for slot, value in enumerate(values) if value.text in parameters)
     form = Form(
         operands=tuple(slot for slot in range(len(values)) if slot not in bound),
         successors=tuple(label.text for label in find_names(body, "^")),
-        subscripted=any(a[0] == "%" and b[0] == "[" for a, b in zip(words, words[1:], strict=False)),
+        subscripted=any(a[0] == "%" and b[0] == "[" for a, b in pairwise(words)),
+        is_async=words[:1] == ["async"],
         has_predicate=_has_predicate(words),
     )
     entries: Entries = []
@@ -55,7 +59,7 @@ def read_custom(body: str, values: list[Token], context: Context, speller: TypeS
         entries += _definition(tokens, symbol, speller)
     entries += _clauses(words, speller)
     form.attributes = tuple(dict(entries).items())
-    if values and any("%" in value for _, value in entries):
+    if values and (symbol is not None or any("%" in value for _, value in entries)):
         form.shareable = False
     if words and words[-1] in _DANGLING:
         form.complaint = f"expected more after the '{words[-1]}' that ends this op"

@@ -1,5 +1,6 @@
 """Ops, blocks and values while they are being read, and turning them into records."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from irviz.ir import Block, History, Op, Value
@@ -9,26 +10,36 @@ from irviz.text.reading.conventions import infer_results
 from irviz.text.reading.forms import Form
 from irviz.text.reading.scanner import Statement
 
-_NOT_READ = Form()
 CHECK_EVERY = 1024
 """How many ops are handled between two looks at whether the user has cancelled."""
 
+_NOT_READ = Form(shareable=False)
 
-@dataclass(slots=True)
-class OpDraft:
-    id: int
-    name: str
-    parent: int
-    offset: int
-    line: int
-    statement: Statement
-    head_length: int
-    """How much of the first piece is the results and the name."""
-    results: range
-    form: Form = field(default_factory=lambda: _NOT_READ)
-    operands: list[int] = field(default_factory=list)
-    regions: tuple[tuple[int, ...], ...] = ()
-    successors: tuple[int, ...] = ()
+
+class OpDraft(Statement):
+    __slots__ = (
+        "bare", "form", "head_length", "id", "line", "name", "offset", "operands", "parent", "regions",
+        "results", "successors",
+    )  # fmt: skip
+
+    def __init__(
+        self, id: int, name: str, parent: int, offset: int, line: int, column: int, results: range
+    ) -> None:
+        Statement.__init__(self, column)
+        self.id = id
+        self.name = name
+        self.parent = parent
+        self.offset = offset
+        self.line = line
+        self.results = results
+        self.bare = False
+        """Whether the name is written without its dialect."""
+        self.head_length = 0
+        """How much of the first piece is the results and the name."""
+        self.form = _NOT_READ
+        self.operands: list[int] = []
+        self.regions: list[tuple[int, ...]] = []
+        self.successors: Sequence[int] = ()
 
 
 @dataclass(slots=True)
@@ -47,70 +58,74 @@ class Drafts:
         self.blocks: list[BlockDraft] = []
         self.links: dict[int, int] = {}
         self.names: list[str] = [""]
-        """By id, for values; ops and blocks only hold their place."""
-        self.types: dict[int, str | None] = {}
-        self.starts_as: dict[int, list[tuple[int, int]]] = {}
-        """By op: its regions' arguments, each with the value that it is first given."""
+        """By id. Only values have one; ops and blocks just hold their place."""
+        self.first_values: dict[int, list[tuple[int, int]]] = {}
+        """By op: its regions' arguments, each with the value that it starts as."""
+        self._argument_types: dict[int, str | None] = {}
 
     def new_id(self, name: str = "") -> int:
         self.names.append(name)
         return len(self.names) - 1
 
-    def new_values(self, names: list[str]) -> range:
-        self.names += names
-        return range(len(self.names) - len(names), len(self.names))
+    def new_value(self, name: str, type: str | None) -> int:
+        self._argument_types[len(self.names)] = type
+        return self.new_id(name)
 
     def history(self, aliases: Aliases, resources: str, progress: Progress) -> History:
-        self._take_types_from_uses()
-        self._infer_types()
-        names, type_of = self.names, self.types.get
+        names, types = self.names, self._settle_types(progress)
         locations = {"": ""}
         ops = {}
-        for count, op in enumerate(self.ops):
-            if not count % CHECK_EVERY:
-                progress.check()
-            statement, form = op.statement, op.form
-            if statement.location not in locations:
-                locations[statement.location] = aliases.resolve_location(statement.location)
-            ops[op.id] = Op(
-                op.id,
+        for op in self._each_op(progress):
+            if op.location not in locations:
+                locations[op.location] = aliases.resolve_location(op.location)
+            id, form = op.id, op.form
+            ops[id] = Op(
+                id,
                 op.name,
                 op.parent,
                 tuple(op.operands),
-                tuple([Value(id, names[id], type_of(id), op.id) for id in op.results]),
+                tuple([Value(value, names[value], types[value], id) for value in op.results]),
                 form.properties,
                 form.attributes,
-                op.regions,
-                op.successors,
-                locations[statement.location],
+                tuple(op.regions),
+                tuple(op.successors),
+                locations[op.location],
                 op.line,
-                statement.column,
-                tuple(statement.pieces),
+                op.column,
+                tuple(op.pieces),
             )
         blocks = {}
         for block in self.blocks:
-            arguments = tuple([Value(id, names[id], type_of(id), block.id) for id in block.arguments])
+            arguments = tuple(
+                [Value(value, names[value], types[value], block.id) for value in block.arguments]
+            )
             blocks[block.id] = Block(block.id, block.parent, arguments, block.label)
         return History(self.ops[0].id, ops, blocks, self.links, aliases.written, resources)
 
-    def _take_types_from_uses(self) -> None:
-        types = self.types
-        for op in self.ops:
-            for value, type in zip(op.operands, op.form.operand_types, strict=False):
-                if value and not types.get(value):
-                    types[value] = type
+    def _each_op(self, progress: Progress) -> Iterator[OpDraft]:
+        for start in range(0, len(self.ops), CHECK_EVERY):
+            progress.check()
+            yield from self.ops[start : start + CHECK_EVERY]
 
-    def _infer_types(self) -> None:
-        types = self.types
-        for op in self.ops:
-            for argument, first_value in self.starts_as.get(op.id, ()):
-                types[argument] = types.get(argument) or types.get(first_value)
-            if all(map(types.get, op.results)) or op.statement.broken or op.statement.generic:
-                continue
-            operands = tuple(map(types.get, op.operands))
-            inferred = list(infer_results(op.name, op.form, operands, len(op.results)))
-            for result, operand in op.form.tied_results:
-                if result < len(inferred):
-                    inferred[result] = operands[operand]
-            for value, type in zip(op.results, inferred, strict=True):
-                types[value] = types.get(value) or type
+    def _settle_types(self, progress: Progress) -> list[str | None]:
+        """By id. A definition's own word counts most, then that of a use, then a convention."""
+        types: list[str | None] = [None] * len(self.names)
+        for value, type in self._argument_types.items():
+            types[value] = type
+        for op in self._each_op(progress):
+            if stated := op.form.result_types:
+                types[op.results.start : op.results.stop] = stated
+        for op in self._each_op(progress):
+            if op.form.operand_types:
+                for value, type in zip(op.operands, op.form.operand_types, strict=True):
+                    if value and not types[value]:
+                        types[value] = type
+        for op in self._each_op(progress):
+            for argument, first_value in self.first_values.get(op.id, ()):
+                types[argument] = types[argument] or types[first_value]
+            if None in types[op.results.start : op.results.stop] and not (op.broken or op.generic):
+                operands = tuple([types[value] for value in op.operands])
+                inferred = infer_results(op.name, op.form, operands, len(op.results))
+                for value, type in zip(op.results, inferred, strict=True):
+                    types[value] = types[value] or type
+        return types

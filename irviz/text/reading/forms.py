@@ -29,6 +29,8 @@ class Form:
     """As in `load %buffer[%i]`."""
     has_predicate: bool = False
     """As in `cmp slt, %a, %b`."""
+    is_async: bool = False
+    """As in `alloc async [%token]`, whose last result is a token that the text gives no type."""
     tied_results: tuple[tuple[int, int], ...] = ()
     """Results that have the type of an operand, as in `-> %buffer`."""
     shareable: bool = True

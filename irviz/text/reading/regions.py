@@ -17,14 +17,15 @@ class Region:
     offset: int
     """Of its `{`."""
     default_dialect: str
-    in_function: bool
-    bound: list[int]
+    function_dialect: str
+    """That of the function around the region; empty among the symbols of a module."""
+    bound: list[int] = field(default_factory=list)
     """Which of the owner's `%names` are arguments of this region or of an earlier one."""
     slots: int = 0
     """How many `%names` the owner has before this region."""
     possible_arguments: list[tuple[Binding, int]] = field(default_factory=list)
     """Uncertain bindings, each with the id that is kept for it."""
-    inherited: list[Binding] = field(default_factory=list)
+    shared: list[Binding] = field(default_factory=list)
     """The bindings that the owner's next region may share."""
     blocks: list[BlockDraft] = field(default_factory=list)
     last: int = 0
@@ -35,6 +36,13 @@ class Region:
     """The names defined here, each with what it meant outside; 0 if nothing."""
     awaited: dict[str, list[Use]] = field(default_factory=dict)
     """The uses of names that have no definition yet."""
+    stray_braces: int = 0
+    """How many regions are open here whose op could not be read."""
+
+    def following(self, offset: int) -> "Region":
+        """The owner's next region."""
+        dialects = self.default_dialect, self.function_dialect
+        return Region(self.owner, offset, *dialects, bound=self.bound, slots=self.slots, shared=self.shared)
 
 
 class Scopes:
@@ -91,7 +99,7 @@ class Scopes:
             outer.awaited[name] = more
 
     def _report(self, op: OpDraft, name: str, message: str) -> None:
-        if not self._problems.full and not op.statement.broken:
+        if not self._problems.full and not op.broken:
             whole_name = re.compile(re.escape(name) + r"(?![\w$.-])")
-            found = whole_name.search(self._text, op.offset + op.head_length)
+            found = whole_name.search(self._text, op.offset)
             self._problems.add(found.start() if found else op.offset, message)

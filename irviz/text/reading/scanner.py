@@ -1,11 +1,19 @@
 """Finding where an op's text ends, or opens a region, without knowing the op's syntax."""
 
 import re
-from dataclasses import dataclass, field
 
 from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, STRING, group_pattern, skip
 from irviz.text.reading.problems import Problems
-from irviz.text.reading.syntax import BUILTIN_TYPE, DOTTED_WORD, RESULTS, SUFFIX, TRIVIA, WORD
+from irviz.text.reading.syntax import (
+    BUILTIN_TYPE,
+    DOTTED_WORD,
+    RESULTS,
+    SUFFIX,
+    TRIVIA,
+    WORD,
+    skip_line,
+    skip_trivia,
+)
 
 _GENERIC_NAME = rf"{STRING}\s*+\("
 _DEFINITION = rf"{RESULTS}{TRIVIA}(?:{DOTTED_WORD}|{_GENERIC_NAME})"
@@ -15,15 +23,13 @@ _TERMINATOR = r"(?:[\w$.]*\.)?(?:return|yield|terminator)(?![\w$.])"
 
 # Runs of text that need no decision. Braces, line ends and comments always need one, and so do the spaces
 # before a location or before what may be another op on the same line.
-_PLAIN = rf"{STRING}|{NOT_A_BRACKET}|/(?!/)|" + group_pattern(3, r"\n/", braces=False)
+_PLAIN = rf"{STRING}|{NOT_A_BRACKET}|/(?!/)|" + group_pattern(2, r"\n/", braces=False)
 _OUTSIDE_BRACKETS = re.compile(
     rf'(?:[^"()\[\]{{}}<>\n/ ]++|(?<=[,=:]) ++'
     rf"| ++(?!loc\s*+\(|{RESULTS}\s*+[A-Za-z_\"]|{DOTTED_WORD}|{_GENERIC_NAME}|return\b)|{_PLAIN})*+"
 )
 _INSIDE_BRACKETS = re.compile(rf'(?:[^"()\[\]{{}}<>\n/]++|{_PLAIN})*+')
 _SLASHES_IN_TYPE = re.compile(r"(?<=[^\s,<(\[{])//[^\s>]{0,1000}+>")
-_TRIVIA = re.compile(TRIVIA)
-_REST_OF_LINE = re.compile(r"[^\n]*+")
 _COLON = re.compile(r"\s*+:")
 _LOCATION = re.compile(r"\s*+loc\s*+\(")
 
@@ -41,31 +47,56 @@ _CLAUSE = re.compile(
 _OTHER_WORD = re.compile(WORD)
 _SURE_ON_SAME_LINE = re.compile(rf"{_DEFINITION}|{_TERMINATOR}")
 
-_REGION_START = re.compile(rf"{RESULTS}{TRIVIA}[A-Za-z_\"]|\^|{_GENERIC_NAME}|{WORD}(?!\s*+[=,:}}])")
+_REGION_START = re.compile(rf"{RESULTS}{TRIVIA}[A-Za-z_\"]|\^|{_GENERIC_NAME}|{WORD}(?!\s*+[=,}}])")
 _BRACED_WORD = re.compile(rf"({WORD})?+{TRIVIA}\}}")
 _PAYLOAD = re.compile(rf"\{{ *+{DOTTED_WORD} *+(?:\{{[^{{}}\n]*+\}} *+)?\}}\s*+(?:ins|outs)\b")
 _AFTER_EMPTY_REGION = re.compile(rf"[ \t]*+(?:\n|\Z|//|\}}|loc\b|{WORD}\s*+\{{)")
 _LONE_TERMINATOR = re.compile(_TERMINATOR)
 
 
-@dataclass(slots=True)
+_LINE_BREAK = re.compile(r"[ \t]*+(?://[^\n]*+)?\n(?:[ \t]*+(?://[^\n]*+)?\n)*+([ \t]*+)")
+_WHOLE_LOCATION = re.compile(rf"loc{group_pattern(2, '/', braces=False)}")
+
+PLAIN_LINE = re.compile(
+    rf'\s*+((?:(%{SUFFIX}) = )?+([A-Za-z_"][^\n]{{0,2000}}+))(?<!\{{)'
+    rf'(?=\n\s*+(?:%{SUFFIX} = (?:{DOTTED_WORD}|"{WORD}"\()|\}}|{DOTTED_WORD} [%@]))'
+)
+"""A line that may be one op, and that the next line can't continue: all of it, its result, and the rest."""
+
+
+def split_location(line: str) -> tuple[str, str]:
+    """A line without its trailing location, and that location, if it is a simple one."""
+    start = line.rfind(" loc(")
+    return (line[:start], line[start + 1 :]) if _WHOLE_LOCATION.fullmatch(line, start + 1) else (line, "")
+
+
 class Statement:
     """An op or an alias definition, as far as it has been scanned."""
 
-    column: int
-    generic: bool = False
-    pieces: list[str] = field(default_factory=list)
-    """As `Op.text`."""
-    brackets: list[int] = field(default_factory=list)
-    """The offsets of those still open. They last across regions, as in `({…}, {…})`."""
-    location: str = ""
-    broken: bool = False
+    __slots__ = ("brackets", "broken", "column", "generic", "location", "pieces")
+
+    def __init__(self, column: int, generic: bool = False) -> None:
+        self.column = column
+        self.generic = generic
+        self.pieces: list[str] = []
+        """As `Op.text`."""
+        self.brackets: list[int] = []
+        """The offsets of those still open. They last across regions, as in `({…}, {…})`."""
+        self.location = ""
+        self.broken = False
 
 
 class Scanner:
     def __init__(self, text: str, problems: Problems) -> None:
         self._text = text
         self._problems = problems
+
+    def head(self, statement: Statement, start: int, end: int) -> str:
+        """An op's results and name, which seldom take more than a line."""
+        head = self._text[start:end]
+        if "\n" not in head:
+            return head
+        return _LINE_BREAK.sub(lambda found: "\n" + found[1][statement.column - 1 :], head)
 
     def scan(self, statement: Statement, lead: str, position: int) -> tuple[int, bool]:
         """Add a piece that starts with `lead`. Returns the offset after it, and whether it opens a region."""
@@ -80,7 +111,7 @@ class Scanner:
             if char == "/" and brackets and _SLASHES_IN_TYPE.match(text, position):
                 position += 2
             elif char in "\n/":
-                following = skip(_TRIVIA, text, position)
+                following = skip_trivia(text, position)
                 if self._ends_before(statement, following, text[start:position]):
                     break
                 indent = following - text.rfind("\n", position, following) - statement.column
@@ -94,7 +125,7 @@ class Scanner:
                     start, location_at = position, len(chunks)
                 elif self._shares_line(statement, start, position):
                     break
-                position = skip(_TRIVIA, text, position)
+                position = skip_trivia(text, position)
             elif char == "{" and self._is_region(statement, position):
                 position += 1
                 opens_region = True
@@ -104,7 +135,7 @@ class Scanner:
                 position += 1
             elif char == '"':
                 self._fail(statement, position, "this string is never closed")
-                position = skip(_REST_OF_LINE, text, position)
+                position = skip_line(text, position)
                 brackets.clear()
             elif self._close(statement, position):
                 position += 1
@@ -123,7 +154,8 @@ class Scanner:
     def scan_arguments(self, position: int) -> tuple[str, int]:
         """What is in a block label's `(…):`, without comments, and the offset after it."""
         text = self._text
-        statement = Statement(0, brackets=[position])
+        statement = Statement(column=1)
+        statement.brackets.append(position)
         chunks = []
         start = position = position + 1
         while statement.brackets:
@@ -131,7 +163,7 @@ class Scanner:
             char = text[position : position + 1]
             if char in '\n/"':
                 chunks.append(text[start:position])
-                start = position = skip(_TRIVIA, text, skip(_REST_OF_LINE, text, position))
+                start = position = skip_trivia(text, skip_line(text, position))
                 if _STATEMENT_IN_BRACKETS.match(text, position):
                     self._unclosed(statement)
                     return " ".join(chunks), position
@@ -153,7 +185,7 @@ class Scanner:
         line = line.rstrip()
         if line.endswith(",") and text.startswith("%", following):
             # Only the list's last line is tried as results, or a long list would be scanned once per line.
-            return _NEXT_STATEMENT.match(text, following, skip(_REST_OF_LINE, text, following)) is not None
+            return _NEXT_STATEMENT.match(text, following, skip_line(text, following)) is not None
         if _NEXT_STATEMENT.match(text, following):
             return True
         if line.endswith("="):
@@ -171,7 +203,7 @@ class Scanner:
     def _shares_line(self, statement: Statement, start: int, position: int) -> bool:
         """Whether what looks like an op after this space is one, and not an argument of the current op."""
         text = self._text
-        following = skip(_TRIVIA, text, position)
+        following = skip_trivia(text, position)
         if _SURE_ON_SAME_LINE.match(text, following):
             return True
         if position == start:
@@ -181,7 +213,7 @@ class Scanner:
 
     def _is_region(self, statement: Statement, brace: int) -> bool:
         text, brackets = self._text, statement.brackets
-        inside = skip(_TRIVIA, text, brace + 1)
+        inside = skip_trivia(text, brace + 1)
         if brackets and (len(brackets) > 1 or text[brackets[0]] != "("):
             # Only a broken op has a region here, and its region is worth keeping.
             return inside < len(text) and _STATEMENT_IN_BRACKETS.match(text, inside) is not None

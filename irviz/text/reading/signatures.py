@@ -41,7 +41,8 @@ def read_types(form: Form, tokens: list[Token], uses: list[int], count: int, spe
     form.operand_types = tuple(operand_types) if any(operand_types) else ()
 
     results: Types = ()
-    if colon and target and colon.parenthesized and colon.types and not uses:
+    is_constant = len(tokens) > 1 and tokens[0].text[0] == "@" and tokens[1].text == ":"
+    if colon and target and colon.parenthesized and not uses and (colon.types or is_constant):
         # No operand has these types, so the function type is the result's own.
         written = " ".join(token.text for token in tokens if colon.start < token.start < target.end)
         results = (speller.spell(written),)

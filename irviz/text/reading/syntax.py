@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, STRING, group_end
+from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, STRING, group_end, skip
 
 SUFFIX = r"(?:[A-Za-z$._-][\w$.-]*+|\d++)"
 """What follows the `%`, `^`, `#` or `!` of a name."""
@@ -11,6 +11,8 @@ VALUE = rf"%{SUFFIX}(?:#\d++)?+"
 SYMBOL = rf"@(?:{STRING}|[\w$.-]++)"
 WORD = r"[A-Za-z_][\w$.]*+"
 DOTTED_WORD = r"[A-Za-z_][\w$]*+\.[\w$.]++"
+STRING_OR_WORD = rf"{WORD}|{STRING}(?=\s*+\()"
+"""An op's name."""
 TRIVIA = r"(?:\s++|//[^\n]*+)*+"
 RESULTS = rf"%{SUFFIX}(?:\s*+:\s*+\d++)?+(?:\s*+,{TRIVIA}%{SUFFIX}(?:\s*+:\s*+\d++)?+)*+\s*+="
 SCALAR_TYPE = r"(?:[su]?i\d++|index|none|bf16|tf32|f\d++(?:E\d\w*+)?+)(?![\w$.])"
@@ -22,6 +24,7 @@ _TOKEN = re.compile(
     rf'|"[^\n]*+|{NOT_A_BRACKET}|\S))'
 )
 _NAME_OR_OPAQUE = re.compile(rf'{VALUE}|\^{SUFFIX}|{STRING}|"[^\n]*+|[!#][\w$.-]++<?')
+_TRIVIA = re.compile(TRIVIA)
 _TYPE_START = re.compile(rf"![\w$.-]|{BUILTIN_TYPE}")
 
 
@@ -61,6 +64,17 @@ def find_names(text: str, sigil: str) -> list[Token]:
         elif text[position - 1] == "<" and text[start] != '"':
             position = group_end(text, position - 1)
     return names
+
+
+def skip_trivia(text: str, position: int) -> int:
+    """The offset after any spaces and comments."""
+    return skip(_TRIVIA, text, position)
+
+
+def skip_line(text: str, position: int) -> int:
+    """The offset of the line's end."""
+    end = text.find("\n", position)
+    return end if end >= 0 else len(text)
 
 
 def is_type(text: str) -> bool:

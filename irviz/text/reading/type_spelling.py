@@ -63,7 +63,7 @@ def function_type(inputs: list[str], results: list[str]) -> str:
 def _normalize(text: str) -> str:
     if _ALREADY_RIGHT.fullmatch(text):
         return text
-    parts = []
+    parts: list[str] = []
     position = 0
     while found := _OPAQUE.search(text, position):
         end = found.end() if found[0].startswith('"') else group_end(text, found.end() - 1)

@@ -1,0 +1,199 @@
+"""Putting ops, blocks and regions together as the reader meets them."""
+
+import re
+import sys
+
+from irviz.text.reading.bindings import Binding, find_bindings
+from irviz.text.reading.custom import Context, defined_symbol
+from irviz.text.reading.drafts import BlockDraft, Drafts, OpDraft
+from irviz.text.reading.forms import Form
+from irviz.text.reading.op_names import OLD_STANDARD
+from irviz.text.reading.problems import Lines, Problems, quoted
+from irviz.text.reading.regions import Region, Scopes
+from irviz.text.reading.syntax import SUFFIX, TRIVIA, find_names, tokenize
+from irviz.text.reading.type_spelling import TypeSpeller
+
+MOST_OPS = 2_000_000
+DEEPEST_NESTING = 1000
+"""Regions within regions, not counting the outermost module's."""
+
+_MODULE = "builtin.module"
+_LABEL_WITH_ARGUMENTS = re.compile(rf"{TRIVIA}\^{SUFFIX}\s*+\(\s*+%")
+
+
+class NeedsImplicitRoot(Exception):
+    """The text is not exactly one module. The module around it takes the first id, so reading starts again."""
+
+
+class Builder:
+    def __init__(
+        self, text: str, first_line: int, speller: TypeSpeller, problems: Problems, implicit_root: bool
+    ) -> None:
+        self._text = text
+        self._lines = Lines(text, first_line)
+        self._speller = speller
+        self._problems = problems
+        self._scopes = Scopes(text, problems)
+        self._drafts = Drafts()
+        self._implicit_root = implicit_root
+        self._outer: list[Region] = []
+
+        root = OpDraft(0, _MODULE, parent=0, offset=0, line=0, column=0, results=range(0))
+        self.region = Region(root, offset=0, default_dialect="builtin", function_dialect="")
+        """The innermost open region. The outermost has no block unless the root is implicit."""
+        if implicit_root:
+            root.id = self._drafts.new_id()
+            root.regions.append((self._add_block().id,))
+            self._drafts.ops.append(root)
+
+    @property
+    def depth(self) -> int:
+        return len(self._outer)
+
+    @property
+    def op_count(self) -> int:
+        return len(self._drafts.ops)
+
+    @property
+    def last_op(self) -> OpDraft:
+        return self._drafts.ops[-1]
+
+    def finish(self) -> Drafts:
+        if not self._drafts.ops:
+            raise NeedsImplicitRoot
+        self._scopes.leave(self.region, None)
+        return self._drafts
+
+    def begin_op(self, name: str, offset: int, results: list[str]) -> OpDraft:
+        region, drafts = self.region, self._drafts
+        if not region.blocks:
+            if self._outer:
+                self._add_block()
+            elif drafts.ops or name != _MODULE:
+                raise NeedsImplicitRoot
+        if len(drafts.ops) > MOST_OPS:
+            raise self._problems.refusal(offset, f"the module has more than {MOST_OPS:,} ops, the limit")
+        id = len(drafts.names)
+        drafts.names.append("")
+        drafts.names += results
+        parent = region.blocks[-1].id if region.blocks else 0
+        line, column = self._lines.locate(offset)
+        op = OpDraft(id, sys.intern(name), parent, offset, line, column, range(id + 1, len(drafts.names)))
+        drafts.ops.append(op)
+        if parent:
+            drafts.links[region.last] = id
+            region.last = id
+        return op
+
+    def end_op(self, op: OpDraft, form: Form, names: list[str]) -> None:
+        """`names` are all the `%names` in the op's text after its own name."""
+        region, drafts = self.region, self._drafts
+        op.form = form
+        if form.complaint:
+            self._problems.add(op.offset, form.complaint)
+        if len(form.operands) < len(names):
+            names = [names[slot] for slot in form.operands]
+        if names:
+            self._scopes.use(region, op, names)
+        if form.successors:
+            region.branches.append(op)
+        for value in op.results:
+            self._scopes.define(region, drafts.names[value], value, op.offset)
+        if form.result_types and not op.results:
+            # Generic form need not name results that nothing uses.
+            values = [drafts.new_id(f"%_{len(drafts.names)}") for _ in form.result_types]
+            op.results = range(values[0], values[-1] + 1)
+
+    def begin_block(self, label: str, offset: int) -> None:
+        region = self.region
+        entry_is_empty = len(region.blocks) == 1 and region.last == region.blocks[0].id and not region.labels
+        block = region.blocks[0] if entry_is_empty else self._add_block()
+        block.label = label
+        if label in region.labels:
+            self._problems.add(offset, f"the block {quoted(label)} is defined twice")
+        region.labels[label] = block.id
+
+    def add_argument(self, name: str, type: str | None, offset: int) -> int:
+        value = self._drafts.new_value(name, type)
+        self.region.blocks[-1].arguments.append(value)
+        self._scopes.define(self.region, name, value, offset)
+        return value
+
+    def open_region(self, op: OpDraft, position: int, previous: Region | None) -> None:
+        """Start the region whose `{` is just before `position`. `previous` is the op's region before it."""
+        if self.depth + self._implicit_root > DEEPEST_NESTING:
+            message = f"regions are nested more than {DEEPEST_NESTING:,} deep, the limit"
+            raise self._problems.refusal(position - 1, message)
+        header = op.pieces[-1] if previous else op.pieces[0][op.head_length :]
+        is_symbol = False
+        if previous:
+            region = previous.following(position - 1)
+        else:
+            words = [token.text for token in tokenize(header)] if "@" in header and not op.generic else []
+            is_symbol = defined_symbol(words, Context(op.name, len(op.results), (), True, False)) is not None
+            function = self._function_dialect(op, is_symbol, any(word[0] == "(" for word in words))
+            region = Region(op, position - 1, op.name.partition(".")[0], function)
+        self._outer.append(self.region)
+        self.region = region
+        if not op.generic:
+            self._add_block()
+            if not _LABEL_WITH_ARGUMENTS.match(self._text, position):
+                self._bind(find_bindings(header, self._scopes.visible, is_symbol, self._speller))
+            region.slots += len(find_names(header, "%"))
+
+    def close_region(self) -> Region:
+        region = self.region
+        if region.possible_arguments:
+            self._settle_arguments(region)
+        self.region = self._outer.pop()
+        self._scopes.leave(region, self.region)
+        region.owner.regions.append(tuple(block.id for block in region.blocks))
+        return region
+
+    def _add_block(self) -> BlockDraft:
+        block = BlockDraft(self._drafts.new_id(), self.region.owner.id)
+        self._drafts.blocks.append(block)
+        self.region.blocks.append(block)
+        self.region.last = block.id
+        return block
+
+    def _function_dialect(self, op: OpDraft, is_symbol: bool, has_signature: bool) -> str:
+        if op.name == _MODULE or (is_symbol and not has_signature):
+            return ""
+        if op.name == "builtin.func" or (op.name == "func.func" and op.bare):
+            return OLD_STANDARD
+        return (not is_symbol and self.region.function_dialect) or op.name.partition(".")[0]
+
+    def _bind(self, bindings: list[Binding]) -> None:
+        region, visible = self.region, self._scopes.visible
+        if bindings:
+            bindings = region.shared = [each._replace(slot=each.slot + region.slots) for each in bindings]
+        else:
+            # As in `while(%a = %b) cond {…} do {…}`, a region may have the arguments of the one before.
+            bindings, region.shared = (
+                [each._replace(certain=False, shared=True) for each in region.shared],
+                [],
+            )
+        first_values = [visible.get(each.first_value.removesuffix("#0"), 0) for each in bindings]
+        for binding, first_value in zip(bindings, first_values, strict=True):
+            if binding.certain:
+                value = self.add_argument(binding.name, binding.type, region.owner.offset)
+                region.bound.append(binding.slot)
+            else:
+                value = self._drafts.new_value(binding.name, binding.type)
+                region.possible_arguments.append((binding, value))
+            if first_value:
+                self._drafts.first_values.setdefault(region.owner.id, []).append((value, first_value))
+
+    def _settle_arguments(self, region: Region) -> None:
+        """A name that the header left in doubt is an argument if the region uses it, or if a loop starts with it."""
+        if region.owner.name.endswith(("if", "switch")):
+            return
+        any_used = any(binding.name in region.awaited for binding, _ in region.possible_arguments)
+        for binding, value in region.possible_arguments:
+            is_argument = any_used if binding.shared else binding.name in region.awaited or binding.leading
+            if is_argument and binding.name not in region.shadowed:
+                self._scopes.define(region, binding.name, value, region.offset)
+                region.blocks[0].arguments.append(value)
+                region.bound.append(binding.slot)
+        region.blocks[0].arguments.sort()

@@ -1,0 +1,22 @@
+"""The full name of an op that is written without its dialect."""
+
+_BUILTIN_OPS = ("module", "unrealized_conversion_cast")
+_FUNC_OPS = ("func", "return", "call", "call_indirect", "constant")
+
+OLD_STANDARD = "std"
+"""Until 2022 `func`, `addi`, `load` and many more were one dialect, written with no prefix anywhere."""
+
+
+def full_name(written: str, default_dialect: str, function_dialect: str) -> str | None:
+    """None for a bare word outside every op, where it is more likely prose than an op."""
+    if written[0] == '"':
+        return written[1:-1]
+    if "." in written:
+        return written
+    if written in _BUILTIN_OPS:
+        return f"builtin.{written}"
+    if written in _FUNC_OPS and (function_dialect or default_dialect) in ("builtin", "func", OLD_STANDARD):
+        return f"func.{written}"
+    if function_dialect == OLD_STANDARD or default_dialect == "func":
+        return f"{OLD_STANDARD}.{written}"
+    return None if default_dialect == "builtin" else f"{default_dialect}.{written}"
