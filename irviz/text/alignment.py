@@ -35,11 +35,9 @@ def align(written: Module, exact: Module) -> Alignment:
             pairs.blocks[block] = written.block(source_block)
             _pair_values(pairs.blocks[block].arguments, exact.block(block).arguments, pairs)
             pending += _paired_ops(list(written.ops_in(source_block)), list(exact.ops_in(block)), pairs)
-        for block in exact.blocks_of(op):
-            if block.id not in pairs.blocks:
-                pairs.implied.update(
-                    each.id for child in exact.ops_in(block.id) for each in exact.walk(child)
-                )
+        for block in (block for region in op.regions for block in region):
+            if block not in pairs.blocks:
+                pairs.implied.update(each.id for child in exact.ops_in(block) for each in exact.walk(child))
     return pairs
 
 
@@ -65,6 +63,8 @@ def _paired_ops(written: list[Op], exact: list[Op], pairs: Alignment) -> list[tu
     for source in written:
         nearby = range(position, min(position + _LOOKAHEAD, len(exact)))
         found = next((i for i in nearby if _mnemonic(exact[i]) == _mnemonic(source)), None)
+        if found is None:  # an upgrade may have given it another name, but not another line
+            found = next((i for i in reversed(nearby) if f":{source.line}:" in exact[i].location), None)
         if found is not None:
             paired.append((source, exact[found]))
             position = found + 1

@@ -48,6 +48,17 @@ class AttemptLog:
     def on_op(self, op: int) -> list[Attempt]:
         return [self._at(row) for row, each in enumerate(self.numbers[:: self.WIDTH]) if each == op]
 
+    def check(self, passes: int, steps: int) -> None:
+        """Raise ValueError unless every attempt refers to things that exist."""
+        strings = len(self.strings)
+        ends = {1: strings, 2: strings, 3: passes, 4: steps + 1, 5: len(OUTCOMES), 6: strings}
+        if len(self.numbers) % self.WIDTH:
+            raise ValueError("an attempt is cut short")
+        for column, end in ends.items():
+            numbers = self.numbers[column :: self.WIDTH]
+            if numbers and not 0 <= min(numbers) <= max(numbers) < end:
+                raise ValueError(f"an attempt has an unknown {Attempt._fields[column]}")
+
     def _at(self, row: int) -> Attempt:
         start, text = row * self.WIDTH, self.strings
         op, name, pattern, pass_run, step, outcome, reason, time = self.numbers[start : start + self.WIDTH]

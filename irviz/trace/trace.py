@@ -28,8 +28,12 @@ class Trace:
     """What the reader and the compiler said about the input."""
     engine: str = ""
     """What made the steps; empty when nothing has run."""
+    exact: bool = False
+    """The IR is a compiler's own, so its generic form is complete. Otherwise it is the reader's."""
     recipe: Recipe | None = None
     """What irviz ran. None for a plain file, and for steps read from a log."""
+    stored: bool = False
+    """Read from a file, so its recipe may name anyone's program or Python: never run that unasked."""
     error: str | None = None
     """Why the compiler did not finish."""
     steps: list[Step] = field(default_factory=list)

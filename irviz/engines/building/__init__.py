@@ -1,0 +1,1 @@
+"""The pure step builder: events in, a trace out, whichever recorder wrote them."""

@@ -1,0 +1,74 @@
+"""Program order as rings of links: each block links to its first op, and its last op links back to it."""
+
+from bisect import bisect_left
+from collections.abc import Container, Iterator
+
+
+class Order:
+    def __init__(self) -> None:
+        self.block_of: dict[int, int] = {}
+        self.next: dict[int, int] = {}
+        self.previous: dict[int, int] = {}
+        self.relinked: set[int] = set()
+        """Ops and blocks whose link may have changed since this was last cleared."""
+        self.placed: dict[int, None] = {}
+        """Ops that came, went or moved since this was last cleared."""
+
+    def ops_in(self, block: int) -> Iterator[int]:
+        op = self.next.get(block, block)
+        while op != block:
+            yield op
+            op = self.next[op]
+
+    def place(self, op: int, block: int, following: int) -> None:
+        """Put an op before another, or at the block's end if that one isn't there."""
+        if self.block_of.get(following) != block or following == op:
+            following = block
+        if self.next.get(op) == following:
+            return
+        self.remove(op)
+        preceding = self.previous.get(following, block)
+        self.next[preceding] = self.previous[following] = op
+        self.previous[op], self.next[op] = preceding, following
+        self.block_of[op] = block
+        self.relinked.update((preceding, op))
+        self.placed[op] = None
+
+    def remove(self, op: int) -> None:
+        if self.block_of.pop(op, None) is not None:
+            preceding, following = self.previous.pop(op), self.next.pop(op)
+            self.next[preceding], self.previous[following] = following, preceding
+            self.relinked.update((preceding, op))
+            self.placed[op] = None
+
+    def arrange(self, block: int, ops: list[int], kept: Container[int] = ()) -> None:
+        """Make a block hold these ops, and any of `kept` that it has, by moving as few as possible."""
+        wanted = set(ops)
+        current = list(self.ops_in(block))
+        for op in current:
+            if op not in wanted and op not in kept:
+                self.remove(op)
+        position = {op: index for index, op in enumerate(current)}
+        still = _longest_in_order([op for op in ops if op in position], position)
+        following = 0
+        for op in reversed(ops):
+            if op not in still:
+                self.place(op, block, following)
+            following = op
+
+
+def _longest_in_order(ops: list[int], position: dict[int, int]) -> set[int]:
+    """The longest subsequence whose positions increase, by patience sorting."""
+    tops: list[int] = []
+    top_ops: list[int] = []
+    before: dict[int, int] = {}
+    for op in ops:
+        pile = bisect_left(tops, position[op])
+        before[op] = top_ops[pile - 1] if pile else 0
+        tops[pile : pile + 1], top_ops[pile : pile + 1] = [position[op]], [op]
+    longest = set()
+    op = top_ops[-1] if top_ops else 0
+    while op:
+        longest.add(op)
+        op = before[op]
+    return longest

@@ -1,0 +1,74 @@
+"""What the compilers offer: their passes, options and pattern sets."""
+
+import importlib.util
+import mmap
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from irviz.engines.pattern_sources import SET_PREFIX
+from irviz.errors import IrvizError
+
+_HELP_SECONDS = 20
+_HELP_ENTRY = re.compile(r"( +)--?([\w-]+)(?:=\S.*?)? +- +(.*)")
+
+
+class Option(NamedTuple):
+    name: str
+    help: str
+
+
+class Pass(NamedTuple):
+    name: str
+    help: str
+    options: tuple[Option, ...]
+
+
+def wheel_folder() -> Path:
+    """Where the embedded compiler's library and tools are, found without loading them."""
+    spec = importlib.util.find_spec("iree")
+    for location in spec.submodule_search_locations or () if spec else ():
+        if (folder := Path(location, "compiler", "_mlir_libs")).is_dir():
+            return folder
+    raise IrvizError("the embedded compiler is missing: install iree-base-compiler")
+
+
+@cache
+def passes(tool: str = "") -> list[Pass]:
+    """The passes and pipelines that a tool's `--help` lists; the embedded compiler's by default."""
+    command = [tool or str(wheel_folder() / "iree-opt"), "--help"]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_HELP_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return _parse_help(done.stdout.decode(errors="replace"))
+
+
+def _parse_help(text: str) -> list[Pass]:
+    found: list[Pass] = []
+    for line in text.partition("Passes:")[2].splitlines():
+        if entry := _HELP_ENTRY.match(line):
+            indent, name, help = len(entry[1]), entry[2], entry[3]
+            if indent < 6:  # the tool's other flags
+                break
+            if indent == 6:
+                found.append(Pass(name, help, ()))
+            elif found:
+                found[-1] = found[-1]._replace(options=(*found[-1].options, Option(name, help)))
+    return sorted(found)
+
+
+@cache
+def pattern_sets() -> list[str]:
+    """The upstream sets that `--patterns` takes. Each is a transform op, whose name the library holds."""
+    names = set()
+    prefix = b"\0" + SET_PREFIX.encode()
+    for library in wheel_folder().glob("*IREECompiler.*"):
+        with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            end = 0
+            while (start := data.find(prefix, end)) >= 0:
+                end = data.find(b"\0", start + 1)
+                names.add(data[start + len(prefix) : end].decode())
+    return sorted(names)

@@ -1,0 +1,247 @@
+"""Every fact about the wheel's C++ that its C API doesn't promise. `selftest` checks each at start-up.
+
+They hold for iree-base-compiler 3.14.0 on x86-64 Linux with libstdc++. Importing this module raises
+LookupError where the library lacks what it needs. No machine code is patched.
+"""
+
+import ctypes
+import re
+from collections.abc import Callable
+from ctypes import PYFUNCTYPE, addressof
+from typing import Any
+
+from irviz.engines.embedded import capi
+from irviz.engines.embedded.capi import Pair, Word
+from irviz.engines.embedded.symbols import SymbolTable
+
+_symbols = SymbolTable(capi.LIBRARY)
+_base = capi.exported_address("mlirContextCreate") - _symbols.offset("mlirContextCreate")
+
+
+def _function(name: str, result: Any, *arguments: Any) -> Any:
+    # PYFUNCTYPE throughout: CFUNCTYPE drops the GIL, and Python patterns then crash.
+    return PYFUNCTYPE(result, *arguments)(_base + _symbols.offset(name))
+
+
+def _vtable(mangled_class: str) -> int:
+    """What an object's first word holds: the vtable, past its offset-to-top and type info."""
+    return _base + _symbols.offset("_ZTV" + mangled_class) + 16
+
+
+def word(address: int) -> int:
+    return Word.from_address(address).value
+
+
+def set_word(address: int, value: int) -> None:
+    Word.from_address(address).value = value
+
+
+# An object's class is told by its vtable.
+PASS_ACTION = _vtable("N4mlir19PassExecutionActionE")
+PATTERN_ACTION = _vtable("N4mlir18ApplyPatternActionE")
+ITERATION_ACTION = _vtable("N12_GLOBAL__N_129GreedyPatternRewriteIterationE")
+CONVERSION_ACTION = _vtable("N12_GLOBAL__N_121ApplyConversionActionE")
+CONVERSION_REWRITER = _vtable("N4mlir25ConversionPatternRewriterE")
+GREEDY_DRIVERS = (
+    _vtable("N12_GLOBAL__N_126RegionPatternRewriteDriverE"),
+    _vtable("N12_GLOBAL__N_127MultiOpPatternRewriteDriverE"),
+)
+
+# An Action is a vtable, a TypeID and an ArrayRef of IR units; its subclass's first field follows.
+_ACTION_UNITS, _ACTION_SUBJECT = 16, 32
+# A Region is a block list's two links, then the op that holds it.
+_REGION_CONTAINER = 16
+# A Pattern is a root, a root kind, a 16-bit benefit, a context, SmallVector<_, 2>, then its name.
+_PATTERN_BENEFIT, _PATTERN_NAME = 12, 56
+# Pass's virtual functions: two destructors, getName, getDependentDialects, getArgument.
+_PASS_NAME_SLOT, _PASS_ARGUMENT_SLOT = 2, 4
+# A rewriter is a vtable, a context, then its listener.
+REWRITER_LISTENER = 16
+# The greedy driver's copy of GreedyRewriteConfig::listener. In-place folds reach no other listener.
+GREEDY_LISTENER = 0x90
+# ConversionConfig::listener follows a function_ref and two pointers.
+_CONVERSION_LISTENER = 32
+# What the lambdas behind the actions capture, as word positions.
+_ATTEMPT_REWRITER, _ATTEMPT_PATTERN, _ATTEMPT_MATCHED, _ATTEMPT_ON_FAILURE = 0, 6, 8, 9
+_ITERATION_DRIVER = 1
+_CONVERSION_CONFIG = 3
+
+_register_handler = _function(
+    "_ZN4mlir11MLIRContext21registerActionHandlerESt8functionIFvN4llvm12function_refIFvvEEERKNS_7tracing6ActionEEE",
+    None, Word, Word,
+)  # fmt: skip
+_fingerprint = _function("_ZN4mlir20OperationFingerPrintC1EPNS_9OperationEb", None, Word, Word, ctypes.c_bool)
+_range_element = _function(
+    "_ZN4mlir10ValueRange20dereference_iteratorERKN4llvm12PointerUnionIJPKNS_5ValueEPNS_9OpOperandE"
+    "PNS_6detail12OpResultImplEPKNS1_8RepeatedIS3_EEEEEl",
+    Word, Word, Word,
+)  # fmt: skip
+_diagnostic_text = _function("_ZNK4mlir10Diagnostic3strB5cxx11Ev", Word, Word, Word)
+_destroy_diagnostic = _function("_ZN4mlir10DiagnosticD2Ev", None, Word)
+_free = PYFUNCTYPE(None, Word)(("free", ctypes.PyDLL(None)))
+properties = _function("_ZN4mlir9Operation24getPropertiesAsAttributeEv", Word, Word)
+remapped_value = _function(
+    "_ZN4mlir25ConversionPatternRewriter16getRemappedValueENS_5ValueE", Word, Word, Word
+)
+"""Has no side effect as long as no pattern is running, since then no type converter is set."""
+
+_Call = PYFUNCTYPE(None, Word)
+_CallWith = PYFUNCTYPE(None, Word, Word)
+_GetString = PYFUNCTYPE(Pair, Word)
+_Handler = PYFUNCTYPE(None, Word, Word, Word)
+_Slot = PYFUNCTYPE(None, Word, Word, Word, Word)
+_no_manager = PYFUNCTYPE(ctypes.c_bool, Word, Word, ctypes.c_int)(lambda *_: False)
+_digest = ctypes.create_string_buffer(20)
+_digest_address = addressof(_digest)
+
+
+def _code(callback: Any) -> int:
+    return ctypes.cast(callback, ctypes.c_void_p).value or 0
+
+
+def register_handler(context: int, handle: Callable[[int, int], None]) -> object:
+    """Have `handle(function_ref, action)` run every action. Keep the result as long as the context."""
+    invoker = _Handler(lambda _storage, function_ref, action: handle(function_ref, action))
+    # libstdc++'s std::function: 16 bytes of storage, a manager, an invoker.
+    function = (Word * 4)(0, 0, _code(_no_manager), _code(invoker))
+    _register_handler(context, addressof(function))
+    return invoker
+
+
+def run(function_ref: int) -> None:
+    _Call(word(function_ref))(word(function_ref + 8))
+
+
+def _captured(function_ref: int, position: int) -> int:
+    return word(word(function_ref + 8) + 8 * position)
+
+
+def fingerprint(op: int, nested: bool) -> bytes:
+    """A hash of an op's pointers. It leaves out the op's name and its block arguments' types."""
+    _fingerprint(_digest_address, op, nested)
+    return _digest.raw
+
+
+def action_op(action: int) -> int:
+    """The op of a pass or pattern action, or the region of an iteration. An IR unit's low bits are a tag."""
+    return word(word(action + _ACTION_UNITS)) & ~7
+
+
+def iteration_op(action: int) -> int:
+    return word(action_op(action) + _REGION_CONTAINER)
+
+
+def action_subject(action: int) -> int:
+    """The action's pass, its pattern, or its iteration number."""
+    return word(action + _ACTION_SUBJECT)
+
+
+def pass_names(pass_: int) -> tuple[str, str]:
+    """A pass's command-line argument, and its class name."""
+    argument, name = (
+        _GetString(word(word(pass_) + 8 * slot))(pass_) for slot in (_PASS_ARGUMENT_SLOT, _PASS_NAME_SLOT)
+    )
+    return capi.string(argument.first, argument.second), capi.string(name.first, name.second)
+
+
+def pattern_name(pattern: int) -> bytes:
+    return ctypes.string_at(word(pattern + _PATTERN_NAME), word(pattern + _PATTERN_NAME + 8))
+
+
+def pattern_benefit(pattern: int) -> int:
+    return ctypes.c_uint16.from_address(pattern + _PATTERN_BENEFIT).value
+
+
+def attempt_rewriter(function_ref: int) -> int:
+    return _captured(function_ref, _ATTEMPT_REWRITER)
+
+
+def attempt_matched(function_ref: int) -> bool:
+    return ctypes.c_bool.from_address(_captured(function_ref, _ATTEMPT_MATCHED)).value
+
+
+def veto(function_ref: int) -> None:
+    """Fail an attempt without running it. A conversion that isn't told of the failure bans the pattern."""
+    on_failure = _captured(function_ref, _ATTEMPT_ON_FAILURE)
+    if word(on_failure):
+        _CallWith(word(on_failure))(word(on_failure + 8), word(_captured(function_ref, _ATTEMPT_PATTERN)))
+
+
+def iteration_driver(function_ref: int) -> int:
+    return _captured(function_ref, _ITERATION_DRIVER)
+
+
+def conversion_listener_field(function_ref: int) -> int:
+    return _captured(function_ref, _CONVERSION_CONFIG) + _CONVERSION_LISTENER
+
+
+def value_range(owner: int, count: int) -> list[int]:
+    reference = Word(owner)
+    return [_range_element(addressof(reference), index) for index in range(count)]
+
+
+def failure_reason(location: int, callback: int, closure: int) -> str:
+    """Have a pattern's `function_ref<void(Diagnostic &)>` say why it did not match."""
+    # A Diagnostic: a location, a severity (remark), SmallVector<_, 4> of arguments, then empty vectors.
+    diagnostic = (Word * 64)(location, 3)
+    diagnostic[2], diagnostic[3] = addressof(diagnostic) + 32, 4 << 32
+    _CallWith(callback)(closure, addressof(diagnostic))
+    text = (Word * 4)()  # a std::string: data, size, and room for short text
+    _diagnostic_text(addressof(text), addressof(diagnostic))
+    reason = capi.string(text[0], text[1])
+    if text[0] != addressof(text) + 16:
+        _free(text[0])
+    _destroy_diagnostic(addressof(diagnostic))
+    return reason
+
+
+_FORWARDING_LISTENER = _vtable("N4mlir12RewriterBase18ForwardingListenerE")
+_LISTENER_SLOTS = [word(_FORWARDING_LISTENER + 8 * slot) for slot in range(12)]
+_REWRITER_LISTENER_KIND = 1
+
+
+def _slot_name(code: int) -> str:
+    """`OperationErased` and the like, from the slot's symbol. One `OperationReplaced` takes an op."""
+    found = re.search(
+        r"notify([A-Za-z]+?(?:ed|End|Begin|Failure))E(PNS_9OperationES3_)?", _symbols.name_at(code - _base)
+    )
+    return "" if not found else found[1] + ("WithOp" if found[2] else "")
+
+
+LISTENER_SLOT_NAMES = [_slot_name(code) for code in _LISTENER_SLOTS]
+
+
+class Listeners:
+    """ForwardingListeners that tell Python first. Each callback gets the call's three argument words."""
+
+    def __init__(self, callbacks: dict[str, Callable[[int, int, int], None]]) -> None:
+        self._vtable = (Word * len(_LISTENER_SLOTS))(*_LISTENER_SLOTS)
+        self._slots: list[Any] = []
+        # Drivers keep a listener for as long as they like, so none is freed before the run ends.
+        self._by_target: dict[tuple[int, int], Any] = {}
+        for name, callback in callbacks.items():
+            slot = LISTENER_SLOT_NAMES.index(name)
+            self._slots.append(self._forwarding(callback, _Slot(_LISTENER_SLOTS[slot])))
+            self._vtable[slot] = _code(self._slots[-1])
+
+    @staticmethod
+    def _forwarding(callback: Callable[[int, int, int], None], forward: Any) -> Any:
+        def call(this: int, first: int, second: int, third: int) -> None:
+            callback(first, second, third)
+            forward(this, first, second, third)
+
+        return _Slot(call)
+
+    def listen(self, field: int) -> int:
+        """Put a listener in front of the one that `field` points to, and return that one."""
+        old = word(field)
+        if old and word(old) == addressof(self._vtable):
+            return old
+        # A listener is a vtable and a kind. A plain builder's listener gets insertions only.
+        full = old if old and ctypes.c_int.from_address(old + 8).value == _REWRITER_LISTENER_KIND else 0
+        if (old, full) not in self._by_target:
+            self._by_target[old, full] = (Word * 4)(
+                addressof(self._vtable), _REWRITER_LISTENER_KIND, old, full
+            )
+        set_word(field, addressof(self._by_target[old, full]))
+        return old

@@ -1,0 +1,161 @@
+"""Asking the embedded compiler for things. Its child processes are kept for the next request."""
+
+import contextlib
+import json
+import os
+import re
+import select
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import irviz
+from irviz.engines.children import Child
+from irviz.errors import IrvizError
+from irviz.ir import Problem
+from irviz.progress import Progress
+
+FEATURES = {
+    "rewrites": "Steps are whole passes",
+    "reasons": "Patterns' reasons for not matching are missing",
+    "vetoes": "Patterns can't be disabled or skipped",
+    "conversions": "A dialect conversion is a single step",
+}
+"""What the recorder can do, and what it means for the user if it can't."""
+
+_PATIENCE_SECONDS = 600.0
+
+
+class CompilerGone(IrvizError):
+    """The child process ended, or was ended, before it answered."""
+
+    def __init__(self, fate: str, last_words: str = "") -> None:
+        super().__init__(f"the compiler {fate}" + (f": {last_words}" if last_words else ""))
+        self.fate = fate
+        self.last_words = last_words
+
+
+class Worker:
+    def __init__(self) -> None:
+        package_parent = str(Path(irviz.__file__).parent.parent)
+        search_path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), package_parent]))
+        # -P keeps the current folder, and whatever came with the user's files, off the module path.
+        command = [sys.executable, "-P", "-m", "irviz.engines.embedded.worker"]
+        self.child = Child(command, subprocess.PIPE, subprocess.PIPE, {"PYTHONPATH": search_path})
+        self.reusable = True
+
+    def send(self, request: str, **arguments: object) -> None:
+        assert self.child.process.stdin
+        self.child.log.truncate(0)
+        with contextlib.suppress(BrokenPipeError):  # `reply` says what became of it
+            self.child.process.stdin.write(json.dumps([request, arguments]).encode() + b"\n")
+            self.child.process.stdin.flush()
+
+    def has_replied(self, seconds: float) -> bool:
+        assert self.child.process.stdout
+        return bool(select.select([self.child.process.stdout], [], [], seconds)[0])
+
+    def reply(self) -> Any:
+        assert self.child.process.stdout
+        line = self.child.process.stdout.readline()
+        if not line.endswith(b"\n"):
+            raise CompilerGone(self.child.fate(), self.child.last_words())
+        return json.loads(line)
+
+
+_idle: list[Worker] = []
+_lock = threading.Lock()
+_missing: dict[str, str] | None = None
+
+
+@contextlib.contextmanager
+def worker() -> Iterator[Worker]:
+    """A child process to oneself. One that was left in the middle of something is ended."""
+    with _lock:
+        while _idle and _idle[-1].child.process.poll() is not None:
+            _idle.pop().child.close()
+        mine = _idle.pop() if _idle else Worker()
+    try:
+        yield mine
+    except BaseException:
+        mine.reusable = False
+        raise
+    finally:
+        if mine.reusable:
+            _idle.append(mine)
+        else:
+            mine.child.close()
+
+
+def warm_up() -> None:
+    """Start a child now, so that it loads MLIR while the input is being read."""
+    with worker():
+        pass
+
+
+def shut_down() -> None:
+    with _lock:
+        while _idle:
+            _idle.pop().child.close()
+
+
+def ask(request: str, progress: Progress | None = None, **arguments: object) -> Any:
+    check: Callable[[], None] = progress.check if progress else lambda: None
+    with worker() as mine:
+        mine.send(request, **arguments)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not mine.has_replied(0.02):
+            check()
+            if time.monotonic() > deadline:
+                raise CompilerGone("stopped answering")
+        return mine.reply()
+
+
+def missing_features() -> dict[str, str]:
+    """Which of `FEATURES` failed their self-test, each with a sentence for the user."""
+    global _missing
+    if _missing is None:
+        missing = {}
+        for feature, consequence in FEATURES.items():
+            try:
+                reason = ask("self_test", feature=feature)
+            except CompilerGone as error:
+                reason = f"in its self-test {error.message}"
+            if reason:
+                missing[feature] = f"{consequence}, because the recorder doesn't fit this compiler: {reason}"
+                if feature == "rewrites":
+                    break
+        _missing = missing
+    return _missing
+
+
+def reprint(
+    texts: list[str], custom: bool, progress: Progress | None = None
+) -> list[tuple[str | None, list[Problem]]]:
+    """For each text: None and why if it doesn't verify, else its custom syntax if that was asked for."""
+    replies = ask("reprint", progress, texts=texts, custom=custom)
+    return [(reply["text"], [_problem(*each) for each in reply["diagnostics"]]) for reply in replies]
+
+
+def parse_problems(text: str) -> list[Problem]:
+    return reprint([text], custom=False)[0][1]
+
+
+def bytecode_to_text(data: bytes) -> str:
+    with tempfile.NamedTemporaryFile(suffix=".mlirbc") as file:
+        file.write(data)
+        file.flush()
+        reply = ask("read_bytecode", path=file.name)
+    if "error" in reply:
+        raise IrvizError(f"the embedded compiler cannot read this bytecode: {reply['error']}")
+    return str(reply["text"])
+
+
+def _problem(severity: str, message: str, location: str) -> Problem:
+    found = re.search(r'"-":(\d+):(\d+)', location)
+    return Problem(message, int(found[1]) if found else 0, int(found[2]) if found else 0, severity)

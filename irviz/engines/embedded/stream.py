@@ -1,0 +1,100 @@
+"""Writing events, with each distinct type and attribute turned into text once."""
+
+import json
+from typing import Any, BinaryIO
+
+from iree.compiler import ir
+
+from irviz.engines.embedded import capi
+
+# A cache that linalg ops keep among their attributes; MLIR never prints it.
+_IGNORED_ATTRIBUTE = "linalg.memoized_indexing_maps"
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Stream:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._lines: list[str] = []
+        self._texts: dict[str, int] = {"": 0}
+        # MLIR keeps names, types and attributes unique for the context's life, so addresses are good keys.
+        self._names: dict[int, int] = {}
+        self._types: dict[int, int] = {}
+        self._attributes: dict[int, int] = {}
+        self._properties: dict[int, int] = {0: 0}
+        self._dictionaries: dict[tuple[int, ...], int] = {(): 0}
+        self._distinct: list[Any] = []
+        self.line = self._lines.append
+        """Add an event that is already JSON, for the hot paths."""
+
+    def emit(self, *event: object) -> None:
+        self._lines.append(_encode(event))
+
+    def flush(self) -> None:
+        if self._lines:
+            self._lines.append("")
+            self._file.write("\n".join(self._lines).encode())
+            self._file.flush()
+            self._lines.clear()
+
+    def mentions(self, word: str) -> bool:
+        return any(word in text for text in self._texts)
+
+    def text(self, text: str) -> int:
+        if (id := self._texts.get(text)) is None:
+            id = self._texts[text] = len(self._texts)
+            self.emit("text", id, text)
+        return id
+
+    def name(self, identifier: int) -> int:
+        if (id := self._names.get(identifier)) is None:
+            id = self._names[identifier] = self.text(capi.identifier(identifier))
+        return id
+
+    def type(self, type: int) -> int:
+        if (id := self._types.get(type)) is None:
+            id = self._types[type] = self.attribute(capi.type_attribute(type))
+        return id
+
+    def location(self, location: int) -> int:
+        if (id := self._attributes.get(location)) is None:
+            text = str(capi.attribute_object(capi.location_attribute(location)))
+            id = self._attributes[location] = self.text(text)
+        return id
+
+    def attribute(self, attribute: int) -> int:
+        if (id := self._attributes.get(attribute)) is None:
+            id = self._attributes[attribute] = self.text(self._print(capi.attribute_object(attribute)))
+        return id
+
+    def properties(self, attribute: int) -> int:
+        if (id := self._properties.get(attribute)) is None:
+            if capi.is_dictionary(attribute):
+                id = self.dictionary([capi.entry(attribute, i) for i in range(capi.entry_count(attribute))])
+            else:
+                id = self._dictionary((0, self.attribute(attribute)))
+            self._properties[attribute] = id
+        return id
+
+    def dictionary(self, entries: list[capi.Pair]) -> int:
+        flat: list[int] = []
+        for entry in entries:
+            if (name := self.name(entry.first)) != self._texts.get(_IGNORED_ATTRIBUTE):
+                flat += name, self.attribute(entry.second)
+        return self._dictionary(tuple(flat))
+
+    def _dictionary(self, flat: tuple[int, ...]) -> int:
+        if (id := self._dictionaries.get(flat)) is None:
+            id = self._dictionaries[flat] = len(self._dictionaries)
+            self.emit("dict", id, flat)
+        return id
+
+    def _print(self, attribute: Any) -> str:
+        text = str(attribute)
+        if "distinct[" not in text:
+            return text
+        # Each print numbers distinct attributes from 0, so print this one after all the earlier ones.
+        earlier = str(ir.ArrayAttr.get([ir.UnitAttr.get(), *self._distinct]))
+        self._distinct.append(attribute)
+        return str(ir.ArrayAttr.get([ir.UnitAttr.get(), *self._distinct]))[len(earlier) + 1 : -1]

@@ -1,0 +1,159 @@
+"""Passes that apply `--patterns`: upstream sets and transform scripts, PDL, and Python."""
+
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from iree.compiler import ir, rewrite
+from iree.compiler.passmanager import PassManager
+
+from irviz.engines.embedded.contexts import abandon, errors_of
+from irviz.engines.embedded.pipelines import PipelineError
+from irviz.engines.pattern_sources import PatternSource, set_script
+
+
+class Stage(NamedTuple):
+    """A pass manager to run, and the names that its passes and patterns can't give themselves."""
+
+    manager: Any
+    pass_names: dict[str, str]
+    pattern_names: dict[int, str]
+    keep_alive: object = None
+
+
+def pattern_stages(sources: list[PatternSource], module: Any, folder: Path) -> list[Stage]:
+    """One stage for all the upstream sets together, then one for each file. Needs a current context."""
+    sets = [source.name for source in sources if source.kind == "set"]
+    scripts = [PatternSource("transform", ", ".join(sets), set_script(sets))] if sets else []
+    scripts += [source for source in sources if source.kind == "transform"]
+    if len(scripts) > 1:
+        raise PipelineError("give pattern sets or one transform script, not several at once")
+    stages = [_transform_stage(script, module, folder) for script in scripts]
+    for source in sources:
+        if source.kind in ("pdl", "python"):
+            stages.append((_pdl_stage if source.kind == "pdl" else _python_stage)(source))
+    return stages
+
+
+def _parse(source: PatternSource) -> Any:
+    try:
+        return ir.Module.parse(source.text)
+    except ir.MLIRError as error:
+        _, message, location = next(iter(errors_of(error)))
+        place = location.removeprefix('loc("-"').removesuffix(")") if location.startswith('loc("-"') else ""
+        raise PipelineError(f"{source.name}{place}: {message}") from error
+
+
+def _transform_stage(source: PatternSource, module: Any, folder: Path) -> Stage:
+    _parse(source)
+    # As a library, the script stays out of the user's module.
+    library = folder / "library.mlir"
+    library.write_text(source.text, encoding="utf-8")
+    preload = f'builtin.module(transform-preload-library{{transform-library-paths="{library}"}})'
+    PassManager.parse(preload).run(module.operation)
+    manager = PassManager.parse("builtin.module(transform-interpreter)")
+    return Stage(manager, {"transform-interpreter": Path(source.name).name}, {})
+
+
+def _distinct_benefits(benefits: list[int]) -> list[int]:
+    """Benefits that tell patterns apart in the same order; of equals, the first written goes first."""
+    best_last = sorted(range(len(benefits)), key=lambda index: (benefits[index], -index))
+    ranks = {index: rank for rank, index in enumerate(best_last, 1)}
+    return [ranks[index] for index in range(len(benefits))]
+
+
+def _greedy_stage(source: PatternSource, patterns: Any, names: dict[int, str], keep_alive: object) -> Stage:
+    def apply(op: Any, _pass: Any) -> None:
+        try:
+            rewrite.apply_patterns_and_fold_greedily(op, patterns)
+        except RuntimeError as error:
+            if "converge" not in str(error):  # the recording shows that, as it does for any other driver
+                raise
+
+    manager = PassManager("builtin.module")
+    manager.add(apply, name="patterns", argument="irviz-patterns")
+    return Stage(manager, {"irviz-patterns": Path(source.name).name}, names, keep_alive)
+
+
+def _pdl_stage(source: PatternSource) -> Stage:
+    module = _parse(source)
+    patterns: list[Any] = []
+
+    def collect(op: Any) -> Any:
+        if op.name == "pdl.pattern":
+            patterns.append(op)
+        return ir.WalkResult.ADVANCE
+
+    module.operation.walk(collect)
+    names = {}
+    benefits = _distinct_benefits([pattern.attributes["benefit"].value for pattern in patterns])
+    for number, (pattern, benefit) in enumerate(zip(patterns, benefits, strict=True), 1):
+        attributes = pattern.attributes
+        names[benefit] = attributes["sym_name"].value if "sym_name" in attributes else f"pattern {number}"
+        attributes["benefit"] = ir.IntegerAttr.get(ir.IntegerType.get_signless(16), benefit)
+        _load_created_dialects(pattern)
+    return _greedy_stage(source, rewrite.PDLModule(module).freeze(), names, module)
+
+
+def _load_created_dialects(pattern: Any) -> None:
+    """A pass would declare the dialects whose ops it creates; a PDL module can't."""
+
+    def load(op: Any) -> Any:
+        if op.name == "pdl.operation" and "opName" in op.attributes:
+            try:
+                op.context.dialects[op.attributes["opName"].value.partition(".")[0]]
+            except IndexError:
+                return ir.WalkResult.ADVANCE  # an unregistered dialect
+        return ir.WalkResult.ADVANCE
+
+    pattern.walk(load)
+
+
+class _PatternList:
+    """Stands in for a `RewritePatternSet`, to learn each pattern's name."""
+
+    def __init__(self) -> None:
+        self.added: list[tuple[Any, Callable[..., Any], int]] = []
+
+    def add(self, root: Any, fn: Callable[..., Any], benefit: int = 1) -> None:
+        self.added.append((root, fn, benefit))
+
+
+def _python_stage(source: PatternSource) -> Stage:
+    namespace: dict[str, Any] = {"__name__": "irviz_patterns", "__file__": source.name}
+    listed, patterns, names = _PatternList(), rewrite.RewritePatternSet(), {}
+    try:
+        exec(compile(source.text, source.name, "exec"), namespace)
+        if "populate" not in namespace:
+            raise PipelineError(
+                f"{source.name}: define `populate(patterns)`, which calls `patterns.add(root, fn)`"
+            )
+        namespace["populate"](listed)
+        benefits = _distinct_benefits([benefit for _, _, benefit in listed.added])
+        for (root, function, _), benefit in zip(listed.added, benefits, strict=True):
+            names[benefit] = getattr(function, "__name__", type(function).__name__)
+            patterns.add(root, _reporting(function, source.name), benefit)
+    except PipelineError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise PipelineError(_describe(error, source.name)) from error
+    return _greedy_stage(source, patterns.freeze(), names, namespace)
+
+
+def _reporting(pattern: Callable[..., Any], file: str) -> Callable[..., Any]:
+    def run(op: Any, rewriter: Any) -> Any:
+        try:
+            with op.location:
+                return pattern(op, rewriter)
+        except Exception as error:
+            # The exception can't cross MLIR's frames, and the IR may be half rewritten.
+            abandon(_describe(error, file))
+
+    return run
+
+
+def _describe(error: BaseException, file: str) -> str:
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
+    return f"{file}{f':{line}' if line else ''}: {type(error).__name__}: {error}"

@@ -1,0 +1,19 @@
+"""Pattern names, as people read and type them."""
+
+import re
+from functools import cache
+
+_NOISE = re.compile(r"\(anonymous namespace\)::|\{anonymous\}::|\bmlir::")
+
+
+@cache
+def readable(name: str) -> str:
+    return _NOISE.sub("", name) or "unnamed pattern"
+
+
+@cache
+def names_pattern(typed: str, pattern: str) -> bool:
+    """Whether the user's word means this pattern; namespaces and template arguments may be left out."""
+    full = readable(pattern)
+    plain = full.partition("<")[0]
+    return readable(typed) in (full, plain, plain.rpartition("::")[2])

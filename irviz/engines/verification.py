@@ -1,0 +1,46 @@
+"""Finding the first step that leaves IR which fails the verifier."""
+
+from irviz.engines.respelling import affordable_steps, reprint
+from irviz.ir import Problem
+from irviz.progress import Progress
+from irviz.text import printer
+from irviz.trace import Finding, Trace
+
+
+def first_invalid(trace: Trace, progress: Progress) -> Finding | None:
+    """Every step is checked where that is affordable; otherwise, once a pass has failed, by bisection.
+
+    Half-converted states don't count, nor does dead code on its way out, which may use erased values.
+    """
+    steps = [step.number for step in trace.steps if not step.projected and step.kind != "dead"]
+    if len(steps) > affordable_steps(trace):
+        if not (
+            any(each.kind == "failed" for each in trace.findings) and _check(trace, steps[-1:], progress)
+        ):
+            return None
+        low, high = 0, len(steps) - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if _check(trace, [steps[middle]], progress) else (middle + 1, high)
+        steps = [steps[low]]
+    return _check(trace, steps, progress)
+
+
+def _check(trace: Trace, steps: list[int], progress: Progress) -> Finding | None:
+    if not steps:
+        return None
+    progress.report("Verifying the steps")
+    texts = [printer.generic_text(trace.at(step)) for step in steps]
+    for number, (_, problems) in zip(steps, reprint(trace, texts, False, progress), strict=True):
+        if problems:
+            return _finding(trace, number, problems[0])
+    return None
+
+
+def _finding(trace: Trace, number: int, problem: Problem) -> Finding:
+    step = trace.step(number)
+    lines = list(printer.listing(trace.at(number), spelling=lambda _: None))
+    op = lines[problem.line - 1].op if 0 < problem.line <= len(lines) else 0
+    reason = problem.message.partition("\n")[0]
+    message = f"{trace.caption(number)} leaves IR that fails the verifier: {reason}"
+    return Finding("invalid", number, message, (step.name,) if step.kind == "pattern" else (), op)
