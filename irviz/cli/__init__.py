@@ -1,1 +1,72 @@
-"""The command line."""
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(arguments) -> int`."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from irviz.errors import Cancelled, IrvizError, UsageError
+from irviz.version import __version__
+
+# Only the one that is asked for is imported, so that each starts as fast as it can.
+COMMANDS = {
+    "ops": "list the operations as written, with no compiler",
+    "steps": "list the steps that a pipeline takes, and save the trace",
+    "print": "print the IR after a step",
+    "export": "draw the graph, or a step's before and after",
+}
+
+_EXAMPLES = """examples:
+  irviz model.mlir                               open the window and step through the file's own pipeline
+  irviz steps model.mlir -p canonicalize,cse     list the rewrites
+  irviz print model.mlir --step 12               the IR after the twelfth
+  irviz export model.mlir --step 12 -o step.svg  its before and after
+  irviz why model.mlir --line 40                 why no pattern rewrote the op on line 40
+  irviz steps test.mlir --opt mlir-opt-22        use your own compiler
+
+`irviz COMMAND --help` describes a command."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if words == ["--version"]:
+        print(f"irviz {__version__}")
+        return 0
+    name = words.pop(0) if words and words[0] in COMMANDS else "window"
+    command = importlib.import_module(f"irviz.cli.{name}")
+    parser = _parser(name)
+    command.add_arguments(parser)
+    try:
+        status: int = command.run(parser.parse_intermixed_args(words))
+        sys.stdout.flush()
+    except IrvizError as error:
+        print(error, file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except (KeyboardInterrupt, Cancelled):
+        return 130
+    except BrokenPipeError:  # as under `| head`; without this, Python complains again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
+
+
+def _parser(name: str) -> argparse.ArgumentParser:
+    if name in COMMANDS:
+        description = f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
+        return argparse.ArgumentParser(f"irviz {name}", description=description, allow_abbrev=False)
+    commands = "".join(f"  {command:<9}{summary}\n" for command, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        "irviz",
+        usage="irviz [INPUT…] [options]\n       irviz COMMAND INPUT [options]",
+        description="A time-travel debugger for MLIR rewrites. With no command, it opens the window.",
+        epilog=f"commands, which need no display:\n{commands}\n{_EXAMPLES}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"irviz {__version__}")
+    return parser

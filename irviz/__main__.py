@@ -1,0 +1,5 @@
+import sys
+
+from irviz.cli import main
+
+sys.exit(main())

@@ -1,0 +1,120 @@
+"""From a command's arguments to the traces that it is about."""
+
+import argparse
+import gc
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from irviz.cli.options import asked_recipe
+from irviz.cli.reporting import report, terminal_progress
+from irviz.errors import UsageError
+from irviz.inputs.document import Document
+from irviz.inputs.opening import open_paths
+from irviz.inputs.recipes import choose_recipe
+from irviz.ir import Module, Op
+from irviz.ir.symbols import functions
+from irviz.trace import Recipe, Trace
+
+
+class Part(NamedTuple):
+    """One module of the input."""
+
+    number: int
+    """From 1, as `--module` counts."""
+    trace: Trace
+
+
+class Input:
+    """The opened input. It prints problems as they come up, and keeps the exit status they call for."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        # Millions of records, and no cycles among them: the collector would only walk them again and again.
+        gc.set_threshold(200_000, 50, 1_000)
+        self._arguments = arguments
+        self.document: Document = open_paths(arguments.inputs)
+        self.status = report(self.document.problems, self.document.name)
+        self.parts = self._chosen_parts()
+        """Those that `--module` and `--function` ask for, as they were read."""
+
+    def as_read(self) -> Iterator[Part]:
+        for part in self.parts:
+            self._report(part.trace)
+            yield part
+
+    def recorded(self, parts: list[Part] | None = None) -> Iterator[Part]:
+        """Each part with its steps, recorded when it is asked for. A log or a saved trace has its own."""
+        from irviz.engines.recording import record
+
+        recipe = self._recipe()
+        told: set[object] = set()
+        for number, trace in self.parts if parts is None else parts:
+            if recipe:
+                with terminal_progress() as progress:
+                    trace = record(trace, recipe, progress)
+            # What is wrong with the pipeline is the same for every module.
+            self._report(
+                replace(trace, problems=[each for each in trace.problems if each.line or each not in told])
+            )
+            told.update(trace.problems)
+            yield Part(number, trace)
+            if recipe and progress.cancelled:
+                return
+
+    def function(self, module: Module) -> Op | None:
+        """The op that `--function` names, at some step."""
+        name = self._arguments.function
+        return next((op for op in functions(module) if op.symbol == name), None) if name else None
+
+    def _report(self, trace: Trace) -> None:
+        self.status |= report(trace.problems, trace.source.file) | bool(trace.error)
+
+    def _recipe(self) -> Recipe | None:
+        asked = asked_recipe(self._arguments)
+        if self.document.kind != "mlir" and not (asked.pipeline or asked.patterns):
+            if asked != Recipe(timeout=asked.timeout):
+                raise UsageError(
+                    "this input comes with its steps; to run it again, give -p or --patterns too"
+                )
+            return None
+        recipe, notes = choose_recipe(self.document, asked)
+        report(notes, self.document.name)
+        return recipe
+
+    def _chosen_parts(self) -> list[Part]:
+        parts = [Part(number, trace) for number, trace in enumerate(self.document.traces, 1)]
+        if number := self._arguments.module:
+            if number > len(parts):
+                raise UsageError(
+                    f"there is no module {number}: the input has {len(parts)}", self.document.name
+                )
+            parts = [parts[number - 1]]
+        if name := self._arguments.function:
+            found = [
+                {op.symbol for step in {0, len(trace.steps)} for op in functions(trace.at(step))}
+                for _, trace in parts
+            ]
+            parts = [part for part, names in zip(parts, found, strict=True) if name in names]
+            if not parts:
+                others = sorted(f"@{each}" for names in found for each in names)
+                listed = ", ".join(others[:8]) + (", …" if others[8:] else "") or "none"
+                raise UsageError(
+                    f"there is no function @{name}; the functions are: {listed}", self.document.name
+                )
+        return parts
+
+
+def step_number(trace: Trace, step: str) -> int:
+    """What `--step` means in this trace."""
+    if step != "last" and int(step) > len(trace.steps):
+        raise UsageError(f"there is no step {step}: the last is {len(trace.steps)}", trace.source.file)
+    return len(trace.steps) if step == "last" else int(step)
+
+
+def heading(part: Part) -> str:
+    """`module 3 (@name), line 40`, to tell the parts of a split file apart."""
+    names = [f"@{op.symbol}" for op in functions(part.trace.at(0))[:1]]
+    return (
+        " ".join([f"module {part.number}", *(f"({name})" for name in names)])
+        + f", line {part.trace.source.line}"
+    )

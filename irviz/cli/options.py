@@ -1,0 +1,100 @@
+"""The options that commands share."""
+
+import argparse
+import math
+
+from irviz.trace.recipe import DEFAULT_TIMEOUT, Recipe
+
+
+def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+    parser.add_argument(
+        "inputs", metavar="INPUT", nargs="*" if optional else "+",
+        help="MLIR text or bytecode, a dump log or folder, a saved trace, or - for standard input; "
+        "two files are a before and an after",
+    )  # fmt: skip
+    parser.add_argument(
+        "--module", metavar="K", type=positive, help="only this part of a file split by // -----"
+    )
+    parser.add_argument(
+        "--function", metavar="NAME", type=lambda name: name.removeprefix("@"), help="only this function"
+    )
+
+
+def add_recipe(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what to run").add_argument
+    add(
+        "-p", "--pipeline", metavar="TEXT", default="",
+        help="such as canonicalize,cse; by default the file's RUN line or reproducer, else canonicalize",
+    )  # fmt: skip
+    add(
+        "--patterns", metavar="SET|FILE", action="append", default=[],
+        help="an upstream set such as tensor.fold_into_pack_and_unpack, or a PDL, transform or Python file",
+    )  # fmt: skip
+    add("--opt", metavar="TOOL", default="", help="use this *-opt instead of the embedded compiler")
+    add("--opt-arg", metavar="ARG", action="append", default=[], help="pass it this too, as --opt-arg=--flag")
+    add("--llvm", metavar="DIR", default="", help="the tool's LLVM, if that is not beside it")
+    add("--disable", metavar="PATTERN", action="append", default=[], help="run without this pattern")
+    add(
+        "--skip",
+        metavar="N",
+        type=positive,
+        action="append",
+        default=[],
+        help="run without this pattern step",
+    )
+    add("--max-steps", metavar="N", type=_count, help="stop after this many steps")
+    add(
+        "--timeout", metavar="SECONDS", type=_seconds, default=DEFAULT_TIMEOUT,
+        help="stop a compiler that stays silent this long (default: %(default)g)",
+    )  # fmt: skip
+
+
+def add_step(parser: argparse.ArgumentParser, default: str | None) -> None:
+    help = "0 is the input, last the result" + (f" (default: {default})" if default else "")
+    parser.add_argument("--step", metavar="N", type=_step, default=default, help=help)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def asked_recipe(arguments: argparse.Namespace) -> Recipe:
+    return Recipe(
+        arguments.pipeline.strip(),
+        tuple(arguments.patterns),
+        arguments.opt,
+        tuple(arguments.opt_arg),
+        arguments.llvm,
+        tuple(arguments.disable),
+        tuple(arguments.skip),
+        arguments.max_steps,
+        arguments.timeout,
+    )
+
+
+def positive(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"expected a number from 1, not {text!r}")
+    return int(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a number from 0, not {text!r}")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a number of seconds, not {text!r}")
+    return seconds
+
+
+def _step(text: str) -> str:
+    if not (text == "last" or text.isdecimal()):
+        raise argparse.ArgumentTypeError(f"expected a step's number or last, not {text!r}")
+    return text

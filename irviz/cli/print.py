@@ -1,0 +1,43 @@
+"""`irviz print`."""
+
+import argparse
+
+from irviz.cli import options
+from irviz.cli.loading import Input, step_number
+from irviz.cli.reporting import report
+from irviz.engines.respelling import print_step
+from irviz.ir import Problem
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_input(parser)
+    options.add_step(parser, default="last")
+    parser.add_argument("--generic", action="store_true", help="print every op in generic form")
+    options.add_recipe(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    input = Input(arguments)
+    traces = [part.trace for part in input.recorded()]
+    longest = max(traces, key=lambda trace: len(trace.steps))
+    # After a failure there may be fewer steps than expected, and what there is is still printed.
+    wanted = len(longest.steps) if arguments.step == "last" else int(arguments.step)
+    if not input.status:
+        step_number(longest, arguments.step)
+    texts = []
+    for trace in traces:
+        step = min(wanted, len(trace.steps))  # a module with fewer steps has reached its result
+        top = input.function(trace.at(step))
+        warnings = []
+        if arguments.function and not top:
+            warnings.append(f"there is no function @{arguments.function} after step {step}")
+        else:
+            text, problems = print_step(trace, step, top, arguments.generic)
+            texts.append(text)
+            state = "half converted, and does" if step and trace.step(step).projected else "invalid: it does"
+            warnings += [
+                f"the IR after step {step} is {state} not verify: {each.message}" for each in problems[:1]
+            ]
+        report((Problem(warning, severity="warning") for warning in warnings), trace.source.file)
+    print("\n// -----\n\n".join(texts), end="")
+    return input.status

@@ -1,0 +1,56 @@
+"""What goes to standard error: problems, and progress when someone is watching."""
+
+import contextlib
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+
+from irviz.errors import diagnostic
+from irviz.ir import Problem
+from irviz.progress import Progress
+
+_REFRESH_SECONDS = 0.1
+
+
+def report(problems: Iterable[Problem], file: str) -> int:
+    """Print each problem once. Returns the exit status that they call for."""
+    status = 0
+    for problem in dict.fromkeys(problems):
+        print(
+            diagnostic(problem.severity, problem.message, file, problem.line, problem.column), file=sys.stderr
+        )
+        status |= problem.severity == "error"
+    return status
+
+
+@contextlib.contextmanager
+def terminal_progress() -> Iterator[Progress]:
+    """A status line on a terminal. The first Ctrl-C cancels the work, which keeps what it has done."""
+    shown = time.monotonic()
+
+    def show(message: str) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > _REFRESH_SECONDS:
+            shown = time.monotonic()
+            print(
+                f"\r\x1b[K{message[: shutil.get_terminal_size().columns - 1]}",
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
+
+    def interrupt(*_: object) -> None:
+        if progress.cancelled:
+            raise KeyboardInterrupt
+        progress.cancel()
+
+    progress = Progress(show if sys.stderr.isatty() else None)
+    with contextlib.ExitStack() as cleanup:
+        if threading.current_thread() is threading.main_thread():
+            cleanup.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, interrupt))
+        if sys.stderr.isatty():
+            cleanup.callback(print, "\r\x1b[K", end="", file=sys.stderr, flush=True)
+        yield progress

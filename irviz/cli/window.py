@@ -1,0 +1,35 @@
+"""`irviz`, with no command."""
+
+import argparse
+
+from irviz.cli import options
+from irviz.errors import IrvizError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_input(parser, optional=True)
+    options.add_step(parser, default=None)
+    parser.add_argument("--theme", choices=("light", "dark"), help="by default, the system's")
+    parser.add_argument(
+        "--screenshot", metavar="OUT.png", help="save the window once it has settled, and exit"
+    )
+    options.add_recipe(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        from irviz.gui import app
+    except ImportError as error:
+        advice = (
+            "`make system-packages` installs what it needs; `irviz ops`, `steps` and `print` work without it"
+        )
+        raise IrvizError(f"Qt cannot be loaded: {error}. {advice}") from error
+    return app.run(
+        arguments.inputs,
+        options.asked_recipe(arguments),
+        module=arguments.module,
+        function=arguments.function,
+        step=arguments.step,
+        theme=arguments.theme,
+        screenshot=arguments.screenshot,
+    )
