@@ -38,7 +38,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/.installed-dev
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(if $(CORPUS),--corpus "$(CORPUS)")
 
 pictures: .venv/.installed
 	$(BIN)/python scripts/make_pictures.py

@@ -1,1 +1,30 @@
-"""irviz: a time-travel debugger for MLIR rewrites."""
+"""irviz: a time-travel debugger for MLIR rewrites.
+
+    trace = irviz.record("model.mlir", "canonicalize,cse")
+    trace.steps[0].export("first-step.svg")
+    graph = trace.graph().to_networkx()
+
+The names in `__all__` are the public API. The modules below this one may change in any release.
+"""
+
+from irviz.errors import IrvizError
+from irviz.version import __version__
+
+TYPE_CHECKING = False  # type checkers read this as true, and it spares every command loading `typing`
+if TYPE_CHECKING:
+    from irviz.api import Graph, Step, Trace, open, record
+
+__all__ = ["Graph", "IrvizError", "Step", "Trace", "__version__", "open", "record"]
+
+
+def __getattr__(name: str) -> object:
+    """Load the API on first use, since every command and every child process imports this file too."""
+    if name not in __all__:
+        raise AttributeError(f"module 'irviz' has no attribute {name!r}")
+    import importlib
+
+    return getattr(importlib.import_module("irviz.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,6 @@
 """The display list on a QPainter: the screen, PNG, PDF and GIF all draw through here."""
 
+import threading
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -44,7 +45,7 @@ def _paint_box(painter: QPainter, box: Box) -> None:
 
 def _paint_label(painter: QPainter, label: Label) -> None:
     text, stretch = _fitted(label.text, label.size, label.bold)
-    painter.setFont(_font(label.size, label.bold))
+    painter.setFont(_fonts.get(label.size, label.bold))
     painter.setPen(_pen(label.color, 1.0, False))
     if stretch == 1:
         painter.drawText(QPointF(label.x, label.y), text)
@@ -78,11 +79,10 @@ def _path(line: Line) -> QPainterPath:
 def _fitted(text: str, size: float, bold: bool) -> tuple[str, float]:
     """The text to draw, and the stretch that gives it its width when glyphs come from other fonts."""
     text = printable(text)
-    wanted, actual = text_width(text, size), QFontMetricsF(_font(size, bold)).horizontalAdvance(text)
+    wanted, actual = text_width(text, size), QFontMetricsF(_fonts.get(size, bold)).horizontalAdvance(text)
     return text, wanted / actual if actual > 0 and abs(wanted - actual) > WIDTH_TOLERANCE else 1.0
 
 
-@lru_cache(maxsize=128)
 def _font(size: float, bold: bool) -> QFont:
     """Whichever monospace font the system has, spaced out or in to the advance that layout assumed."""
     font = QFont([*FONT_FAMILIES, "monospace"])
@@ -95,6 +95,16 @@ def _font(size: float, bold: bool) -> QFont:
     natural = QFontMetricsF(font).horizontalAdvance("0")
     font.setLetterSpacing(QFont.SpacingType.AbsoluteSpacing, size * ADVANCE - natural)
     return font
+
+
+class _Fonts(threading.local):
+    """A QFont holds its thread's glyph cache, and exports are painted off the window's thread."""
+
+    def __init__(self) -> None:
+        self.get = lru_cache(maxsize=128)(_font)
+
+
+_fonts = _Fonts()
 
 
 @lru_cache(maxsize=1024)

@@ -2,12 +2,13 @@
 
 import math
 
-from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QImage, QPageSize, QPainter, QPdfWriter
+from PySide6.QtCore import QBuffer, QMarginsF, QSizeF, Qt
+from PySide6.QtGui import QColor, QImage, QImageWriter, QPageSize, QPainter, QPdfWriter
 from PySide6.QtWidgets import QApplication
 
 from irviz.drawing.shapes import Drawing
 from irviz.errors import IrvizError
+from irviz.export import limits
 from irviz.export.labels import printable
 from irviz.export.painting import paint
 
@@ -15,9 +16,10 @@ PIXELS_PER_INCH = 96
 POINTS_PER_PIXEL = 72 / PIXELS_PER_INCH
 
 
-def to_image(drawing: Drawing, scale: float) -> QImage:
+def to_image(drawing: Drawing, scale: float | None = None) -> QImage:
+    scale = limits.image_scale(drawing, scale)
     _start_qt()
-    width, height = (max(1, math.ceil(side * scale)) for side in (drawing.width, drawing.height))
+    width, height = _whole_size(drawing, scale)
     image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
     if image.isNull():
         raise IrvizError(f"there is not enough memory for {width}×{height} pixels; use a smaller scale")
@@ -28,38 +30,36 @@ def to_image(drawing: Drawing, scale: float) -> QImage:
     return image
 
 
-def to_png(drawing: Drawing, scale: float) -> bytes:
+def to_png(image: QImage) -> bytes:
     buffer = QBuffer()
-    to_image(drawing, scale).save(buffer, "PNG")
+    if not QImageWriter(buffer, b"png").write(image):
+        raise IrvizError("Qt could not encode this picture as PNG; use a smaller scale")
     return bytes(buffer.data().data())
 
 
-def to_pdf(drawings: list[Drawing]) -> bytes:
-    """A page for each drawing, exactly its size."""
+def to_pdf(drawing: Drawing, scale: float | None = None) -> bytes:
+    """One page, exactly the drawing's size, of outlines and selectable text."""
+    scale = limits.pdf_scale(drawing, scale)
     _start_qt()
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
     writer.setResolution(PIXELS_PER_INCH)
     writer.setCreator("irviz")
-    writer.setTitle(printable(drawings[0].title))
+    writer.setTitle(printable(drawing.title))
+    points = QSizeF(*_whole_size(drawing, scale * POINTS_PER_PIXEL))
+    writer.setPageSize(QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
     writer.setPageMargins(QMarginsF())
-    writer.setPageSize(_page_size(drawings[0]))
     with QPainter(writer) as painter:
-        for number, drawing in enumerate(drawings):
-            if number:
-                writer.setPageSize(_page_size(drawing))
-                writer.newPage()
-            if drawing.background:
-                page = writer.pageLayout().fullRectPixels(PIXELS_PER_INCH)
-                painter.fillRect(QRectF(page).adjusted(0, 0, 1, 1), QColor(drawing.background))
-            paint(painter, drawing.shapes)
+        if drawing.background:
+            painter.fillRect(0, 0, writer.width() + 1, writer.height() + 1, QColor(drawing.background))
+        painter.scale(scale, scale)
+        paint(painter, drawing.shapes)
     return bytes(buffer.data().data())
 
 
-def _page_size(drawing: Drawing) -> QPageSize:
-    width, height = (max(1, math.ceil(side * POINTS_PER_PIXEL)) for side in (drawing.width, drawing.height))
-    return QPageSize(QSizeF(width, height), QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch)
+def _whole_size(drawing: Drawing, scale: float) -> tuple[int, int]:
+    return max(1, math.ceil(drawing.width * scale)), max(1, math.ceil(drawing.height * scale))
 
 
 def _start_qt() -> None:

@@ -9,13 +9,14 @@ DASHES = (5, 3)
 """Pixels drawn and left out along a dashed line."""
 
 
-def to_svg(drawing: Drawing) -> str:
+def to_svg(drawing: Drawing, scale: float = 1.0) -> str:
     """One `<svg>` element. It has no ids and no style sheet, so any number can share a page."""
-    width, height = _number(drawing.width), _number(drawing.height)
+    size = f'width="{_number(drawing.width * scale)}" height="{_number(drawing.height * scale)}"'
+    extent = f'viewBox="0 0 {_number(drawing.width)} {_number(drawing.height)}"'
     fonts = ", ".join(f"'{family}'" for family in FONT_FAMILIES)
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width} {height}" role="img" font-family="{fonts}, monospace" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} {extent} role="img" '
+        f'font-family="{fonts}, monospace" '
         'fill="none" stroke-linejoin="round" text-rendering="geometricPrecision">'
     ]
     if drawing.title:

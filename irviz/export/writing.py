@@ -1,21 +1,131 @@
-"""Drawings to files, in the format that the file's name asks for."""
+"""Figures to files, in the format that the file's name asks for."""
 
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from irviz.drawing.shapes import Drawing
+from irviz.errors import IrvizError, UsageError
+from irviz.export.figures import Figure, draw, stacked
+from irviz.export.options import Options
 from irviz.export.svg import to_svg
 from irviz.files import replacing
+from irviz.progress import Progress
+from irviz.trace import Trace
+
+FORMATS = {
+    "svg": "SVG picture",
+    "png": "PNG image",
+    "pdf": "PDF page",
+    "dot": "Graphviz graph",
+    "gif": "GIF animation",
+    "html": "HTML page",
+}
+SEQUENCE_FORMATS = ("gif", "html")
+"""One file holds all the steps. Any other format makes a numbered file for each."""
+
+FilePath = str | os.PathLike[str]
 
 
-def write_drawing(drawing: Drawing, path: str | os.PathLike[str], scale: float = 2.0) -> None:
-    """Write an SVG, PNG or PDF file. `scale` is a PNG's pixels for each unit of the drawing."""
-    suffix = Path(path).suffix.lower()
-    if suffix == ".svg":
-        data = to_svg(drawing).encode()
-    else:
-        from irviz.export import rendering
+def format_of(path: FilePath) -> str:
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if (format := {"gv": "dot", "htm": "html"}.get(suffix, suffix)) not in FORMATS:
+        endings = ", ".join(f".{name}" for name in FORMATS)
+        raise UsageError(f"cannot tell the format from this name; end it with one of {endings}", str(path))
+    return format
 
-        data = rendering.to_pdf([drawing]) if suffix == ".pdf" else rendering.to_png(drawing, scale)
+
+def write_figures(
+    figures: Sequence[Figure],
+    path: FilePath,
+    options: Options,
+    progress: Progress | None = None,
+    format: str | None = None,
+) -> list[Path]:
+    """Write the files and return their paths. No old file is replaced until every new one is complete."""
+    progress, format = progress or Progress(), format or format_of(path)
+    files = {Path(path): figures}
+    if is_numbered(len(figures), format, options):
+        files = {numbered(Path(path), figure.trace, figure.last): [figure] for figure in figures}
+    with ExitStack() as unfinished:
+        for target, contents in files.items():
+            progress.report(f"writing {target.name}")
+            scratch = unfinished.enter_context(replacing(target))
+            scratch.write_bytes(encode(contents, format, options, progress))
+        progress.check()
+    return list(files)
+
+
+def write_drawing(drawing: Drawing, path: FilePath, scale: float | None = None) -> None:
+    """Write any display list as SVG, PNG or PDF."""
+    data = _encode_drawing(drawing, format_of(path), scale)
     with replacing(path) as scratch:
         scratch.write_bytes(data)
+
+
+def is_numbered(count: int, format: str, options: Options) -> bool:
+    """Whether so many figures make a file each, rather than one together."""
+    return count > 1 and not options.stack and format not in SEQUENCE_FORMATS
+
+
+def numbered(path: Path, trace: Trace, step: int) -> Path:
+    """`a.svg` becomes `a-09.svg` for step 9 of 10 or more, so that the names sort in order."""
+    return path.with_stem(f"{path.stem}-{step:0{len(str(len(trace.steps)))}}")
+
+
+def encode(figures: Sequence[Figure], format: str, options: Options, progress: Progress) -> bytes:
+    """The contents of one file. Each format's module is loaded only when it is asked for."""
+    if options.stack and format in ("dot", *SEQUENCE_FORMATS):
+        raise UsageError(f"steps can be stacked in SVG, PNG and PDF, not in {format.upper()}")
+    if format == "html":
+        from irviz.export.page import to_page
+
+        return to_page(figures, progress).encode()
+    if format == "dot":
+        from irviz.export.dot import to_dot
+
+        if figures[0].diagram is not None:
+            raise UsageError("DOT holds graphs only; export a dimension diagram as SVG, PNG or PDF")
+        return to_dot(figures[0], options.transparent).encode()
+    if format == "gif":
+        with _loading_qt():
+            from irviz.export.gif import to_gif
+
+        return to_gif(figures, options, progress)
+    return _encode_drawing(compose(figures, options, progress), format, options.scale)
+
+
+def compose(figures: Sequence[Figure], options: Options, progress: Progress) -> Drawing:
+    """The one drawing that a still picture of these figures shows."""
+    drawings = []
+    for figure in figures:
+        progress.check()
+        drawings.append(draw(figure))
+    drawing = stacked(drawings, figures[0].view.theme.border) if len(drawings) > 1 else drawings[0]
+    return drawing._replace(background=None) if options.transparent else drawing
+
+
+def _encode_drawing(drawing: Drawing, format: str, scale: float | None) -> bytes:
+    if format == "svg":
+        return to_svg(drawing, scale or 1.0).encode()
+    with _loading_qt():
+        from irviz.export.rendering import to_image, to_pdf, to_png
+
+    if format == "png":
+        return to_png(to_image(drawing, scale))
+    if format == "pdf":
+        return to_pdf(drawing, scale)
+    raise UsageError(f"a single drawing can be written as SVG, PNG or PDF, not as {format.upper()}")
+
+
+@contextmanager
+def _loading_qt() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise IrvizError(
+            f"PNG, PDF and GIF are painted by Qt, which cannot load ({error}). Export as SVG, or on Debian "
+            "or Ubuntu: sudo apt-get install libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 "
+            "libxkbcommon0 fonts-dejavu-core"
+        ) from error

@@ -1,0 +1,183 @@
+"""The API's traces, steps and graphs: thin, read-only views of irviz's own records."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from irviz import trace as core
+from irviz.drawing.theme import THEMES
+from irviz.drawing.view import View
+from irviz.engines.respelling import print_step, spell_out
+from irviz.errors import UsageError, diagnostic
+from irviz.export.figures import Figure, change_figure, draw, step_figures
+from irviz.export.options import Options
+from irviz.export.svg import to_svg
+from irviz.export.writing import FilePath, format_of, write_figures
+from irviz.graph.dataflow import dataflow
+from irviz.ir import Problem
+from irviz.ir.symbols import functions
+from irviz.trace import storage
+from irviz.trace.trace import tally
+
+if TYPE_CHECKING:
+    import networkx
+
+ThemeName = Literal["light", "dark"]
+
+
+class Graph:
+    """The IR at one step. Get one from `Trace.graph`, `Step.before` or `Step.after`."""
+
+    def __init__(self, trace: core.Trace, step: int, scope: int = 0) -> None:
+        self._trace, self._step, self._scope = trace, step, scope
+
+    def to_mlir(self) -> str:
+        return print_step(self._trace, self._step, self._trace.at(self._step).find_op(self._scope))[0]
+
+    def to_networkx(self) -> "networkx.MultiDiGraph[int]":
+        """A node for each op and block argument, and an edge for each use. Ids last across steps."""
+        graph = dataflow(self._trace.at(self._step), self._scope)
+        for node in graph.nodes.values():
+            if op := node.pop("op", None):
+                node["results"] = {value.name: value.type for value in op.results}
+                node["attributes"] = dict(op.properties + op.attributes)
+        return graph
+
+    def export(
+        self,
+        path: FilePath,
+        *,
+        theme: ThemeName = "light",
+        scale: float | None = None,
+        transparent: bool = False,
+    ) -> None:
+        """Draw the graph, in the format that the path's extension names."""
+        write_figures([self._figure(theme)], path, Options(scale, transparent))
+
+    def _figure(self, theme: str) -> Figure:
+        return Figure(self._trace, self._step, self._step, replace(_view(theme), scope=self._scope))
+
+    def _repr_svg_(self) -> str:
+        return to_svg(draw(self._figure("light")))
+
+    def __repr__(self) -> str:
+        function = self._trace.at(self._step).find_op(self._scope)
+        subject = f"@{function.symbol}" if function else self._trace.source.file
+        return f"<irviz.Graph of {subject} at step {self._step}>"
+
+
+class Step:
+    """One rewrite. Its fields are those of `irviz steps --json`."""
+
+    def __init__(self, trace: core.Trace, step: core.Step) -> None:
+        def names(*ids: int) -> list[str]:
+            return [op.name for id in ids if (op := trace.op_near(id, step.number))]
+
+        self._trace = trace
+        self.number: int = step.number
+        """From 1, as the window and the command line count."""
+        self.kind: str = step.kind
+        self.name: str = step.name
+        self.pass_name: str = trace.pass_name(step)
+        self.root: str | None = next(iter(names(step.root)), None)
+        self.inserted = names(*step.changes.inserted)
+        self.erased = names(*step.changes.erased)
+        self.modified = names(*step.changes.modified)
+
+    @property
+    def before(self) -> Graph:
+        return Graph(self._trace, self.number - 1)
+
+    @property
+    def after(self) -> Graph:
+        return Graph(self._trace, self.number)
+
+    def export(
+        self,
+        path: FilePath,
+        *,
+        theme: ThemeName = "light",
+        scale: float | None = None,
+        transparent: bool = False,
+    ) -> None:
+        """Draw before beside after, cropped to the change, with a caption and a legend."""
+        write_figures([self._figure(theme)], path, Options(scale, transparent))
+
+    def _figure(self, theme: str) -> Figure:
+        return change_figure(self._trace, self.number - 1, self.number, _view(theme))
+
+    def _repr_svg_(self) -> str:
+        return to_svg(draw(self._figure("light")))
+
+    def __repr__(self) -> str:
+        changes = tally(self._trace.step(self.number).changes) or "no change"
+        return f"<irviz.Step {self.number}: {self._trace.caption(self.number)} ({changes})>"
+
+
+class Trace:
+    """One module and what a compiler did to it. Get one from `irviz.open` or `irviz.record`."""
+
+    def __init__(self, trace: core.Trace, file_problems: Sequence[Problem] = ()) -> None:
+        self._trace = trace
+        self.error: str | None = trace.error
+        """Why the compiler did not finish, if it did not."""
+        self.problems: list[str] = [
+            diagnostic(each.severity, each.message, trace.source.file, each.line, each.column)
+            for each in (*file_problems, *trace.problems)
+        ]
+        """Errors, warnings and notes, each as `file:line:column: severity: message`."""
+
+    @cached_property
+    def steps(self) -> Sequence[Step]:
+        """In order, so `steps[0].number` is 1."""
+        return tuple(Step(self._trace, step) for step in self._trace.steps)
+
+    def graph(self, step: int = 0, *, function: str | None = None) -> Graph:
+        """The IR after this many steps: 0 is the input and -1 the result."""
+        count = len(self._trace.steps)
+        if not -count - 1 <= step <= count:
+            raise IndexError(f"there is no step {step}: the last is {count}")
+        step %= count + 1
+        if function is None:
+            return Graph(self._trace, step)
+        named = {op.symbol: op.id for op in functions(self._trace.at(step))}
+        if (scope := named.get(function.removeprefix("@"))) is None:
+            raise UsageError(f"there is no function {function!r} at step {step}", self._trace.source.file)
+        return Graph(self._trace, step, scope)
+
+    def export(
+        self,
+        path: FilePath,
+        steps: Iterable[Step] | None = None,
+        *,
+        theme: ThemeName = "light",
+        scale: float | None = None,
+        transparent: bool = False,
+    ) -> list[Path]:
+        """Draw these steps, or all: as one HTML page or GIF, else as numbered files. Returns the files."""
+        chosen = list(self.steps if steps is None else steps)
+        if any(not isinstance(step, Step) or step._trace is not self._trace for step in chosen):
+            raise UsageError("`steps` must come from this trace's `steps`, as in `trace.steps[2:5]`")
+        if steps is not None and not chosen:
+            raise UsageError("`steps` is empty, so there is nothing to export")
+        figures = step_figures(self._trace, [step.number for step in chosen] or [0], _view(theme))
+        if format_of(path) == "html":
+            spell_out(self._trace)
+        return write_figures(figures, path, Options(scale, transparent))
+
+    def save(self, path: FilePath) -> None:
+        """Write an `.irtrace` file, which opens anywhere without a compiler."""
+        spell_out(self._trace)
+        storage.save([self._trace], path)
+
+    def __repr__(self) -> str:
+        count, stopped = len(self._trace.steps), f", stopped: {self.error}" if self.error else ""
+        return f"<irviz.Trace of {self._trace.source.file}: {count} step{'s' * (count != 1)}{stopped}>"
+
+
+def _view(theme: str) -> View:
+    if theme not in THEMES:
+        raise UsageError(f"there is no theme {theme!r}; choose {' or '.join(THEMES)}")
+    return View(cropped=True, theme=THEMES[theme])

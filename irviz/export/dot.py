@@ -1,0 +1,129 @@
+"""The dataflow graph in Graphviz's language, for tools that make their own layout."""
+
+from collections.abc import Iterator, Sequence
+
+import networkx
+
+from irviz.drawing.theme import Theme
+from irviz.export.figures import Figure
+from irviz.export.labels import printable
+from irviz.graph.dataflow import dataflow
+from irviz.graph.queries import neighborhood
+from irviz.ir import Module, Op
+from irviz.tensors.facts import node_notes
+from irviz.tensors.shapes import elide, short_type
+
+LONGEST_LINE = 120
+Marks = dict[int, tuple[str, str]]
+"""For each changed op, its sign and its colour."""
+
+
+def to_dot(figure: Figure, transparent: bool = False) -> str:
+    """A node for each op and block argument, a cluster for each op with regions, and an edge for each use."""
+    trace, theme = figure.trace, figure.view.theme
+    font = f'fontname="monospace", fontsize=11, fontcolor="{theme.text}"'
+    colors = f'fillcolor="{theme.surface}", color="{theme.edge}"'
+    background = "transparent" if transparent else theme.background
+    lines = [
+        "digraph irviz {",
+        f'graph [bgcolor="{background}", color="{theme.border}", style=rounded, labeljust=l, {font}]',
+        f'node [shape=box, style="rounded,filled", {colors}, {font}]',
+        f'edge [color="{theme.edge}", arrowsize=0.7, labelfontsize=8, {font}]',
+    ]
+    if not figure.is_change:
+        lines += _graph(trace.at(figure.last), figure.view.scope, "n", {}, figure.view.only)
+        return "\n".join([*lines, "}\n"])
+
+    marks, only = _marks(figure, theme), figure.view.only
+    sides = {"before": trace.at(figure.first), "after": trace.at(figure.last)}
+    if only is None and figure.view.cropped:
+        only = frozenset(id for module in sides.values() for id in neighborhood(module, marks))
+    for side, module in sides.items():
+        lines += [
+            f"subgraph cluster_{side} {{",
+            f"label={side}",
+            *_graph(module, figure.view.scope, side, marks, only),
+            "}",
+        ]
+    is_one_step = figure.last == figure.first + 1
+    caption = f"step {figure.last}: {trace.caption(figure.last)}"
+    caption = caption if is_one_step else f"steps {figure.first + 1} to {figure.last}"
+    return "\n".join([*lines, f"label={_quoted([caption])}", "labelloc=t", "}\n"])
+
+
+def _marks(figure: Figure, theme: Theme) -> Marks:
+    changes = figure.trace.changes(figure.first, figure.last)
+    looks = zip("+−~↕", (theme.added, theme.erased, theme.modified, theme.modified), strict=True)
+    return {id: look for ids, look in zip(changes, looks, strict=True) for id in ids}
+
+
+def _graph(
+    module: Module, scope: int, prefix: str, marks: Marks, only: frozenset[int] | None
+) -> Iterator[str]:
+    scope = scope or module.root.id
+    if module.find_op(scope) is None:
+        return
+    graph = dataflow(module, scope)
+    if only is not None:
+        _keep_only(graph, only)
+    yield from _nodes(module, graph, prefix, marks)
+    for source, user, operand in graph.edges(keys=True):
+        looks = [f"headlabel={operand}"] if len(module.op(user).operands) > 1 else []
+        if (producer := module.find_op(source)) and len(producer.results) > 1:
+            looks.append(f"label={_quoted([graph.edges[source, user, operand]['name']])}")
+        yield f"{prefix}{source} -> {prefix}{user} [{', '.join(looks)}]"
+
+
+def _keep_only(graph: "networkx.MultiDiGraph[int]", ops: frozenset[int]) -> None:
+    """Keep these ops, what is nested in them, and the block arguments that they use."""
+    kept: set[int] = set()
+    for id, node in graph.nodes.items():  # in source order, so a parent comes first
+        if id in ops or node["parent"] in kept:
+            kept.add(id)
+    kept |= {source for source, _ in graph.in_edges(kept) if graph.nodes[source]["kind"] == "argument"}
+    graph.remove_nodes_from([id for id in graph if id not in kept])
+
+
+def _nodes(module: Module, graph: "networkx.MultiDiGraph[int]", prefix: str, marks: Marks) -> Iterator[str]:
+    children: dict[int, list[int]] = {}
+    for id, node in graph.nodes.items():
+        children.setdefault(node["parent"] if node["parent"] in graph else 0, []).append(id)
+    pending = [iter(children.get(0, []))]
+    while pending:
+        for id in pending[-1]:
+            if id in children:
+                yield f'subgraph cluster_{prefix}{id} {{ label=""'
+            node = graph.nodes[id]
+            look = (
+                _op_look(module, node["op"], marks)
+                if "op" in node
+                else _argument_look(node["name"], node["type"])
+            )
+            yield f"{prefix}{id} [{look}]"
+            if id in children:
+                pending.append(iter(children[id]))
+                break
+        else:
+            pending.pop()
+            if pending:
+                yield "}"
+
+
+def _op_look(module: Module, op: Op, marks: Marks) -> str:
+    sign, color = marks.get(op.id, ("", ""))
+    title = " ".join(filter(None, [sign, op.name, op.symbol and f"@{op.symbol}"]))
+    results = [f"{value.name}  {short_type(value.type)}" for value in op.results]
+    targets = [f"→ {block.label}" for block in map(module.find_block, op.successors) if block]
+    label = f"label={_quoted([title, *node_notes(module, op), *targets, *results])}"
+    return f'{label}, color="{color}", penwidth=2' if color else label
+
+
+def _argument_look(name: str, type: str | None) -> str:
+    return f'label={_quoted([f"{name}  {short_type(type)}"])}, style="rounded,dashed"'
+
+
+def _quoted(lines: Sequence[str]) -> str:
+    """Graphviz reads backslash escapes and HTML entities even in a quoted label."""
+    clipped = (elide(line, LONGEST_LINE) for line in lines)
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    return '"' + "\\n".join(printable(line).rstrip().translate(escapes) for line in clipped) + '"'

@@ -1,0 +1,104 @@
+"""What an export shows, before any format is chosen."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from irviz.drawing.diagrams import draw_diagram, draw_step_diagram
+from irviz.drawing.pictures import View, draw_change, draw_graph
+from irviz.drawing.shapes import Drawing, Line, Shape, moved
+from irviz.errors import UsageError
+from irviz.graph.queries import neighborhood
+from irviz.ir.symbols import enclosing_function
+from irviz.trace import Trace
+
+
+class Figure(NamedTuple):
+    """The graph at one step when `first == last`; otherwise the before and after of the steps between."""
+
+    trace: Trace
+    first: int
+    last: int
+    view: View
+    diagram: int | None = None
+    """Instead of the graph, the dimension diagram of this op at `last`; 0 for that of step `last` itself."""
+
+    @property
+    def is_change(self) -> bool:
+        return self.first != self.last
+
+
+def change_figure(trace: Trace, first: int, last: int, view: View) -> Figure:
+    """A before and after, in the function that changed unless the view has chosen a scope."""
+    scope = view.scope or _only_function_changed(trace, first, last)
+    return Figure(trace, first, last, replace(view, scope=scope))
+
+
+def step_figures(trace: Trace, steps: Iterable[int], view: View) -> list[Figure]:
+    """Each step's before and after. Step 0 is the input's graph."""
+    return [change_figure(trace, max(step - 1, 0), step, view) for step in steps]
+
+
+def steps_within(trace: Trace, scope: int) -> list[int]:
+    """The steps that changed this op or something in it; all of them for scope 0."""
+    numbers = range(1, len(trace.steps) + 1)
+    return [step for step in numbers if not scope or scope in _changed_functions(trace, step - 1, step)]
+
+
+def around(figure: Figure, ops: Collection[int], distance: int) -> Figure:
+    """Only these ops, and those within so many edges of them on either side of the change."""
+    modules = figure.trace.at(figure.first), figure.trace.at(figure.last)
+    near = frozenset(id for module in modules for id in neighborhood(module, ops, distance))
+    return figure._replace(view=replace(figure.view, only=near, cropped=False))
+
+
+def unfolded(figure: Figure) -> Figure:
+    """With every region open."""
+    modules = figure.trace.at(figure.first), figure.trace.at(figure.last)
+    holders = frozenset(op.id for module in modules for op in module.walk() if op.regions)
+    return figure._replace(view=replace(figure.view, unfolded=holders))
+
+
+def draw(figure: Figure) -> Drawing:
+    trace, first, last, view, diagram = figure
+    if diagram is None:
+        return draw_change(trace, first, last, view) if figure.is_change else draw_graph(trace, last, view)
+    if diagram:
+        op = trace.at(last).op(diagram)
+        drawing, subject = draw_diagram(trace.at(last), op, view.theme), f"this {op.name}"
+    else:
+        drawing, subject = draw_step_diagram(trace, last, view.theme), f"step {last}"
+    if drawing is None:
+        raise UsageError(f"{subject} has no dimension diagram", trace.source.file)
+    return drawing._replace(background=view.theme.background)
+
+
+def stacked(drawings: Sequence[Drawing], rule: str) -> Drawing:
+    """One above the other, with a line of this colour between them."""
+    width, top = max(drawing.width for drawing in drawings), 0.0
+    shapes: list[Shape] = []
+    for drawing in drawings:
+        if top:
+            shapes.append(Line(((0, top), (width, top)), rule))
+        shapes += (moved(shape, 0, top) for shape in drawing.shapes)
+        top += drawing.height
+    title = "; ".join(drawing.title for drawing in drawings)
+    return Drawing(width, top, shapes, drawings[0].background, title)
+
+
+def _only_function_changed(trace: Trace, first: int, last: int) -> int:
+    changed = _changed_functions(trace, first, last)
+    function = changed.pop() if len(changed) == 1 else 0
+    return function if trace.at(first).find_op(function) and trace.at(last).find_op(function) else 0
+
+
+def _changed_functions(trace: Trace, first: int, last: int) -> set[int]:
+    """With 0 for a change outside any function."""
+    changed = [id for ids in trace.changes(first, last) for id in ids]
+    found: set[int] = set()
+    for module in (trace.at(first), trace.at(last)):
+        # Siblings share their function, so one op of each block is enough, beside the functions themselves.
+        ops = {op.id if op.symbol else op.parent: op for op in map(module.find_op, changed) if op}
+        functions = (enclosing_function(module, op) for op in ops.values())
+        found.update(function.id if function else 0 for function in functions)
+    return found

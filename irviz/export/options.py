@@ -1,0 +1,23 @@
+"""How to export, as opposed to what."""
+
+import math
+from dataclasses import dataclass
+
+from irviz.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Options:
+    scale: float | None = None
+    """Pixels for each unit of the drawing; None leaves it to the format."""
+    transparent: bool = False
+    stack: bool = False
+    """Several figures make one picture, each above the next."""
+    seconds: float = 1.5
+    """How long a GIF shows each frame."""
+
+    def __post_init__(self) -> None:
+        if self.scale is not None and not 0 < self.scale < math.inf:
+            raise UsageError(f"the scale must be a positive number, not {self.scale:g}")
+        if not 0.02 <= self.seconds <= 300:
+            raise UsageError(f"a frame must last between 0.02 and 300 seconds, not {self.seconds:g}")

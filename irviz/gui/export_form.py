@@ -1,0 +1,169 @@
+"""The export dialog's choices, and the plain data that they come to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QSpinBox, QWidget
+
+from irviz.drawing.theme import THEMES
+from irviz.export.figures import Figure, around, step_figures
+from irviz.export.options import Options
+from irviz.export.writing import FORMATS
+
+STILL_FORMATS = ("svg", "png", "pdf")
+FORMATS_OF = {
+    "steps": tuple(FORMATS),
+    "op diagram": STILL_FORMATS,
+    "step diagram": STILL_FORMATS,
+    "window": ("png",),
+}
+"""Any other subject is a single graph or change."""
+
+
+class Request(NamedTuple):
+    figures: Callable[[], list[Figure]]
+    """Called off the GUI thread, since a range can be long."""
+    steps: range
+    """The step of each figure."""
+    format: str
+    options: Options
+
+
+class ExportForm(QWidget):
+    changed = Signal()
+
+    def __init__(self, shown: Figure, selection: Sequence[int], has_window: bool) -> None:
+        super().__init__()
+        self._shown = shown
+        modules = shown.trace.at(shown.last), shown.trace.at(shown.first)
+        self._selection = [id for id in selection if any(module.find_op(id) for module in modules)]
+        count = len(shown.trace.steps)
+
+        self.subject, self.format, self.theme = QComboBox(), QComboBox(), QComboBox()
+        for subject, title in self._subjects(has_window).items():
+            self.subject.addItem(title, subject)
+        for name in THEMES:
+            self.theme.addItem(name.capitalize(), name)
+        self.theme.setCurrentIndex(self.theme.findData(shown.view.theme.name))
+        self.distance = QSpinBox(minimum=0, maximum=99, value=1, suffix=" edges away")
+        self.first = QSpinBox(minimum=1, maximum=max(count, 1), value=1)
+        self.last = QSpinBox(minimum=1, maximum=max(count, 1), value=count)
+        self.cropped = QCheckBox("Crop to the c&hange")
+        self.cropped.setChecked(True)
+        self.merged = QCheckBox("&Merge before and after")
+        self.merged.setChecked(shown.view.merged)
+        self.stack = QCheckBox("Stac&k in one picture")
+        self.transparent = QCheckBox("Transparent &background")
+        self.scale = QDoubleSpinBox(minimum=0, maximum=32, singleStep=0.5, suffix=" ×")
+        self.scale.setSpecialValueText("Automatic")
+        self.seconds = QDoubleSpinBox(minimum=0.1, maximum=60, singleStep=0.5, suffix=" s")
+        self.seconds.setValue(Options.seconds)
+
+        self._rows = QFormLayout(self)
+        self._rows.setContentsMargins(0, 0, 0, 0)
+        self._add_rows()
+        self._offer_formats()
+        self._on_edit()
+
+    def request(self) -> Request:
+        subject, shown = self.subject.currentData(), self._shown
+        view = replace(
+            shown.view,
+            theme=THEMES[self.theme.currentData()],
+            cropped=self.cropped.isChecked(),
+            merged=self.merged.isChecked(),
+        )
+        options = Options(
+            self.scale.value() or None,
+            self.transparent.isChecked(),
+            self.stack.isChecked() and not self.stack.isHidden(),
+            self.seconds.value(),
+        )
+        format = self.format.currentData()
+        if subject == "steps":
+            first, last = sorted((self.first.value(), self.last.value()))
+            steps, anywhere = range(first, last + 1), replace(view, scope=0, only=None)
+            return Request(lambda: step_figures(shown.trace, steps, anywhere), steps, format, options)
+        figure = self._single(subject, shown._replace(view=view))
+        return Request(lambda: [figure], range(figure.last, figure.last + 1), format, options)
+
+    def _single(self, subject: str, shown: Figure) -> Figure:
+        if subject == "graph":
+            return shown._replace(first=shown.last)
+        if subject == "selection":
+            return around(shown, self._selection, self.distance.value())
+        if subject == "op diagram":
+            op = self._selection[0]
+            step = shown.last if shown.trace.at(shown.last).find_op(op) else shown.first
+            return shown._replace(first=step, last=step, diagram=op)
+        return shown._replace(diagram=0) if subject == "step diagram" else shown
+
+    def _subjects(self, has_window: bool) -> dict[str, str]:
+        shown, selected = self._shown, bool(self._selection)
+        offers = (
+            ("change", "Before and after", shown.is_change),
+            ("graph", f"The graph after step {shown.last}" if shown.last else "The graph", True),
+            ("selection", "The selection and its neighbours", selected),
+            ("steps", "A range of steps", bool(shown.trace.steps)),
+            ("op diagram", "The selected op's dimensions", selected),
+            ("step diagram", "This step's dimensions", shown.is_change),
+            ("window", "The whole window", has_window),
+        )
+        return {subject: title for subject, title, possible in offers if possible}
+
+    def _add_rows(self) -> None:
+        self.subject.currentIndexChanged.connect(self._offer_formats)
+        rows: tuple[tuple[str, QComboBox | QCheckBox | QSpinBox | QDoubleSpinBox], ...] = (
+            ("&What", self.subject),
+            ("&Up to", self.distance),
+            ("F&rom step", self.first),
+            ("T&o step", self.last),
+            ("", self.cropped),
+            ("", self.merged),
+            ("&Format", self.format),
+            ("", self.stack),
+            ("&Each frame", self.seconds),
+            ("Sca&le", self.scale),
+            ("&Theme", self.theme),
+            ("", self.transparent),
+        )
+        for title, field in rows:
+            self._rows.addRow(title, field)
+            field.setAccessibleName(title.replace("&", ""))
+            if isinstance(field, QComboBox):
+                field.currentIndexChanged.connect(self._on_edit)
+            elif isinstance(field, QCheckBox):
+                field.toggled.connect(self._on_edit)
+            else:
+                field.valueChanged.connect(self._on_edit)
+
+    def _offer_formats(self) -> None:
+        chosen = self.format.currentData()
+        self.format.blockSignals(True)
+        self.format.clear()
+        for format in FORMATS_OF.get(self.subject.currentData(), (*STILL_FORMATS, "dot")):
+            self.format.addItem(FORMATS[format], format)
+        self.format.setCurrentIndex(max(0, self.format.findData(chosen)))
+        self.format.blockSignals(False)
+
+    def _on_edit(self) -> None:
+        subject, format = self.subject.currentData(), self.format.currentData()
+        is_change = subject in ("change", "steps")
+        relevant: dict[QWidget, bool] = {
+            self.distance: subject == "selection",
+            self.first: subject == "steps",
+            self.last: subject == "steps",
+            self.cropped: is_change,
+            self.merged: format != "dot"
+            and (is_change or (subject == "selection" and self._shown.is_change)),
+            self.stack: subject == "steps" and format in STILL_FORMATS,
+            self.seconds: format == "gif",
+            self.scale: format not in ("dot", "html"),
+            self.theme: subject != "window",
+            self.transparent: subject != "window" and format != "html",
+        }
+        for field, visible in relevant.items():
+            self._rows.setRowVisible(field, visible)
+        self.changed.emit()

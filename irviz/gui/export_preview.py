@@ -1,0 +1,112 @@
+"""What an export will look like, and a sentence on its size."""
+
+import math
+from typing import NamedTuple
+
+from PySide6.QtCore import QPoint, QRect, QSize, Qt
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
+
+from irviz.drawing.shapes import Drawing
+from irviz.export import limits
+from irviz.export.rendering import to_image
+from irviz.export.writing import SEQUENCE_FORMATS, compose, encode, is_numbered
+from irviz.gui import style
+from irviz.gui.export_form import Request
+from irviz.gui.plain import clipped, counted
+from irviz.progress import Progress
+
+PREVIEW_PIXELS = 1600
+PREVIEW_CHARACTERS = 20_000
+SQUARE = 8
+
+
+class Preview(NamedTuple):
+    content: QImage | str
+    summary: str
+
+
+def make_preview(request: Request, progress: Progress) -> Preview:
+    """Of the first file or frame. Raises IrvizError where writing it would."""
+    count, format, options = len(request.steps), request.format, request.options
+    figures = request.figures() if options.stack else request.figures()[:1]
+    if format == "dot":
+        content: QImage | str = clipped(
+            encode(figures, format, options, progress).decode(), PREVIEW_CHARACTERS
+        )
+        size = "Text for Graphviz"
+    else:
+        drawing = compose(figures, options, progress)
+        size = _size(drawing, request)
+        content = to_image(drawing, min(2, PREVIEW_PIXELS / max(drawing.width, drawing.height, 1)))
+    if is_numbered(count, format, options):
+        return Preview(content, f"{count:,} numbered files. The first: {size}")
+    if format in SEQUENCE_FORMATS:
+        return Preview(content, f"{counted(count, 'step')} in one file. The first: {size}")
+    return Preview(content, size)
+
+
+def _size(drawing: Drawing, request: Request) -> str:
+    scale = request.options.scale
+    if request.format == "png":
+        scale = limits.image_scale(drawing, scale)
+    elif request.format == "pdf":
+        scale = limits.pdf_scale(drawing, scale)
+    elif request.format == "gif":
+        scale = limits.gif_scale(drawing, len(request.steps), scale)
+    elif request.format == "html":
+        limits.check_page(len(request.steps), 0)
+    width, height = (math.ceil(side * (scale or 1)) for side in (drawing.width, drawing.height))
+    return f"{width:,} × {height:,} pixels"
+
+
+class PreviewPane(QStackedWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Preview")
+        self.picture = _Picture()
+        self.text = QPlainTextEdit(readOnly=True)
+        self.text.setAccessibleName("Preview")
+        self.text.setFont(style.code_font())
+        self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.addWidget(self.picture)
+        self.addWidget(self.text)
+
+    def show_content(self, content: QImage | str) -> None:
+        if isinstance(content, str):
+            self.text.setPlainText(content)
+        else:
+            self.picture.image = content
+            self.picture.update()
+        self.setCurrentWidget(self.text if isinstance(content, str) else self.picture)
+
+
+class _Picture(QWidget):
+    """An image fitted to the widget, over squares that show where it is transparent."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.image = QImage()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.image.isNull():
+            return
+        size = self.image.size().scaled(self.size() - QSize(4, 4), Qt.AspectRatioMode.KeepAspectRatio)
+        # Scaling the image itself averages its pixels; the painter's scaling would skip thin lines.
+        fitted = self.image.scaled(
+            size * self.devicePixelRatio(), mode=Qt.TransformationMode.SmoothTransformation
+        )
+        place = QRect(QPoint(), size)
+        place.moveCenter(self.rect().center())
+        with QPainter(self) as painter:
+            painter.fillRect(place, self._squares())
+            painter.drawImage(place, fitted)
+            painter.setPen(self.palette().placeholderText().color())
+            painter.drawRect(place.adjusted(-1, -1, 0, 0))
+
+    def _squares(self) -> QBrush:
+        tile = QImage(2, 2, QImage.Format.Format_ARGB32)
+        tile.fill(Qt.GlobalColor.transparent)
+        for corner in (0, 1):
+            tile.setPixelColor(corner, corner, QColor(128, 128, 128, 60))
+        return QBrush(tile.scaled(2 * SQUARE, 2 * SQUARE))
