@@ -20,6 +20,12 @@ _FENCE = re.compile(r"^ {0,3}(?:```|~~~)[`~]*[ \t]*(\w*).*$", re.MULTILINE)
 _NOT_NEWLINE = re.compile(r"[^\n]+")
 
 
+def check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        advice = "print it with --mlir-elide-elementsattrs-if-larger=16, or open a part of it"
+        raise IrvizError(f"this is more than the 2 GiB of text that irviz opens; {advice}", name)
+
+
 def read_bytes(name: str, progress: Progress) -> bytes:
     """The contents of a file, or of standard input for `-`."""
     try:
@@ -27,8 +33,7 @@ def read_bytes(name: str, progress: Progress) -> bytes:
             if sys.stdin is None:
                 raise IrvizError("there is no standard input to read")
             return _read_within_limit(sys.stdin.buffer, "<stdin>", progress)
-        if Path(name).stat().st_size > MAX_BYTES:
-            raise _too_large(name)
+        check_size(Path(name).stat().st_size, name)
         with Path(name).open("rb") as file:
             return _read_within_limit(file, name, progress)
     except OSError as error:
@@ -44,8 +49,7 @@ def unpack(data: bytes, name: str, progress: Progress) -> bytes:
             # Measured before it is kept, so that a small file cannot fill the memory only to be refused.
             while file.read(_CHUNK):
                 progress.check()
-                if file.tell() > MAX_BYTES:
-                    raise _too_large(name)
+                check_size(file.tell(), name)
         return gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise IrvizError(f"this gzip file is damaged: {error}", name) from error
@@ -88,11 +92,5 @@ def _read_within_limit(stream: IO[bytes], name: str, progress: Progress) -> byte
     while chunk := stream.read(_CHUNK):
         progress.check()
         whole.write(chunk)
-        if whole.tell() > MAX_BYTES:
-            raise _too_large(name)
+        check_size(whole.tell(), name)
     return whole.getvalue()
-
-
-def _too_large(name: str) -> IrvizError:
-    advice = "print it with --mlir-elide-elementsattrs-if-larger=16, or open a part of it"
-    return IrvizError(f"this is more than the 2 GiB of text that irviz opens; {advice}", name)

@@ -1,41 +1,154 @@
 """From paths or text to a document."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from irviz.errors import IrvizError
+from irviz.errors import IrvizError, UsageError
 from irviz.inputs import decoding, foreign
 from irviz.inputs.document import Document
+from irviz.inputs.dumps import Dump, crash_in, index_log
 from irviz.inputs.suggestions import suggest
+from irviz.ir import Problem
 from irviz.progress import Progress
+from irviz.tensors import facts
 from irviz.text.reader import read_module
 from irviz.text.splitting import split_modules
 from irviz.trace import Source, Trace
 
 OnOpen = Callable[[Document], None]
 
+STDIN = "<stdin>"
+_BYTECODE = b"ML\xefR"
+
 
 def open_paths(
     paths: Sequence[str], progress: Progress | None = None, on_open: OnOpen | None = None
 ) -> Document:
+    """Open a file, `-`, a folder of dumps, or two files as a before and an after.
+
+    `on_open` gets the document as soon as it can be shown. A log's steps, and any later modules in it, are
+    added after that.
+    """
     progress = progress or Progress()
-    name = "<stdin>" if paths[0] == "-" else paths[0]
-    data = decoding.unpack(decoding.read_bytes(paths[0], progress), name, progress)
-    return open_text(decoding.decode(data), name, progress, on_open)
+    if len(paths) == 1:
+        return _open_path(paths[0], progress, on_open)
+    if len(paths) != 2:
+        raise UsageError(f"open one input, or two as a before and an after, not {len(paths)}")
+    if list(paths) == ["-", "-"]:
+        raise UsageError("standard input can be only one of the two inputs")
+    before, after = (_open_path(path, progress, None) for path in paths)
+    return _announce(_compare(before, after, progress), on_open)
 
 
 def open_text(
     text: str, name: str, progress: Progress | None = None, on_open: OnOpen | None = None
 ) -> Document:
+    """Open MLIR or a log that was pasted or edited. `name` is what messages call it."""
+    decoding.check_size(len(text), name)
+    return _open_text(text, name, None, progress or Progress(), on_open)
+
+
+def _open_path(given: str, progress: Progress, on_open: OnOpen | None) -> Document:
+    name, path = (STDIN, None) if given == "-" else (given, Path(given))
+    if path and os.path.isdir(given):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        from irviz.inputs.dump_folders import index_folder
+
+        return _open_log(Document(name, "log", [], path), index_folder(path, progress), "", progress, on_open)
+    progress.report(f"Reading {name}")
+    data = decoding.read_bytes(given, progress)
+    data = decoding.unpack(data, name, progress)
+    start = data[: foreign.SNIFF_LENGTH]
+    if data.startswith(_BYTECODE):
+        text = _bytecode_text(data, name)
+    elif message := foreign.describe_binary(start, decoding.decode(start), name):
+        raise IrvizError(message, name)
+    else:
+        text = decoding.decode(data)
+    del data
+    return _open_text(text, name, path, progress, on_open)
+
+
+def _bytecode_text(data: bytes, name: str) -> str:
+    from irviz.engines.embedded.client import bytecode_to_text
+
+    try:
+        return bytecode_to_text(data)
+    except IrvizError as error:
+        raise IrvizError(error.message, name) from error
+
+
+def _open_text(
+    text: str, name: str, path: Path | None, progress: Progress, on_open: OnOpen | None
+) -> Document:
     text = decoding.unfence(decoding.tidy(text))
+    dumps = index_log(text, name)
+    # A lone dump is usually a module that someone cut out of a log, to run other passes on it.
+    if len(dumps) > 1 or (dumps and not _is_lone_module(text, dumps[0], name)):
+        return _open_log(Document(name, "log", [], path), dumps, crash_in(text), progress, on_open)
     if message := foreign.describe_text(text):
         raise IrvizError(message, name)
-    traces = []
+    document = Document(name, "mlir", [], path, text, suggest(text, path.parent if path else None))
     for line, part in split_modules(text):
-        history, problems = read_module(part, line, progress)
-        traces.append(Trace(history, Source(name, part, line), problems))
-    path = Path(name) if Path(name).is_file() else None
-    document = Document(name, "mlir", traces, path, text, suggest(text, path and path.parent))
+        document.traces.append(_read(Source(name, part, line), progress))
+    if (damaged := text.find("\ufffd")) >= 0:
+        message = "bytes that are not UTF-8 are read as \ufffd, here and perhaps further on"
+        document.problems.append(Problem(message, text.count("\n", 0, damaged) + 1, 0, "warning"))
+    return _announce(document, on_open)
+
+
+def _is_lone_module(text: str, dump: Dump, name: str) -> bool:
+    return name.endswith(".mlir") or text.split() == [
+        *text.partition("\n")[0].split(),
+        *dump.read().text.split(),
+    ]
+
+
+def _read(source: Source, progress: Progress) -> Trace:
+    try:
+        history, problems = read_module(source.text, source.line, progress)
+    except IrvizError as error:
+        raise IrvizError(error.message, source.file, error.line, error.column) from error
+    trace = Trace(history, source, problems)
+    trace.problems += facts.problems(trace.at(0))
+    return trace
+
+
+def _open_log(
+    document: Document, dumps: list[Dump], crash: str, progress: Progress, on_open: OnOpen | None
+) -> Document:
+    from irviz.inputs.logs import read_log
+
+    def add(trace: Trace) -> None:
+        document.traces.append(trace)
+        if len(document.traces) == 1:
+            _announce(document, on_open)
+
+    try:
+        read_log(dumps, crash, progress, add)
+    except IrvizError as error:
+        if not document.traces:
+            raise IrvizError(error.message, error.file or document.name, error.line, error.column) from error
+        document.problems.append(Problem(f"the rest is left out: {error.message}", error.line, error.column))
+    return document
+
+
+def _compare(before: Document, after: Document, progress: Progress) -> Document:
+    from irviz.inputs.logs import before_and_after
+
+    for each in (before, after):
+        if each.kind != "mlir":
+            raise IrvizError(
+                f"this is a {each.kind}, but a before and an after must be MLIR; open it alone", each.name
+            )
+    if len(before.traces) != len(after.traces):
+        counts = f"{len(before.traces)} in this file and {len(after.traces)} in {after.name}"
+        raise IrvizError(f"modules are compared in order, but there are {counts}", before.name)
+    traces = [before_and_after(*pair, progress) for pair in zip(before.traces, after.traces, strict=True)]
+    return Document(before.name, "log", traces, before.path, problems=before.problems)
+
+
+def _announce(document: Document, on_open: OnOpen | None) -> Document:
     if on_open:
         on_open(document)
     return document

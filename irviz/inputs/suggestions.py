@@ -36,9 +36,8 @@ _FIRST_PASS = re.compile(r"((?:[\w.]+\(\s*)*+)([\w-]+(?:\{[^{}]*\})?)\s*,?\s*(.*
 _PATTERN_SET = re.compile(r"canonicalization|[a-z]+\.[a-z0-9]+(?:_[a-z0-9]+)+")
 _PATTERN_FILE = re.compile(r"(?:%[Sp]/)?([\w-][\w.-]*\.(?:mlir|pdl))")
 
-_OPTION = re.compile(
-    r"""(?<![\w-])([\w-]++)\s*=(?!\s*["']?(?:true|false)["']?(?:[\s}]|$))(?!\s*\}|\s+[\w-]+=)"""
-)
+# A reproducer spells out every option, and those that are off or empty name nothing.
+_OPTION = re.compile(r"(?<![\w-])([\w-]++)\s*=(?!(?:false)?(?:\}|\s++[\w-]++=))")
 _PATH_OPTION = re.compile(
     r"path|(?<!pro)file|librar|plugin|command|tool|substitutions|link-module|folder|director"
     r"|(?:^|-)(?:dirs?|libs?|l|opts|cmd|prefix|output|to|from)$",

@@ -1,0 +1,167 @@
+"""Turning dumps into the passes and steps of one trace."""
+
+from typing import NamedTuple
+
+from irviz.inputs.dump_targets import Targets, describe, dumped_op
+from irviz.inputs.dumps import Body, Dump
+from irviz.ir import Module, Op, Problem
+from irviz.ir.symbols import is_function
+from irviz.progress import Progress
+from irviz.text.reader import read_module
+from irviz.trace import Finding, PassRun, Trace
+from irviz.trace.matching import Difference, Matcher
+from irviz.trace.steps import StepKind
+
+NOT_DUMPED = "passes that were not dumped"
+_MOST_PROBLEMS = 100
+
+
+class Shown(NamedTuple):
+    """What a dump shows."""
+
+    op: Op
+    """The op as the trace has it now, or as the dump has it if it is new."""
+    difference: Difference | None
+    dump: Module | None = None
+
+
+class Replay:
+    def __init__(self, trace: Trace, progress: Progress) -> None:
+        self.trace = trace
+        self._progress = progress
+        self._matcher = Matcher(trace, progress)
+        self._targets = Targets(self._matcher.current)
+        self._begun: dict[int | str, int] = {}
+        """The runs that were not seen to end, oldest first: by their op, or by the header's words for it."""
+        self._last_dump: dict[int, tuple[str, str]] = {}
+        self._unchanged = _Unchanged()
+
+    def add(self, dump: Dump, body: Body) -> None:
+        if not body.whole:
+            self._report(dump, Problem("this dump is cut off, so it is left out", dump.line, 0, "warning"))
+        elif body.text:
+            shown = self._look(dump, body)
+            id = shown.difference.top if shown.difference else shown.op.id
+            if dump.when == "before":
+                self._begin(dump, shown, id)
+            else:
+                self._end(dump, shown, id)
+            self._last_dump[id] = dump.when, dump.pass_name
+            self._unchanged.remember(body.text, self._matcher.current, id)
+        if dump.error:
+            self.trace.error = self.trace.error or dump.error
+            self.trace.findings.append(Finding("failed", len(self.trace.steps), dump.error))
+
+    def finish(self, crash: str = "") -> None:
+        """Say how the log ended."""
+        trace = self.trace
+        last = trace.passes[-1].name if trace.passes else "its start"
+        is_running = len(trace.passes) - 1 in self._begun.values()
+        if crash:
+            trace.error = f"the compiler crashed {'in' if is_running else 'after'} {last}: {crash}"
+            trace.findings.append(Finding("crash", len(trace.steps), trace.error))
+        elif is_running and not (trace.steps and trace.steps[-1].kind == "pattern"):
+            trace.problems.append(Problem(f"the log does not show what {last} did", severity="note"))
+
+    def _look(self, dump: Dump, body: Body) -> Shown:
+        current = self._matcher.current
+        # Most passes change nothing, and then the dump need not be read.
+        known = self._unchanged.op_with(body.text)
+        if known and self._last_dump.get(known) != (dump.when, dump.pass_name):
+            return Shown(current.op(known), None)
+        history, problems = read_module(body.text, body.line, self._progress)
+        for problem in problems:
+            self._report(dump, problem)
+        module = Module(history)
+        top = dumped_op(module)
+        candidates = self._targets.candidates(current, module, top)
+        if not candidates:
+            return Shown(top, self._matcher.insertion(module, top), module)
+        # Among namesakes, a pass visits each in turn, and the closest of the rest is the likeliest.
+        waiting = [op for op in candidates if self._last_dump.get(op.id) != (dump.when, dump.pass_name)]
+        options = [Shown(op, self._matcher.compare(op, module, top), module) for op in waiting or candidates]
+        return min(options, key=lambda shown: len(shown.difference.delta.ops) if shown.difference else -1)
+
+    def _begin(self, dump: Dump, shown: Shown, id: int) -> None:
+        """What a dump before a pass shows is the work of passes begun earlier."""
+        current = self._matcher.current
+        op, difference = current.find_op(id), shown.difference
+        keys: list[int | str] = []
+        if dump.target:  # With module scope passes run one at a time, so the latest made the change.
+            keys += list(self._begun)[-1:]
+        elif op:
+            keys += [id, *(each.id for each in current.ancestors(op))]
+            if self._end_passes_inside(op, shown.dump) and shown.dump:
+                difference = self._matcher.compare(op, shown.dump, dumped_op(shown.dump))
+        if runs := [self._begun[key] for key in keys if key in self._begun]:
+            self._step(difference, "pass", runs[0])
+        elif difference:
+            self._step(difference, "other", self._run(NOT_DUMPED, describe(shown.op)))
+        self._begun.pop(dump.target or id, None)
+        self._begun[dump.target or id] = self._run(dump.pass_name, dump.target or describe(shown.op))
+
+    def _end_passes_inside(self, op: Op, dump: Module | None) -> bool:
+        """Give each function's change to the last pass begun on it. Says whether there was any."""
+        current, steps = self._matcher.current, len(self.trace.steps)
+        if is_function(current, op):
+            return False
+        begun = (current.find_op(key) for key in self._begun if isinstance(key, int))
+        inner = [each for each in begun if each and op in current.ancestors(each)]
+        dumped = {describe(each): each for each in dump.walk() if each.symbol} if inner and dump else {}
+        for each in inner:
+            run, now = self._begun.pop(each.id), self._matcher.current.find_op(each.id)
+            if now and dump and describe(each) in dumped:
+                self._step(self._matcher.compare(now, dump, dumped[describe(each)]), "pass", run)
+        return len(self.trace.steps) > steps
+
+    def _end(self, dump: Dump, shown: Shown, id: int) -> None:
+        run = self._begun.pop(dump.target or id, None)
+        if run is None or self.trace.passes[run].name != dump.pass_name:
+            run = self._run(dump.pass_name, dump.target or describe(shown.op))
+        run = self._step(shown.difference, "pattern" if dump.pattern else "pass", run, dump.pattern)
+        if dump.pattern:
+            self._begun[id] = run
+
+    def _run(self, name: str, target: str) -> int:
+        self.trace.passes.append(PassRun(name, target, len(self.trace.steps)))
+        return len(self.trace.passes) - 1
+
+    def _step(self, difference: Difference | None, kind: StepKind, run: int, name: str = "") -> int:
+        """Returns the step's run: a run that others have interrupted goes on as a new one."""
+        if difference:
+            pass_name, target = self.trace.passes[run][:2]
+            if self.trace.steps and self.trace.steps[-1].pass_run > run:
+                run = self._run(pass_name, target)
+            self._matcher.append(difference, kind, run, name or pass_name)
+            self._targets.note(filter(None, difference.delta.ops.values()))
+            self._unchanged.forget(self._matcher.current, difference.top)
+        return run
+
+    def _report(self, dump: Dump, problem: Problem) -> None:
+        if dump.file != self.trace.source.file:
+            place = f"{dump.file}:{problem.line}"
+            problem = Problem(f"in {place}: {problem.message}", severity=problem.severity)
+        if len(self.trace.problems) < _MOST_PROBLEMS and problem not in self.trace.problems:
+            self.trace.problems.append(problem)
+
+
+class _Unchanged:
+    """The last dump of each op, for as long as that op stays as it was."""
+
+    def __init__(self) -> None:
+        self._texts: dict[int, str] = {}
+        self._ops: dict[str, int] = {}
+        self._holders: set[int] = set()
+
+    def op_with(self, text: str) -> int:
+        return self._ops.get(text, 0)
+
+    def remember(self, text: str, module: Module, id: int) -> None:
+        self._ops.pop(self._texts.get(id, ""), None)
+        self._texts[id], self._ops[text] = text, id
+        self._holders.update(op.id for op in module.ancestors(module.op(id)))
+
+    def forget(self, module: Module, changed: int) -> None:
+        around = [changed, *(op.id for op in module.ancestors(module.op(changed)))]
+        for id in list(self._texts) if changed in self._holders else around:
+            self._ops.pop(self._texts.pop(id, ""), None)
