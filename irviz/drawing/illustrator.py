@@ -1,15 +1,15 @@
 """Panels to shapes: how the figures and wires of a sheet look at one step."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from irviz.drawing import cards
 from irviz.drawing.captions import Face
 from irviz.drawing.cards import ChipBox
 from irviz.drawing.palette import SIGNS, Inks, inks, mark_color, node_hue
-from irviz.drawing.panel import Figure, Wire
+from irviz.drawing.panel import Figure, Panel, Wire
 from irviz.drawing.shapes import Box, Label, Line, Point, Shape, text_width
 from irviz.drawing.theme import Theme, blend
 from irviz.drawing.view import View
@@ -25,19 +25,36 @@ BADGE = 16.0
 MARKED_FILL = 0.16
 
 
+class Emphasis(NamedTuple):
+    """What the user has picked out."""
+
+    selected: int = 0
+    around_selected: frozenset[int] = frozenset()
+    """The selected op's ancestors. One that is folded stands in for it."""
+    highlighted: frozenset[int] = frozenset()
+
+
+NO_EMPHASIS = Emphasis()
+
+
 class Illustrator:
     """Draws one side of a change. With nothing between its two steps, that is the plain graph."""
 
     def __init__(
-        self, span: Span, marks: Marks, view: View, side: Side, highlighted: Collection[int] = ()
+        self, span: Span, marks: Marks, view: View, side: Side, emphasis: Emphasis = NO_EMPHASIS
     ) -> None:
         self.marks = marks
         self.view = view
         self._before, self._after = span.bit(marks.first), span.bit(marks.last)
         self.shown = {"before": self._before, "after": self._after, "both": self._before | self._after}[side]
         """The bits of the steps that are drawn."""
-        self._highlighted = highlighted
-        self._dims = marks.first != marks.last or bool(highlighted)
+        self._selected, self._around_selected, self._highlighted = emphasis
+        self._dims = marks.first != marks.last or bool(self._highlighted)
+
+    def look_of(self, band: Panel) -> object:
+        """Equal for two illustrators that sketch the band alike."""
+        steps = None if band.is_constant else (self.shown, self.marks.first, self.marks.last)
+        return steps, self._dims, self._highlighted, self.view.theme, self.view.color_by
 
     def shapes(self, figures: Iterable[Figure], wires: Iterable[Wire]) -> Iterator[Shape]:
         """All that exists at this step, in painting order."""
@@ -55,7 +72,9 @@ class Illustrator:
         node, card, x, y, is_ground = figure
         theme, face, mark = self.view.theme, self.face(figure), self.mark(node)
         ink = self.inks(figure)
-        if node.id == self.marks.root:
+        if self._is_selected(node):
+            yield _ring(x, y, card.width, card.height, theme)
+        elif node.id == self.marks.root:
             yield Box(
                 x - 4, y - 4, card.width + 8, card.height + 8, None, theme.accent, 1.5, RADIUS + 4, True
             )
@@ -142,7 +161,14 @@ class Illustrator:
         return any(map(self._presence, node.hidden_changes))
 
     def _is_highlighted(self, wire: Wire) -> bool:
+        if self._selected and self._selected in (wire.source, wire.target):
+            return True
         return wire.source in self._highlighted and (not wire.target or wire.target in self._highlighted)
+
+    def _is_selected(self, node: Node) -> bool:
+        if node.kind == "group":
+            return self._selected in node.members or not self._around_selected.isdisjoint(node.members)
+        return node.id == self._selected or (node.kind == "op" and node.id in self._around_selected)
 
     def _stands_out(self, wire: Wire) -> bool:
         return self._presence(wire.when) is not None or self._is_highlighted(wire)
@@ -198,6 +224,8 @@ class Illustrator:
             swapped = self._presence(chip.when)
             stem = mark_color(theme, swapped) if swapped else ink.stroke
             yield Line(((stem_x, bottom), (stem_x, bottom + cards.CHIP_STEM)), stem, 2.0 if swapped else 1.2)
+        if chip.op and chip.op == self._selected:
+            yield _ring(x, y, box.width, box.height, theme)
         yield Box(x, y, box.width, box.height, ink.fill, ink.stroke, 1.0, 4.0, not chip.is_leaf)
         yield Label(x + cards.CHIP_PADDING, y + 11.5, chip.text, cards.CHIP_SIZE, ink.text)
         if chip.shape:
@@ -213,6 +241,10 @@ def badge(x: float, y: float, mark: Mark, theme: Theme, scale: float = 1.0) -> I
     size, font = BADGE * scale, round(13 * scale)
     yield Box(x - size / 2, y - size / 2, size, size, mark_color(theme, mark), None, 0.0, size / 2)
     yield Label(x - text_width("+", font) / 2, y + font * 0.32, SIGNS[mark], font, theme.background, True)
+
+
+def _ring(x: float, y: float, width: float, height: float, theme: Theme) -> Box:
+    return Box(x - 4, y - 4, width + 8, height + 8, None, theme.accent, 2.5, RADIUS + 4)
 
 
 @lru_cache(maxsize=64)

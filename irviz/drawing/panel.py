@@ -1,11 +1,13 @@
 """A laid-out piece of a graph: where everything is at every step of a span, but not yet its colours."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from irviz.drawing.cards import Card
 from irviz.drawing.shapes import Point
 from irviz.graph.nodes import Node
+from irviz.graph.span import ALWAYS
 
 
 class Figure(NamedTuple):
@@ -62,6 +64,14 @@ class Panel:
     @property
     def width(self) -> float:
         return self.right - self.left
+
+    @cached_property
+    def is_constant(self) -> bool:
+        """Is it the same at every step of its span? Ask only when it is complete."""
+        whens = {wire.when for wire in self.wires}
+        for node, card, *_ in self.figures:
+            whens.update([node.when], node.hidden_changes, [face.when for face in card.faces])
+        return whens <= {ALWAYS}
 
     def include(self, other: "Panel", dx: float, dy: float) -> None:
         """Copy in another panel's figures and wires, moved."""

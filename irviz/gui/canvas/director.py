@@ -1,0 +1,254 @@
+"""Makes the scene that was last asked for, a slice of time at a time, and points the camera at what matters.
+
+All of it runs on the GUI thread, between events. So nothing needs a lock, and a new request simply drops the
+work for the old one.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from irviz.drawing.composer import Work
+from irviz.drawing.shapes import Point
+from irviz.drawing.sheet import Sheet
+from irviz.drawing.view import View
+from irviz.graph.marks import Marks
+from irviz.graph.span import steps_to_unite
+from irviz.gui.canvas import aiming
+from irviz.gui.canvas.camera import WRAPPING_ZOOM, Camera
+from irviz.gui.canvas.glide import SECONDS, Glide, displacements, positions
+from irviz.gui.canvas.scene import Area, Scene, Spot
+from irviz.trace import Trace
+
+FIRST_SLICE, SLICE = 0.04, 0.015
+"""Seconds of work before the window gets its turn. Most requests are done within the first slice."""
+FRAME_MILLISECONDS = 16
+CHANGES_TRIED = 12
+"""How many changed ops to look for before deciding that the change lies outside the scope."""
+ANCHORS_TRIED = 6
+NOTICEABLE = 0.2
+
+
+class Request(NamedTuple):
+    trace: Trace
+    first: int
+    last: int
+    view: View
+
+
+class Director(QObject):
+    changed = Signal()
+    """There is something new to paint."""
+    staged = Signal()
+    """There is a new scene, which may need another number of views. Sent before the camera is aimed."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.request: Request | None = None
+        self.scene: Scene | None = None
+        self.camera = Camera()
+        self.glide: Glide | None = None
+        self._aim: aiming.Aim | None = aiming.at_start
+        """Keeps the camera right while the view is resized and bands are measured, until the user moves it."""
+        self._zoom_is_users = False
+        self._upcoming: tuple[Sheet, Iterator[None]] | None = None
+        self._jobs: list[Iterator[None]] = []
+        self._asked_at = self._glide_began = self._busy_since = 0.0
+        self._work_timer = QTimer(self, interval=0, singleShot=True)
+        self._work_timer.timeout.connect(lambda: self._work(SLICE))
+        self._glide_timer = QTimer(self, interval=FRAME_MILLISECONDS)
+        self._glide_timer.timeout.connect(self._advance_glide)
+
+    @property
+    def busy(self) -> bool:
+        return self._work_timer.isActive()
+
+    @property
+    def activity(self) -> str:
+        """What to tell the user about work that is taking long enough to notice."""
+        if not self._busy_since or time.monotonic() - self._busy_since < NOTICEABLE:
+            return ""
+        scene = self.scene
+        if scene and (left := len(self._unbuilt(scene))) > 1:
+            return f"Laying out {left:,} more parts…"
+        return "Laying out…"
+
+    def show(self, request: Request | None) -> None:
+        self.request, self.glide = request, None
+        if request is None:
+            self.scene, self._upcoming, self._jobs = None, None, []
+            self.staged.emit()
+        else:
+            # Under a held key, gliding would only blur the picture.
+            hurried, self._asked_at = time.monotonic() - self._asked_at < SECONDS, time.monotonic()
+            self._jobs = [self._stage(request, hurried)]
+        self._work(FIRST_SLICE)
+
+    def after_staging(self, job: Callable[[Scene], Iterator[None]]) -> None:
+        """Do something with the scene that was last asked for, as soon as there is one."""
+
+        def when_ready() -> Work[None]:
+            if self.scene:
+                yield from job(self.scene)
+
+        self._jobs.append(when_ready())
+        self._work(FIRST_SLICE)
+
+    def resize(self, width: float, height: float) -> None:
+        self.camera.width, self.camera.height = max(width, 1), max(height, 1)
+        if self.scene and self._aim:
+            self._aim(self.camera, self.scene)
+        self._work_timer.start()
+
+    def move(self, change: Callable[[Camera, Area], object]) -> None:
+        """Let the user move the camera, given the scene's bounds."""
+        if self.scene:
+            self._aim, self.glide = None, None
+            zoom = self.camera.zoom
+            change(self.camera, self.scene.bounds)
+            self._zoom_is_users |= self.camera.zoom != zoom
+            self._work(SLICE / 3)
+
+    def fit(self) -> None:
+        self._aim, self.glide = aiming.at_all, None
+        self.resize(self.camera.width, self.camera.height)
+        self.changed.emit()
+
+    def reveal(self, scene: Scene, id: int, closely: bool = False) -> Work[None]:
+        """Bring an op into view; `closely`, also fill the view with it as far as is sensible."""
+        if spot := (yield from self.find(scene, id)):
+            start, area = (self.camera.x, self.camera.y), scene.area_of(spot)
+            self._aim, scene.selection = None, spot
+            if closely or self.camera.zoom < WRAPPING_ZOOM:
+                self.camera.zoom = max(aiming.READABLE_ZOOM, self.camera.zoom_for(area))
+            aiming.look_at(self.camera, scene.bounds, area, closely)
+            self._start_glide(start, {})
+
+    def find(self, scene: Scene, id: int) -> Work[Spot | None]:
+        """Where an op is drawn after the change, or else before it."""
+        for step in (scene.marks.last, scene.marks.first):
+            if found := (yield from scene.sheet.locate(id, scene.sheet.trace.at(step))):
+                self._measure(scene)
+                return Spot(*found)
+        return None
+
+    def _work(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        self._work_timer.stop()
+        while self._has_work():
+            if time.monotonic() > deadline:
+                self._work_timer.start()
+                break
+            try:
+                next(self._jobs[0])
+            except StopIteration:
+                del self._jobs[0]
+        self._busy_since = (self._busy_since or time.monotonic()) if self.busy else 0.0
+        self.changed.emit()
+
+    def _has_work(self) -> bool:
+        if not self._jobs and self.scene and self._unbuilt(self.scene):
+            self._jobs.append(self._fill(self.scene))
+        return bool(self._jobs)
+
+    def _stage(self, request: Request, hurried: bool) -> Work[None]:
+        trace, first, last, view = request
+        old = self.scene
+        sheet = yield from self._sheet_for(request)
+        scene = Scene(sheet, Marks(trace, first, last), view, old)
+        if old and (old.sheet.trace is not trace or old.view.scope != view.scope):
+            old = None
+        is_new_step = old is None or (old.marks.first, old.marks.last) != (first, last)
+        for id in islice(scene.marks.changed(), CHANGES_TRIED):
+            if spot := (yield from self.find(scene, id)):
+                scene.change = spot
+                break
+
+        start, moved_nodes = (self.camera.x, self.camera.y), dict[int, Point]()
+        if old and old.sheet is not sheet:
+            start, moved_nodes = yield from self._hold_still(old, scene)
+        self.scene = scene
+        self.camera.x, self.camera.y = start
+        if old is None:
+            self._aim, self._zoom_is_users = aiming.at_start, False
+        elif is_new_step and self._aim is not aiming.at_all:
+            self._aim = aiming.at_change if self._zoom_is_users else aiming.at_all_or_change
+        self.staged.emit()
+        if self._aim:
+            self._aim(self.camera, scene)
+        if old and not hurried:
+            self._start_glide(start, moved_nodes)
+
+    def _sheet_for(self, request: Request) -> Work[Sheet]:
+        trace, first, last, view = request
+        steps = steps_to_unite(trace, view.scope, first, last)
+        earlier = self.scene.sheet if self.scene else None
+        if earlier and earlier.serves(trace, steps, view):
+            return earlier
+        # The next key press often wants the same sheet, so its preparation outlives this request.
+        if not (self._upcoming and self._upcoming[0].serves(trace, steps, view)):
+            sheet = Sheet(trace, steps, view)
+            self._upcoming = sheet, sheet.prepare(earlier)
+        sheet, preparation = self._upcoming
+        for _ in preparation:
+            yield
+        return sheet
+
+    def _hold_still(self, old: Scene, new: Scene) -> Work[tuple[Point, dict[int, Point]]]:
+        """Where to put the camera so that most of what it saw stays put, and the offsets of the rest."""
+        camera = self.camera
+        seen = positions(old, camera.area, old.marks.last)
+        module = new.sheet.trace.at(new.marks.last)
+        survivors = sorted(filter(module.find_op, seen), key=lambda id: abs(seen[id][1] - camera.y))
+        for id in survivors[:ANCHORS_TRIED]:
+            if anchor := (yield from self.find(new, id)):
+                around = new.area_of(anchor).grown(camera.area.height + camera.area.width)
+                (dx, dy), moved_nodes = displacements(seen, positions(new, around, new.marks.last))
+                return (camera.x + dx, camera.y + dy), moved_nodes
+        return (camera.x, camera.y / max(old.bounds.height, 1) * new.bounds.height), {}
+
+    def _unbuilt(self, scene: Scene) -> list[int]:
+        """The bands in view that aren't laid out, and the next below, which their last wires lead into."""
+        wanted: dict[int, None] = {}
+        for column in self.camera.columns(scene.bounds):
+            if bands := scene.bands_in(column.area):
+                band = scene.sheet.band(bands[-1])
+                sees_seam = band is not None and scene.tops[bands[-1]] + band.height < column.area.bottom
+                wanted.update(
+                    dict.fromkeys(range(bands.start, min(bands.stop + sees_seam, len(scene.tops) - 1)))
+                )
+        return [index for index in wanted if scene.sheet.band(index) is None]
+
+    def _fill(self, scene: Scene) -> Work[None]:
+        """Lay out a few bands. The camera may have moved on before the rest are reached."""
+        for index in self._unbuilt(scene)[:4]:
+            yield from scene.sheet.build(index)
+        self._measure(scene)
+        if self._aim:
+            self._aim(self.camera, scene)
+
+    def _measure(self, scene: Scene) -> None:
+        """Restack the bands, keeping the camera on the same part of the same band."""
+        if scene is not self.scene or len(scene.tops) == 1:
+            scene.measure()
+            return
+        index = scene.band_at(self.camera.y)
+        offset = self.camera.y - scene.tops[index]
+        scene.measure()
+        self.camera.y = scene.tops[index] + offset
+
+    def _start_glide(self, start: Point, moved_nodes: dict[int, Point]) -> None:
+        dx, dy = start[0] - self.camera.x, start[1] - self.camera.y
+        is_near = abs(dx) < 2 * self.camera.area.width and abs(dy) < 2 * self.camera.area.height
+        if is_near and (dx or dy or moved_nodes):
+            self.glide, self._glide_began = Glide((dx, dy), moved_nodes), time.monotonic()
+            self._glide_timer.start()
+
+    def _advance_glide(self) -> None:
+        if not (self.glide and self.glide.advance(time.monotonic() - self._glide_began)):
+            self.glide = None
+            self._glide_timer.stop()
+        self.changed.emit()

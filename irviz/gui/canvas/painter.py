@@ -1,0 +1,100 @@
+"""Paints one side of a scene: node by node when near, from tiles when far."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QPainter, QTransform
+
+from irviz.drawing.illustrator import Illustrator
+from irviz.drawing.panel import Figure, Wire
+from irviz.drawing.shapes import Box
+from irviz.export.painting import paint
+from irviz.gui.canvas.camera import Camera
+from irviz.gui.canvas.glide import Glide
+from irviz.gui.canvas.scene import Area, Scene, figures_in
+from irviz.gui.canvas.tiles import Tiles
+
+DETAIL_ZOOM = 0.5
+"""Below this, a node's text can't be read."""
+OVERHANG = 16.0
+"""How far badges, rings and U-turns reach beyond what they belong to."""
+
+
+def paint_scene(
+    painter: QPainter,
+    scene: Scene,
+    illustrator: Illustrator,
+    camera: Camera,
+    glide: Glide | None,
+    tiles: Tiles,
+) -> None:
+    tiles.begin_frame()
+    if glide:
+        dx, dy = glide.camera
+        camera = replace(camera, x=camera.x + dx * glide.remaining, y=camera.y + dy * glide.remaining)
+    zoom, ratio = camera.zoom, painter.device().devicePixelRatio()
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    for area, x, y in camera.columns(scene.bounds):
+        area = area.grown(OVERHANG)
+        for index in scene.bands_in(area):
+            # On whole pixels, lines and text look the same wherever they are panned to.
+            painter.setTransform(QTransform(zoom, 0, 0, zoom, round(x), round(y + scene.tops[index] * zoom)))
+            if zoom >= DETAIL_ZOOM:
+                _paint_band(painter, scene, index, area, illustrator, glide)
+            elif tile := tiles.get(scene, index, illustrator, zoom * ratio):
+                painter.drawImage(tile.place, tile.image)
+                _paint_beacons(painter, scene, index, illustrator, zoom)
+            else:
+                _paint_placeholder(painter, scene, index)
+    painter.resetTransform()
+
+
+def _paint_beacons(
+    painter: QPainter, scene: Scene, index: int, illustrator: Illustrator, zoom: float
+) -> None:
+    """Rings, of a size that can be seen from afar, around the change and the selection."""
+    for spot in (scene.change, scene.selection):
+        if spot and spot.band == index:
+            _, card, x, y, _ = spot.figure
+            gap, accent = 4 / zoom, illustrator.view.theme.accent
+            ring = Box(
+                x - gap, y - gap, card.width + 2 * gap, card.height + 2 * gap, None, accent, 2 / zoom, gap
+            )
+            paint(painter, [ring])
+
+
+def _paint_band(
+    painter: QPainter, scene: Scene, index: int, area: Area, illustrator: Illustrator, glide: Glide | None
+) -> None:
+    if (band := scene.sheet.likely_band(index)) is None:
+        _paint_placeholder(painter, scene, index)
+        return
+    top, bottom = area.top - scene.tops[index], area.bottom - scene.tops[index]
+    figures = list(figures_in(band, area._replace(top=top, bottom=bottom), illustrator.shown))
+    seam = scene.sheet.seam(index) if bottom > band.height else []
+    wires = [wire for wire in (*band.wires, *seam) if _may_touch(wire, top, bottom)]
+    if not (glide and glide.nodes):
+        paint(painter, illustrator.shapes(figures, wires))
+        return
+    # Wires belong to where their nodes will be, so they fade in as the nodes arrive.
+    figures = [_gliding(figure, glide) for figure in figures]
+    paint(painter, illustrator.shapes([figure for figure in figures if figure.is_ground], ()))
+    painter.setOpacity(1 - glide.remaining)
+    paint(painter, illustrator.shapes((), wires))
+    painter.setOpacity(1)
+    paint(painter, illustrator.shapes([figure for figure in figures if not figure.is_ground], ()))
+
+
+def _may_touch(wire: Wire, top: float, bottom: float) -> bool:
+    start, end = wire.curve[0][1], wire.curve[-1][1]
+    return (start <= bottom and end >= top) or start > end or wire.kind == "jump"
+
+
+def _gliding(figure: Figure, glide: Glide) -> Figure:
+    dx, dy = glide.nodes.get(figure.node.id, (0.0, 0.0))
+    return figure._replace(x=figure.x + dx * glide.remaining, y=figure.y + dy * glide.remaining)
+
+
+def _paint_placeholder(painter: QPainter, scene: Scene, index: int) -> None:
+    theme, height = scene.view.theme, scene.tops[index + 1] - scene.tops[index]
+    painter.fillRect(QRectF(-20, 0, 200, height * 0.96), QColor(theme.tint(theme.edge, 0.12)))

@@ -1,0 +1,262 @@
+"""The graph as the rest of the window sees it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent
+from PySide6.QtWidgets import QHBoxLayout, QWidget
+
+from irviz.drawing.illustrator import Emphasis
+from irviz.drawing.view import View
+from irviz.graph.names import folded_name, group_names
+from irviz.gui.canvas.director import Director, Request
+from irviz.gui.canvas.minimap import Minimap
+from irviz.gui.canvas.pointing import Hit
+from irviz.gui.canvas.viewport import Viewport
+from irviz.gui.canvas.walker import Walker
+from irviz.ir import Module, Op
+from irviz.trace import Trace
+
+PAN_PIXELS = 80
+
+
+class GraphPane(QWidget):
+    """One graph; or before and after, side by side and moving together; or both merged.
+
+    Up and Down move the selection along edges, and Shift+Left and Shift+Right to a neighbouring edge. Enter
+    folds or activates, and Ctrl+Shift with an arrow pans. Signals come only from what the user does here.
+    """
+
+    selected = Signal(int)
+    """An op's id, or 0 for a click on the background."""
+    activated = Signal(int)
+    """A double click or Enter on an op with no regions to fold, such as a call."""
+    context_menu_requested = Signal(int, QPoint)
+    """The op under the pointer, which has just been selected, or 0; and the place on the screen."""
+    view_changed = Signal(object)
+    """The new `View`, after something was folded or unfolded."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._view = View()
+        self._selection = 0
+        self._highlighted: frozenset[int] = frozenset()
+        self._only_after = False
+        self._walker = Walker()
+        self._director = Director(self)
+        self._director.staged.connect(self._arrange)
+        self._before, self._after = Viewport(self._director, "before"), Viewport(self._director, "after")
+        self._minimap = Minimap(self._director)
+
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(0, 0, 0, 0)
+        self._row.setSpacing(0)
+        for viewport in (self._before, self._after):
+            viewport.clicked.connect(self._on_click)
+            viewport.double_clicked.connect(self._on_double_click)
+            viewport.menu_requested.connect(self._on_menu)
+            self._row.addWidget(viewport, 1)
+        self._row.addWidget(self._minimap)
+        self._after.installEventFilter(self)
+        self._before.hide()
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName("Graph")
+        self.setMinimumSize(240, 120)
+
+    @property
+    def view(self) -> View:
+        return self._view
+
+    @property
+    def selection(self) -> int:
+        """The selected op's id, or 0."""
+        return self._selection
+
+    @property
+    def settled(self) -> bool:
+        """Is all that is in view laid out and at rest, so that a screenshot would be final?"""
+        is_behind = any(
+            viewport.tiles.behind and viewport.isVisible() for viewport in (self._before, self._after)
+        )
+        return not (self._director.busy or self._director.glide or is_behind)
+
+    def show_steps(self, trace: Trace, first: int, last: int, view: View | None = None) -> None:
+        """Show `trace.at(first)` and `trace.at(last)`, and go to the change. Equal steps are a plain graph.
+
+        Pass `view` to change it in the same move. The pane never changes the view's scope by itself.
+        """
+        self._view = view or self._view
+        first, last = sorted((trace.at(first).step, trace.at(last).step))
+        self._director.show(Request(trace, first, last, self._view))
+
+    def clear(self) -> None:
+        self._director.show(None)
+
+    def set_view(self, view: View) -> None:
+        if view != self._view:
+            self._view = view
+            request = self._director.request
+            self._director.show(request and request._replace(view=view))
+
+    def set_only_after(self, only_after: bool) -> None:
+        """Give the whole pane to the after, still with its marks."""
+        self._only_after = only_after
+        self._arrange()
+
+    def set_minimap_visible(self, visible: bool) -> None:
+        self._minimap.setVisible(visible)
+
+    def select(self, op_id: int, reveal: bool = True) -> None:
+        """Ring an op, or the folded op or the chips that stand for it; 0 for none."""
+        self._selection = op_id
+        if self._director.scene:
+            self._director.scene.selection = None
+        self._emphasize()
+        if op_id and reveal:
+            self._director.after_staging(lambda scene: self._director.reveal(scene, op_id))
+
+    def highlight(self, op_ids: Iterable[int]) -> None:
+        """Pick out these ops and the wires between them, and dim the rest. None at all ends that."""
+        self._highlighted = frozenset(op_ids)
+        self._emphasize()
+
+    def fit(self) -> None:
+        """Show the whole scope. A long one is wrapped into columns."""
+        self._director.fit()
+
+    def zoom_to_selection(self) -> None:
+        self._director.after_staging(
+            lambda scene: self._director.reveal(scene, self._selection, closely=True)
+        )
+
+    def zoom_by(self, factor: float) -> None:
+        self._director.move(
+            lambda camera, bounds: camera.zoom_at(camera.width / 2, camera.height / 2, factor, bounds)
+        )
+
+    def toggle_fold(self, op_id: int) -> None:
+        """Open or close an op's regions, or open the named group that it is folded in."""
+        scene, view = self._director.scene, self._view
+        if not (scene and (found := self._find(op_id))):
+            return
+        module, op = found
+        if name := folded_name(op.location, view.folded_names):
+            inner = group_names(module, view.scope, name)
+            self._change_view(replace(view, folded_names=view.folded_names - {name} | inner))
+        elif scene.sheet.lens.is_open(op):
+            self._change_view(replace(view, folded=view.folded | {op_id}, unfolded=view.unfolded - {op_id}))
+        elif any(op.regions):
+            self._change_view(replace(view, folded=view.folded - {op_id}, unfolded=view.unfolded | {op_id}))
+
+    def toggle_name_groups(self) -> bool:
+        """Fold the scope by its location names, or unfold them all. False if it has none to fold by."""
+        view, request = self._view, self._director.request
+        names = frozenset[str]()
+        if request and not view.folded_names:
+            names = group_names(request.trace.at(request.last), view.scope)
+        self._change_view(replace(view, folded_names=names))
+        return names != view.folded_names
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key, modifiers = event.key(), event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+        dx = (key == Qt.Key.Key_Right) - (key == Qt.Key.Key_Left)
+        dy = (key == Qt.Key.Key_Down) - (key == Qt.Key.Key_Up)
+        shift, control = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+        if (dx or dy) and modifiers == shift | control:
+            self._director.move(lambda camera, bounds: camera.pan(dx * PAN_PIXELS, dy * PAN_PIXELS, bounds))
+        elif (dy and not modifiers) or (dx and modifiers == shift):
+            self._walk(dx, dy)
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not modifiers:
+            self._activate(self._selection)
+        else:
+            super().keyPressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        """The menu key. The viewports take the mouse's."""
+        self.context_menu_requested.emit(self._selection, event.globalPos())
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._director.resize(self._after.width(), self._after.height())
+        return False
+
+    def _arrange(self) -> None:
+        scene = self._director.scene
+        compares = scene is not None and scene.marks.first != scene.marks.last
+        merges = compares and self._view.merged
+        self._after.side = "both" if merges else "after"
+        self._before.heading = "Before"
+        self._after.heading = "Before and after" if merges else "After" if compares else ""
+        self._before.theme = self._after.theme = self._view.theme
+        is_paired = compares and not (merges or self._only_after)
+        if is_paired == self._before.isHidden():
+            self._before.setVisible(is_paired)
+            self._row.activate()
+        if scene is None:
+            self._before.tiles.clear()
+            self._after.tiles.clear()
+        self._emphasize()
+
+    def _emphasize(self) -> None:
+        found = self._find(self._selection)
+        around = frozenset(op.id for op in found[0].ancestors(found[1])) if found else frozenset()
+        for viewport in (self._before, self._after):
+            viewport.emphasis = Emphasis(self._selection, around, self._highlighted)
+            viewport.update()
+        self.setAccessibleDescription(found[1].name if found else "")
+
+    def _find(self, op_id: int) -> tuple[Module, Op] | None:
+        """The op after the change, or before it if it was erased."""
+        request = self._director.request
+        for module in map(request.trace.at, (request.last, request.first)) if request else ():
+            if op := module.find_op(op_id):
+                return module, op
+        return None
+
+    def _change_view(self, view: View) -> None:
+        if view != self._view:
+            self.set_view(view)
+            self.view_changed.emit(view)
+
+    def _choose(self, op_id: int, reveal: bool) -> None:
+        self.select(op_id, reveal)
+        self.selected.emit(op_id)
+
+    def _activate(self, op_id: int) -> None:
+        if found := self._find(op_id):
+            op = found[1]
+            if any(op.regions) or folded_name(op.location, self._view.folded_names):
+                self.toggle_fold(op_id)
+            else:
+                self.activated.emit(op_id)
+
+    def _walk(self, dx: int, dy: int) -> None:
+        if (scene := self._director.scene) is None:
+            return
+        if found := self._find(self._selection):
+            module, op = found
+            along = self._walker.down if dy > 0 else self._walker.up
+            target = self._walker.sideways(module, op, dx) if dx else along(module, scene.sheet.lens, op)
+        else:
+            spots = scene.spots_in(self._director.camera.area, scene.illustrator(self._after.side).shown)
+            target = next((spot.figure.node.id for spot in spots if spot.figure.node.kind == "op"), 0)
+        if target:
+            self._choose(target, reveal=True)
+
+    def _on_click(self, hit: Hit | None) -> None:
+        if hit and hit.on_fold_mark:
+            self.toggle_fold(hit.op)
+        else:
+            self._choose(hit.op if hit else 0, reveal=False)
+
+    def _on_double_click(self, hit: Hit) -> None:
+        if hit.chip and not hit.chip.is_leaf:
+            self._choose(hit.op, reveal=True)
+        elif not hit.on_fold_mark and hit.node.kind not in ("argument", "block"):
+            self._activate(hit.op)
+
+    def _on_menu(self, hit: Hit | None, position: QPoint) -> None:
+        if hit:
+            self._choose(hit.op, reveal=False)
+        self.context_menu_requested.emit(hit.op if hit else 0, position)

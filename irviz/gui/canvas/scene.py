@@ -1,0 +1,108 @@
+"""What the canvas shows: a sheet at two steps, with its bands stacked from y = 0."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from irviz.drawing.illustrator import NO_EMPHASIS, Emphasis, Illustrator, Side
+from irviz.drawing.panel import Figure, Panel
+from irviz.drawing.sheet import Sheet
+from irviz.drawing.view import View
+from irviz.graph.marks import Marks
+
+USUAL_LEFT, USUAL_RIGHT = -40.0, 200.0
+
+
+class Area(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def center(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def holds(self, other: "Area") -> bool:
+        across = self.left <= other.left and other.right <= self.right
+        return across and self.top <= other.top and other.bottom <= self.bottom
+
+    def grown(self, margin: float) -> "Area":
+        return Area(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def joined(self, other: "Area") -> "Area":
+        return Area(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+
+class Spot(NamedTuple):
+    """A figure, and the band that it is in."""
+
+    band: int
+    figure: Figure
+
+
+class Scene:
+    def __init__(self, sheet: Sheet, marks: Marks, view: View, earlier: "Scene | None" = None) -> None:
+        self.sheet = sheet
+        self.marks = marks
+        self.view = view
+        self.change: Spot | None = None
+        """The figure that best shows what happened."""
+        self.selection: Spot | None = None
+        """The selected op's figure, once it has been revealed."""
+        self.tops: list[float] = [0.0]
+        """Of each band, then the bottom of the last. They shift as guessed heights become known."""
+        self.bounds = Area(0, 0, 0, 0)
+        if earlier and earlier.sheet is sheet:
+            self.tops, self.bounds = earlier.tops, earlier.bounds
+        else:
+            self.measure()
+
+    def measure(self) -> None:
+        sheet, indices = self.sheet, range(len(self.sheet.stretches))
+        self.tops = list(accumulate(map(sheet.height, indices), initial=0.0))
+        bands = [band for band in map(sheet.likely_band, indices) if band and band.width]
+        left = min((band.left for band in bands), default=USUAL_LEFT)
+        right = max((band.right for band in bands), default=USUAL_RIGHT)
+        self.bounds = Area(left, 0.0, right, self.tops[-1])
+
+    def illustrator(self, side: Side, emphasis: Emphasis = NO_EMPHASIS) -> Illustrator:
+        return Illustrator(self.sheet.lens.span, self.marks, self.view, side, emphasis)
+
+    def band_at(self, y: float) -> int:
+        return max(0, min(bisect_right(self.tops, y) - 1, len(self.tops) - 2))
+
+    def bands_in(self, area: Area) -> range:
+        if len(self.tops) == 1 or area.bottom < 0 or area.top > self.tops[-1]:
+            return range(0)
+        return range(self.band_at(area.top), self.band_at(area.bottom) + 1)
+
+    def spots_in(self, area: Area, shown: int) -> Iterator[Spot]:
+        """The figures that touch an area at these steps, in painting order."""
+        for index in self.bands_in(area):
+            if band := self.sheet.likely_band(index):
+                local = area._replace(top=area.top - self.tops[index], bottom=area.bottom - self.tops[index])
+                yield from (Spot(index, figure) for figure in figures_in(band, local, shown))
+
+    def area_of(self, spot: Spot) -> Area:
+        _, card, x, y, _ = spot.figure
+        top = self.tops[spot.band] + y
+        return Area(x, top - card.rise, x + card.width, top + card.height)
+
+
+def figures_in(band: Panel, area: Area, shown: int) -> Iterator[Figure]:
+    left, top, right, bottom = area
+    for figure in band.figures:
+        node, card, x, y, _ = figure
+        within_rows = y - card.rise <= bottom and y + card.height >= top
+        if within_rows and node.when & shown and x <= right and x + card.width >= left:
+            yield figure

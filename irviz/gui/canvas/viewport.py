@@ -1,0 +1,139 @@
+"""One side of the graph on screen, and what the mouse does there."""
+
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QHelpEvent,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QApplication, QToolTip, QWidget
+
+from irviz.drawing.illustrator import NO_EMPHASIS, Side
+from irviz.drawing.theme import LIGHT, Theme
+from irviz.gui import plain
+from irviz.gui.canvas.director import Director
+from irviz.gui.canvas.painter import paint_scene
+from irviz.gui.canvas.pointing import Hit, describe, hit_test
+from irviz.gui.canvas.tiles import Tiles
+
+ZOOM_PER_NOTCH = 1.2
+PIXELS_PER_NOTCH = 90
+NOTCH = 120
+"""Qt's measure of one click of a mouse wheel."""
+
+
+class Viewport(QWidget):
+    clicked = Signal(object)
+    """With a `Hit`, or None for the background."""
+    double_clicked = Signal(object)
+    menu_requested = Signal(object, QPoint)
+
+    def __init__(self, director: Director, side: Side) -> None:
+        super().__init__()
+        self.side = side
+        self.heading = ""
+        self.theme: Theme = LIGHT
+        self.emphasis = NO_EMPHASIS
+        self.tiles = Tiles()
+        self._director = director
+        self._pressed_at: QPointF | None = None
+        self._dragging = False
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        director.changed.connect(self.update)
+
+    def hit(self, position: QPoint | QPointF) -> Hit | None:
+        if (scene := self._director.scene) is None:
+            return None
+        x, y = self._director.camera.to_scene(position.x(), position.y(), scene.bounds)
+        return hit_test(scene, scene.illustrator(self.side).shown, x, y)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        director, scene = self._director, self._director.scene
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(self.theme.background))
+            if scene and scene.sheet.stretches:
+                illustrator = scene.illustrator(self.side, self.emphasis)
+                paint_scene(painter, scene, illustrator, director.camera, director.glide, self.tiles)
+            elif scene:
+                painter.setPen(QColor(self.theme.muted))
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Nothing to show at this step")
+            self._paint_heading(painter, " · ".join(filter(None, (self.heading, director.activity))))
+        if self.tiles.behind:
+            self.update()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() in (Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton):
+            self._pressed_at, self._dragging = event.position(), False
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._pressed_at is None:
+            return
+        moved = self._pressed_at - event.position()
+        if self._dragging or moved.manhattanLength() >= QApplication.startDragDistance():
+            self._pressed_at, self._dragging = event.position(), True
+            self.setCursor(Qt.CursorShape.ClosedHandCursor)
+            self._director.move(lambda camera, bounds: camera.pan(moved.x(), moved.y(), bounds))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if (
+            self._pressed_at is not None
+            and not self._dragging
+            and event.button() == Qt.MouseButton.LeftButton
+        ):
+            self.clicked.emit(self.hit(event.position()))
+        self._pressed_at = None
+        self.unsetCursor()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (hit := self.hit(event.position())):
+            self.double_clicked.emit(hit)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.menu_requested.emit(self.hit(event.pos()), event.globalPos())
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """The wheel scrolls, sideways with Shift, and zooms with Ctrl. A trackpad pans both ways."""
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self._zoom(event.position(), ZOOM_PER_NOTCH ** (event.angleDelta().y() / NOTCH))
+            return
+        moved = QPointF(event.pixelDelta())
+        if moved.isNull():
+            moved = QPointF(event.angleDelta()) * (PIXELS_PER_NOTCH / NOTCH)
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and not moved.x():
+            moved = moved.transposed()
+        self._director.move(lambda camera, bounds: camera.pan(-moved.x(), -moved.y(), bounds))
+
+    def event(self, event: QEvent) -> bool:
+        if (
+            isinstance(event, QNativeGestureEvent)
+            and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture
+        ):
+            self._zoom(event.position(), 1 + event.value())
+            return True
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            scene, hit = self._director.scene, self.hit(event.pos())
+            text = describe(scene, scene.illustrator(self.side).shown, hit) if scene and hit else ""
+            QToolTip.showText(event.globalPos(), plain.tooltip(text), self)
+            return True
+        return super().event(event)
+
+    def _zoom(self, position: QPointF, factor: float) -> None:
+        self._director.move(lambda camera, bounds: camera.zoom_at(position.x(), position.y(), factor, bounds))
+
+    def _paint_heading(self, painter: QPainter, text: str) -> None:
+        if self.side == "before":
+            painter.fillRect(self.width() - 1, 0, 1, self.height(), QColor(self.theme.border))
+        if text:
+            metrics = self.fontMetrics()
+            pill = QRectF(8, 8, metrics.horizontalAdvance(text) + 18, metrics.height() + 6)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(self.theme.border))
+            painter.setBrush(QColor(self.theme.surface))
+            painter.drawRoundedRect(pill.translated(0.5, 0.5), pill.height() / 2, pill.height() / 2)
+            painter.setPen(QColor(self.theme.muted))
+            painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)

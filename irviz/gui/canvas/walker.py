@@ -1,0 +1,41 @@
+"""Moving the selection along edges, as the arrow keys do."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from irviz.graph.lens import Lens
+from irviz.graph.queries import direct_producers, direct_users
+from irviz.ir import Module, Op
+
+MOST_CHOICES = 2000
+
+
+class Walker:
+    """Remembers the other edges that the last move could have taken, to go sideways among them."""
+
+    def __init__(self) -> None:
+        self._choices: list[int] = []
+
+    def up(self, module: Module, lens: Lens, op: Op) -> int:
+        """To a producer, preferring one that has a node; else out to the op around it. 0 if there is none."""
+        producers = sorted(direct_producers(module, op), key=lens.is_leaf_op)
+        return self._choose(producers or filter(lambda parent: parent.parent, [module.parent_op(op) or op]))
+
+    def down(self, module: Module, lens: Lens, op: Op) -> int:
+        """To a user; else, from an open frame, to the first op inside."""
+        users = list(direct_users(module, op))
+        if not users and lens.is_open(op):
+            users = [
+                child for child in islice(module.children(op), MOST_CHOICES) if not lens.is_leaf_op(child)
+            ]
+        return self._choose(users)
+
+    def sideways(self, module: Module, op: Op, by: int) -> int:
+        """To the last move's next choice; after a click, to the next op in the block."""
+        if op.id not in self._choices or len(self._choices) == 1:
+            self._choices = [each.id for each in module.ops_in(op.parent)] if op.parent else [op.id]
+        return self._choices[(self._choices.index(op.id) + by) % len(self._choices)]
+
+    def _choose(self, ops: Iterable[Op]) -> int:
+        self._choices = list(dict.fromkeys(op.id for op in ops))
+        return self._choices[0] if self._choices else 0
