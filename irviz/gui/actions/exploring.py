@@ -1,0 +1,107 @@
+"""The Find menu: searching, and following the dataflow from the selected op."""
+
+from irviz.gui.actions.action import Action
+from irviz.gui.workspace import Workspace
+from irviz.ir.symbols import referenced_symbols
+
+
+def has_selection(tab: Workspace) -> bool:
+    return tab.session.locate(tab.session.selection) is not None
+
+
+def _refers_to_a_symbol(tab: Workspace) -> bool:
+    found = tab.session.locate(tab.session.selection)
+    return found is not None and bool(referenced_symbols(found[1]))
+
+
+def _follow_call(tab: Workspace) -> None:
+    if not tab.explorer.follow_call():
+        tab.session.say("This module does not define that symbol")
+
+
+def _has_two_ends(tab: Workspace) -> bool:
+    return has_selection(tab) and tab.explorer.path_start not in (0, tab.session.selection)
+
+
+def _clear(tab: Workspace) -> None:
+    """One thing at a time, from the most fleeting."""
+    if tab.session.highlighted or tab.session.view.only is not None:
+        tab.explorer.clear()
+    else:
+        tab.session.select(0, reveal=False)
+    tab.graph.setFocus()
+
+
+def _related(relation: str, key: str, *, isolate: bool) -> Action[Workspace]:
+    return Action(
+        "Find",
+        3 if isolate else 2,
+        f"{'Isolate' if isolate else 'Highlight'} its {relation}",
+        lambda tab: tab.explorer.show_related(relation, isolate=isolate),
+        (f"Shift+{key}" if isolate else key,),
+        has_selection,
+        context="op",
+    )
+
+
+_KEYS = {"producers": "P", "users": "U", "neighbourhood": "N"}
+
+ACTIONS: list[Action[Workspace]] = [
+    Action("Find", 1, "Search…", lambda tab: tab.toolbar.search.edit(), ("Ctrl+F", "/")),
+    Action("Find", 1, "Next match", lambda tab: tab.toolbar.search.find_next(1), ("F3",)),
+    Action("Find", 1, "Previous match", lambda tab: tab.toolbar.search.find_next(-1), ("Shift+F3",)),
+    Action("Find", 1, "Clear highlights, then the selection", _clear, ("Esc",)),
+    *(_related(relation, key, isolate=each) for each in (False, True) for relation, key in _KEYS.items()),
+    Action(
+        "Find",
+        4,
+        "Mark as one end of a path",
+        lambda tab: tab.explorer.mark_path_start(),
+        ("A",),
+        has_selection,
+        context="op",
+    ),
+    Action(
+        "Find",
+        4,
+        "Highlight the paths to the marked op",
+        lambda tab: tab.explorer.show_paths(isolate=False),
+        ("B",),
+        _has_two_ends,
+        context="op",
+    ),
+    Action(
+        "Find",
+        4,
+        "Isolate the paths to the marked op",
+        lambda tab: tab.explorer.show_paths(isolate=True),
+        ("Shift+B",),
+        _has_two_ends,
+        context="op",
+    ),
+    Action(
+        "Find", 5, "Follow the call", _follow_call, ("Alt+Right", "F12"), _refers_to_a_symbol, context="op"
+    ),
+    Action(
+        "Find",
+        5,
+        "Back to the caller",
+        lambda tab: tab.explorer.go_back(),
+        ("Alt+Left", "Backspace"),
+        lambda tab: tab.explorer.callers,
+        context="op",
+    ),
+    Action(
+        "Find",
+        5,
+        "Show in the source",
+        lambda tab: tab.show_selection_in_source(),
+        ("S",),
+        lambda tab: (
+            (found := tab.session.locate(tab.session.selection))
+            and found[1].line
+            and tab.session.document.text
+        ),
+        context="op",
+    ),
+]

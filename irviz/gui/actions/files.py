@@ -1,0 +1,113 @@
+"""What the File and Edit menus do to the current tab."""
+
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+
+from irviz.engines.respelling import print_step, spell_out
+from irviz.gui.actions.action import Action
+from irviz.gui.actions.exploring import has_selection
+from irviz.gui.dialogs.questions import ask_where_to_save
+from irviz.gui.dialogs.saving import save_edit
+from irviz.gui.export_dialog import ExportDialog
+from irviz.gui.model.worker import Job
+from irviz.gui.workspace import Workspace
+from irviz.ir import Module, Op
+from irviz.text.printer import listing
+from irviz.trace import Trace, storage
+
+
+def _is_editable(tab: Workspace) -> bool:
+    return tab.session.document.kind == "mlir"
+
+
+def _save_trace(tab: Workspace) -> None:
+    session, recordings = tab.session, tab.recorder.recordings
+    traces = [recordings.get(index, trace) for index, trace in enumerate(session.document.traces)]
+    suggested = Path(session.document.path or "trace").with_suffix(".irtrace")
+    if path := ask_where_to_save(tab, "Save the trace", suggested, "Traces (*.irtrace)"):
+        saved = f"Saved {path}"
+        tab.chores.start(
+            lambda job: _write(traces, path, job), lambda _: session.say(saved), message="Saving"
+        )
+
+
+def _write(traces: list[Trace], path: Path, job: Job) -> None:
+    for trace in traces:
+        spell_out(trace, job)
+    storage.save(traces, path)
+
+
+def _export_dialog(tab: Workspace) -> ExportDialog:
+    session = tab.session
+    selection = sorted(session.highlighted) or [session.selection] * has_selection(tab)
+    dialog = ExportDialog(session.trace, *session.span, session.view, selection, tab)
+    dialog.exported.connect(session.said)
+    dialog.finished.connect(dialog.deleteLater)
+    return dialog
+
+
+def _copy_text(tab: Workspace, module: Module, top: Op) -> None:
+    trace = tab.session.trace
+
+    def on_done(text: str) -> None:
+        QGuiApplication.clipboard().setText(text)
+        tab.session.say(f"Copied the text of {top.name}")
+
+    tab.chores.start(lambda job: _text_of(trace, module, top, job), on_done)
+
+
+def _text_of(trace: Trace, module: Module, top: Op, job: Job) -> str:
+    lines = listing(module, top, lambda op: trace.spelling(op, module.step))
+    return "".join(f"{'  ' * line.depth}{line.text}\n" for line in lines if not job.cancelled)
+
+
+def _copy(tab: Workspace) -> None:
+    if tab.problems.table.hasFocus():
+        QGuiApplication.clipboard().setText(tab.problems.as_text())
+    elif found := tab.session.locate(tab.session.selection):
+        _copy_text(tab, *found)
+
+
+def _copy_step(tab: Workspace) -> None:
+    trace, step = tab.session.trace, tab.session.step
+
+    def on_done(text: str) -> None:
+        QGuiApplication.clipboard().setText(text)
+        tab.session.say(f"Copied the IR after step {step:,}" if step else "Copied the input")
+
+    tab.chores.start(lambda job: print_step(trace, step)[0], on_done, message="Printing the IR")
+
+
+ACTIONS: list[Action[Workspace]] = [
+    Action(
+        "File",
+        2,
+        "Save",
+        lambda tab: save_edit(tab, tab.editing),
+        ("Ctrl+S",),
+        lambda tab: _is_editable(tab) and (tab.editing.unsaved is not None or not tab.editing.path),
+    ),
+    Action(
+        "File",
+        2,
+        "Save as…",
+        lambda tab: save_edit(tab, tab.editing, elsewhere=True),
+        ("Ctrl+Shift+S",),
+        _is_editable,
+    ),
+    Action("File", 2, "Reload", lambda tab: tab.editing.reload(), ("F5",), lambda tab: tab.reader.paths),
+    Action(
+        "File", 3, "Export a picture…", lambda tab: _export_dialog(tab).open(), ("Ctrl+E",), context="step"
+    ),
+    Action(
+        "File",
+        3,
+        "Save the trace…",
+        _save_trace,
+        (),
+        lambda tab: tab.session.trace.engine and not tab.session.growing,
+    ),
+    Action("Edit", 1, "Copy the op's text", _copy, ("Ctrl+C",), context="op"),
+    Action("Edit", 1, "Copy the IR at this step", _copy_step, ("Ctrl+Shift+C",), context="step"),
+]

@@ -1,0 +1,126 @@
+"""The View menu."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QDockWidget, QWidget
+
+from irviz.gui.actions.action import Action
+from irviz.gui.actions.exploring import has_selection
+from irviz.gui.workspace import Workspace
+
+ZOOM = 1.25
+
+
+def _toggle_merged(tab: Workspace) -> None:
+    tab.session.change_view(merged=not tab.session.view.merged)
+
+
+def _toggle_chips(tab: Workspace) -> None:
+    tab.session.change_view(chips=not tab.session.view.chips)
+
+
+def _toggle_only_changes(tab: Workspace) -> None:
+    tab.text.diff.show_only_changes(not tab.text.diff.only_changes)
+    tab.show_pane(tab.text)
+
+
+def _toggle_name_groups(tab: Workspace) -> None:
+    if not tab.graph.toggle_name_groups():
+        tab.session.say("These ops have no location names to fold by")
+
+
+def _color_by(title: str, choice: str) -> Action[Workspace]:
+    return Action(
+        "View/Colour by",
+        2,
+        title,
+        lambda tab: tab.session.change_view(color_by=choice),
+        checked=lambda tab: tab.session.view.color_by == choice,
+    )
+
+
+def _focus(title: str, key: str, pane: Callable[[Workspace], QWidget]) -> Action[Workspace]:
+    return Action("View/Go to pane", 4, title, lambda tab: tab.show_pane(pane(tab)), (key,))
+
+
+def _dock(title: str, key: str, dock: Callable[[Workspace], QDockWidget]) -> Action[Workspace]:
+    return Action(
+        "View",
+        4,
+        title,
+        lambda tab: dock(tab).setVisible(dock(tab).isHidden()),
+        (key,),
+        checked=lambda tab: not dock(tab).isHidden(),
+    )
+
+
+ACTIONS: list[Action[Workspace]] = [
+    Action("View", 1, "Fit the graph", lambda tab: tab.graph.fit(), ("F", "Ctrl+0")),
+    Action(
+        "View",
+        1,
+        "Zoom to the selection",
+        lambda tab: tab.graph.zoom_to_selection(),
+        ("Z",),
+        has_selection,
+        context="op",
+    ),
+    Action("View", 1, "Zoom in", lambda tab: tab.graph.zoom_by(ZOOM), ("Ctrl++", "Ctrl+=")),
+    Action("View", 1, "Zoom out", lambda tab: tab.graph.zoom_by(1 / ZOOM), ("Ctrl+-",)),
+    Action(
+        "View",
+        2,
+        "Merge before and after",
+        _toggle_merged,
+        ("M",),
+        checked=lambda tab: tab.session.view.merged,
+    ),
+    Action(
+        "View",
+        2,
+        "Only the after",
+        lambda tab: tab.graph.show_only_after(not tab.graph.only_after),
+        ("O",),
+        checked=lambda tab: tab.graph.only_after,
+    ),
+    Action(
+        "View", 2, "Shared leaves as chips", _toggle_chips, ("C",), checked=lambda tab: tab.session.view.chips
+    ),
+    Action(
+        "View",
+        2,
+        "Minimap",
+        lambda tab: tab.graph.show_minimap(not tab.graph.has_minimap),
+        checked=lambda tab: tab.graph.has_minimap,
+    ),
+    Action(
+        "View",
+        2,
+        "Only changed lines of text",
+        _toggle_only_changes,
+        ("D",),
+        checked=lambda tab: tab.text.diff.only_changes,
+    ),
+    _color_by("Dialect", "dialect"),
+    _color_by("Tensor size", "size"),
+    _color_by("Element type", "element"),
+    Action(
+        "View",
+        3,
+        "Fold or unfold the regions",
+        lambda tab: tab.graph.toggle_fold(tab.session.selection),
+        ("X",),
+        lambda tab: (found := tab.session.locate(tab.session.selection)) and any(found[1].regions),
+        context="op",
+    ),
+    Action("View", 3, "Fold or unfold by location name", _toggle_name_groups, ("Shift+X",)),
+    _dock("Steps pane", "Ctrl+Shift+B", lambda tab: tab.steps_dock),
+    _dock("Text pane", "Ctrl+J", lambda tab: tab.bottom_dock),
+    _dock("Inspector pane", "Ctrl+I", lambda tab: tab.inspector_dock),
+    _focus("Steps", "Ctrl+1", lambda tab: tab.steps),
+    _focus("Graph", "Ctrl+2", lambda tab: tab.graph),
+    _focus("IR text", "Ctrl+3", lambda tab: tab.text),
+    _focus("Inspector", "Ctrl+4", lambda tab: tab.inspector),
+    _focus("Problems", "Ctrl+Shift+M", lambda tab: tab.problems),
+    _focus("Source, to edit", "Ctrl+U", lambda tab: tab.source),
+]

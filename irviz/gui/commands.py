@@ -1,0 +1,137 @@
+"""Turning the declared actions into menus, shortcuts and context menus."""
+
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QMainWindow,
+    QMenu,
+    QSlider,
+    QTabBar,
+    QTextEdit,
+    QWidget,
+)
+
+from irviz.gui import style
+from irviz.gui.actions.action import Action
+
+MENUS = ("&File", "&Edit", "&View", "F&ind", "&Step", "&Run", "&Debug", "&Help")
+
+_CONTROLS = (QAbstractButton, QAbstractItemView, QComboBox, QSlider, QTabBar, QTextEdit)
+_CONTROL_KEYS = {
+    *(Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Home, Qt.Key.Key_End),
+    *(Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, Qt.Key.Key_Space),
+}
+
+
+class Command(NamedTuple):
+    declared: Action[Any]
+    action: QAction
+    target: Callable[[], object]
+    """What it acts on now; None when no file is open."""
+
+
+class Commands(QObject):
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._commands: list[Command] = []
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._watch_focus)
+
+    def add(self, declared: Iterable[Action[Any]], target: Callable[[], object]) -> None:
+        for each in declared:
+            action = QAction(each.title, self._window, checkable=each.checked is not None)
+            action.setShortcuts([QKeySequence(key) for key in each.keys])
+            if each.icon:
+                action.setIcon(style.icon(each.icon))
+                action.setIconVisibleInMenu(False)
+                action.setToolTip(f"{each.title.rstrip('…')} ({action.shortcut().toString()})")
+            command = Command(each, action, target)
+            action.triggered.connect(lambda _=False, command=command: self._run(command))
+            self._commands.append(command)
+            self._window.addAction(action)
+
+    def build_menus(self) -> dict[str, QMenu]:
+        menus = {}
+        for title in MENUS:
+            name = title.replace("&", "")
+            if own := [each for each in self._commands if each.declared.menu.partition("/")[0] == name]:
+                menus[name] = self._window.menuBar().addMenu(title)
+                menus[name].aboutToShow.connect(self.refresh)
+                _fill(menus[name], own)
+        return menus
+
+    def all(self) -> list[Command]:
+        order = [title.replace("&", "") for title in MENUS]
+        return sorted(
+            self._commands,
+            key=lambda each: (order.index(each.declared.menu.partition("/")[0]), each.declared.section),
+        )
+
+    def available(self) -> list[Command]:
+        self.refresh()
+        return [command for command in self.all() if command.action.isEnabled()]
+
+    def with_icon(self, icon: str) -> QAction:
+        return next(command.action for command in self._commands if command.declared.icon == icon)
+
+    def show_context_menu(self, context: str, point: QPoint) -> None:
+        offered = [command for command in self.available() if command.declared.context == context]
+        menu = QMenu(self._window)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for _, group in groupby(offered, lambda each: (each.declared.menu, each.declared.section)):
+            menu.addSeparator()
+            menu.addActions([command.action for command in group])
+        menu.popup(point)
+
+    def refresh(self) -> None:
+        for declared, action, find_target in self._commands:
+            target = find_target()
+            action.setEnabled(
+                target is not None and bool(declared.enabled is None or declared.enabled(target))
+            )
+            if declared.checked and target is not None:
+                action.setChecked(declared.checked(target))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The keys that step are also the keys that work a button or a table, which then comes first."""
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            unmodified = not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+            if unmodified and event.key() in _CONTROL_KEYS:
+                event.accept()
+                return True
+        return False
+
+    def _watch_focus(self, old: QWidget | None, new: QWidget | None) -> None:
+        if old:
+            old.removeEventFilter(self)
+        # After a click on a control, the arrows still step: only the keyboard's users need them there.
+        if isinstance(new, _CONTROLS) and QApplication.mouseButtons() == Qt.MouseButton.NoButton:
+            new.installEventFilter(self)
+
+    def _run(self, command: Command) -> None:
+        declared, target = command.declared, command.target()
+        if target is not None and (declared.enabled is None or declared.enabled(target)):
+            declared.run(target)
+        self.refresh()
+
+
+def _fill(menu: QMenu, commands: list[Command]) -> None:
+    submenus: dict[str, QMenu] = {}
+    ordered = sorted(commands, key=lambda each: each.declared.section)
+    for _, section in groupby(ordered, lambda each: each.declared.section):
+        menu.addSeparator()
+        for declared, action, _ in section:
+            name = declared.menu.partition("/")[2]
+            if name and name not in submenus:
+                submenus[name] = menu.addMenu(name)
+            submenus.get(name, menu).addAction(action)

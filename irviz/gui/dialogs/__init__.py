@@ -1,0 +1,1 @@
+"""Small windows that come and go."""

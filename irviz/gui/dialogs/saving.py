@@ -1,0 +1,42 @@
+"""Asking where an edit goes, so that neither it nor the file on disk is lost."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from irviz.errors import IrvizError
+from irviz.gui.dialogs import questions
+from irviz.gui.model.editing import Editing
+
+
+def save_edit(parent: QWidget, editing: Editing, *, elsewhere: bool = False) -> bool:
+    """False if the edit is still unsaved."""
+    path = None if elsewhere else editing.path
+    if path and path.exists() and not editing.can_save_in_place():
+        question = (
+            f"{path.name} is not the plain text that you edited: it has changed, or is in another form."
+        )
+        answer = questions.choose(parent, question, ["Save as…", "Overwrite it"])
+        if answer is None:
+            return False
+        path = path if answer == "Overwrite it" else None
+    suggested = (
+        editing.path.with_name(f"{editing.path.stem}-edited.mlir") if editing.path else Path("pasted.mlir")
+    )
+    path = path or questions.ask_where_to_save(parent, "Save the IR", suggested, "MLIR (*.mlir)")
+    if path is None:
+        return False
+    try:
+        editing.save(path)
+    except IrvizError as error:
+        questions.tell(parent, str(error), "Your edit is still here.")
+        return False
+    return True
+
+
+def settle_edit(parent: QWidget, editing: Editing, name: str) -> bool:
+    """Before a tab closes. False if it must stay."""
+    if editing.unsaved is None:
+        return True
+    answer = questions.choose(parent, f"Save your edit of {name}?", ["Save", "Discard"])
+    return save_edit(parent, editing) if answer == "Save" else answer == "Discard"

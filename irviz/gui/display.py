@@ -1,0 +1,84 @@
+"""Saying why no window can open, where Qt would abort. Nothing here loads Qt until it is asked to."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from irviz.errors import IrvizError
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+WITHOUT_A_DISPLAY = """\
+These commands need no window:
+  irviz ops FILE                          list the operations
+  irviz steps FILE                        list the rewrites
+  irviz print FILE --step last            print the IR after a step
+  irviz export FILE --step 1 -o step.png  draw a step's before and after"""
+
+DEBIAN_PACKAGES = (
+    "libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 libxkbcommon-x11-0 libxcb-cursor0 "
+    "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxcb-xkb1"
+)
+
+
+def connect(*, offscreen_will_do: bool) -> "QApplication":
+    """Start Qt on the user's display. Raises IrvizError, or exits where Qt leaves no way back."""
+    if sys.platform == "linux" and not os.environ.get("QT_QPA_PLATFORM"):
+        displays = {"wayland": "WAYLAND_DISPLAY", "xcb": "DISPLAY"}
+        platforms = [platform for platform, variable in displays.items() if os.environ.get(variable)]
+        if offscreen_will_do:
+            platforms.append("offscreen")
+        if not platforms:
+            raise _no_window("there is no display (neither DISPLAY nor WAYLAND_DISPLAY is set)")
+        arguments = ["irviz", "-platform", ";".join(platforms)]
+    else:
+        arguments = ["irviz"]
+    try:
+        from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise _no_window(_missing_library(error)) from error
+
+    def on_message(kind: QtMsgType, _context: object, _text: str) -> None:
+        # Qt aborts as soon as this returns from a fatal message. Its warnings before that mislead.
+        if kind == QtMsgType.QtFatalMsg:
+            print(_no_window(_diagnose()), file=sys.stderr, flush=True)
+            os._exit(1)
+
+    if isinstance(running := QApplication.instance(), QApplication):
+        return running
+    qInstallMessageHandler(on_message)
+    application = QApplication(arguments)
+    qInstallMessageHandler(None)
+    return application
+
+
+def _diagnose() -> str:
+    from PySide6.QtCore import QLibraryInfo
+
+    asked = os.environ.get("QT_QPA_PLATFORM", "")
+    if asked not in ("", "xcb", "wayland"):
+        return f"Qt cannot start the platform that QT_QPA_PLATFORM names, {asked!r}"
+    uses_x11 = asked == "xcb" or (not asked and "DISPLAY" in os.environ)
+    plugin, variable = ("xcb", "DISPLAY") if uses_x11 else ("wayland", "WAYLAND_DISPLAY")
+    library = Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath), "platforms", f"libq{plugin}.so")
+    try:
+        if library.exists():
+            ctypes.CDLL(str(library))
+    except OSError as error:
+        return _missing_library(error)
+    return f"the display does not answer ({variable}={os.environ.get(variable, '')})"
+
+
+def _missing_library(error: Exception) -> str:
+    return (
+        f"Qt lacks a system library ({error}).\n"
+        f"On Debian or Ubuntu, this installs all that it needs:\n  sudo apt-get install {DEBIAN_PACKAGES}"
+    )
+
+
+def _no_window(cause: str) -> IrvizError:
+    return IrvizError(f"cannot open the window: {cause}\n{WITHOUT_A_DISPLAY}")

@@ -1,0 +1,111 @@
+"""The window from start to end: unexpected errors, signals, the screenshot, and leaving nothing behind."""
+
+import signal
+import sys
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from irviz.engines.embedded import client
+from irviz.errors import IrvizError
+from irviz.files import replacing
+from irviz.gui.dialogs import questions
+from irviz.gui.dialogs.unexpected import UnexpectedError, details_of
+from irviz.gui.model.start import Start
+from irviz.gui.model.worker import wait_for_threads
+from irviz.gui.responsiveness import Responsiveness
+from irviz.gui.welcome import OpeningPage
+from irviz.gui.window import MainWindow
+
+SCREENSHOT_SIZE = (1366, 768)
+SETTLED_CHECKS = 4
+CHECK_MS = 40
+EXIT_SECONDS = 3.0
+
+
+def run_window(
+    application: QApplication, inputs: list[str], start: Start, theme: str | None, screenshot: str | None
+) -> int:
+    application.setApplicationName("irviz")
+    application.setDesktopFileName("irviz")
+    Responsiveness(application)
+    window = MainWindow(theme, remembers=screenshot is None)
+    for paths in [inputs] if len(inputs) == 2 else [[each] for each in inputs]:
+        window.open_paths(paths, start)
+    for number in (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if sys.platform != "win32" else [])):
+        signal.signal(number, lambda received, _: application.exit(128 + received))
+    try:
+        if screenshot:
+            return _take_screenshot(application, window, screenshot)
+        sys.excepthook = lambda _, error, __: report(window, error)
+        window.show()
+        return application.exec()
+    finally:
+        sys.excepthook = sys.__excepthook__
+        window.shut_down()
+        window.hide()
+        wait_for_threads(EXIT_SECONDS)
+        client.shut_down()
+
+
+def report(window: MainWindow, error: BaseException) -> None:
+    """Tell the user of an exception that no one caught, and carry on."""
+    if isinstance(error, IrvizError):
+        questions.tell(window, str(error))
+        return
+    details = details_of(error)
+    for tab in window.workspaces:
+        tab.editing.keep_draft()
+    # An error in painting comes again with every frame.
+    if not window.findChildren(UnexpectedError):
+        print(details, file=sys.stderr)
+        dialog = UnexpectedError(window, details)
+        QTimer.singleShot(0, dialog, dialog.show)
+
+
+def _take_screenshot(application: QApplication, window: MainWindow, path: str) -> int:
+    calm = 0
+    failures: list[BaseException] = []
+
+    def fail(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
+        failures.append(error)
+        application.exit(1)
+
+    def check() -> None:
+        nonlocal calm
+        calm = calm + 1 if window.settled else 0
+        if calm == SETTLED_CHECKS:
+            with replacing(path) as scratch:
+                if not window.grab().save(str(scratch), None if Path(path).suffix else "png"):
+                    raise IrvizError("a screenshot's name must end in .png or .jpg", path)
+            application.exit(_status(window))
+
+    sys.excepthook = fail
+    window.resize(*SCREENSHOT_SIZE)
+    window.show()
+    timer = QTimer(window, interval=CHECK_MS)
+    timer.timeout.connect(check)
+    timer.start()
+    status = application.exec()
+    if failures:
+        raise failures[0]
+    return status
+
+
+def _status(window: MainWindow) -> int:
+    """Say on standard error what the picture shows to have gone wrong."""
+    page, messages = window.tabs.currentWidget(), []
+    if isinstance(page, OpeningPage):
+        messages.append(str(page.error))
+    elif tab := window.workspace:
+        notices = [
+            each
+            for topic, each in tab.session.notices.items()
+            if topic == "start" or each.severity == "error"
+        ]
+        messages += [str(IrvizError(notice.text, tab.session.document.name)) for notice in notices]
+    for message in messages:
+        print(message, file=sys.stderr)
+    return 1 if messages else 0

@@ -1,0 +1,161 @@
+"""Following the input as it changes, in the window or on disk, without ever losing an edit."""
+
+import codecs
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from irviz.errors import IrvizError
+from irviz.files import replacing
+from irviz.gui.model import settings
+from irviz.gui.model.reader import Reader
+from irviz.gui.model.recorder import Recorder
+from irviz.gui.model.session import Notice, Session
+from irviz.inputs.document import Document
+
+WATCH_MS = 400
+TYPING_MS = 700
+
+Stamp = tuple[int, int, int] | None
+
+
+class Editing(QObject):
+    changed = Signal()
+    """There now is, or no longer is, an unsaved edit."""
+    replaced = Signal()
+    """The document's text came from disk, so the editor must show it."""
+
+    def __init__(self, session: Session, reader: Reader, recorder: Recorder) -> None:
+        super().__init__(session)
+        self.unsaved: str | None = None
+        self.path = session.document.path
+        self._session, self._reader, self._recorder = session, reader, recorder
+        self._saved = session.document.text
+        self._from_disk = False
+        self._draft = drafts_folder() / f"{Path(session.document.name).stem[:60]}-{secrets.token_hex(3)}.mlir"
+        self._stamps: dict[Path, Stamp] = {}
+        self._typing = QTimer(self, interval=TYPING_MS, singleShot=True)
+        self._typing.timeout.connect(self._apply)
+        self._watch = QTimer(self, interval=WATCH_MS)
+        self._watch.timeout.connect(self._check_files)
+        self._watch.start()
+        reader.opened.connect(self._on_opened)
+        reader.failed.connect(self._on_failure)
+        session.recipe_changed.connect(self._check_files)
+        self._check_files()
+
+    @property
+    def text(self) -> str:
+        return self._saved if self.unsaved is None else self.unsaved
+
+    @property
+    def pending(self) -> bool:
+        return self._typing.isActive()
+
+    def edit(self, text: str) -> None:
+        was_unsaved = self.unsaved is not None
+        self.unsaved = None if text == self._saved else text
+        self._typing.start()
+        if was_unsaved != (self.unsaved is not None):
+            self.changed.emit()
+
+    def reload(self) -> None:
+        """Read the input from disk again, unless that would drop an edit."""
+        if self.unsaved is not None:
+            buttons = (("Load it, dropping my edit", self._drop_and_reload),)
+            text = "Your unsaved edit is shown, and the file on disk may differ."
+            self._session.notify("file", Notice(text, "warning", buttons))
+        elif self._reader.paths:
+            self._from_disk = True
+            self._reader.read_paths(self._reader.paths)
+
+    def can_save_in_place(self) -> bool:
+        """False if the file has changed since it was read, or is not plain text, as bytecode is not."""
+        if self.path is None:
+            return False
+        try:
+            return self.path.read_text(encoding="utf-8-sig").rstrip("\n") == self._saved.rstrip("\n")
+        except (OSError, UnicodeError):
+            return False
+
+    def save(self, path: Path) -> None:
+        """Write the text, keeping the line ends and byte-order mark of the file that it replaces."""
+        start = b""
+        with suppress(OSError), path.open("rb") as old:
+            start = old.read(4096)
+        encoding = "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "utf-8"
+        with replacing(path) as scratch:
+            scratch.write_text(self.text, encoding, "replace", newline="\r\n" if b"\r\n" in start else "\n")
+        self._saved, moved = self.text, path != self.path
+        self.path, self._reader.paths, self._stamps[path] = path, [str(path)], _stamp(path)
+        self.discard()
+        if moved:
+            self._apply()
+
+    def discard(self) -> None:
+        self.unsaved = None
+        self.keep_draft()
+        self._session.notify("file", None)
+        self.changed.emit()
+
+    def stop(self) -> None:
+        self._typing.stop()
+        self._watch.stop()
+
+    def keep_draft(self) -> None:
+        """Keep a copy of the unsaved edit, which outlives a crash or a power cut."""
+        with suppress(OSError, IrvizError):
+            if self.unsaved is None:
+                self._draft.unlink(missing_ok=True)
+                return
+            self._draft.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self._draft) as scratch:
+                scratch.write_text(self.unsaved, "utf-8", "replace")
+
+    def _apply(self) -> None:
+        self.keep_draft()
+        self._from_disk = False
+        self._reader.read_text(self.text, str(self.path or self._session.document.name))
+
+    def _drop_and_reload(self) -> None:
+        self._typing.stop()
+        self.discard()
+        self.reload()
+
+    def _on_opened(self, document: Document) -> None:
+        self._session.notify("unreadable", None)
+        if self._from_disk:
+            self._saved = document.text
+            if self.unsaved is not None:  # typing began while the file was being read
+                self.reload()
+                return
+            self.replaced.emit()
+        self._recorder.open(document)
+
+    def _on_failure(self, error: IrvizError) -> None:
+        self._session.notify("unreadable", Notice(str(error), "error"))
+
+    def _check_files(self) -> None:
+        # Polling, unlike the system's watchers, survives editors that save by renaming, and network disks.
+        source = [self.path] if self.path and self._session.document.kind == "mlir" else []
+        patterns = [Path(each) for each in self._session.recipe.patterns] if self._recorder.active else []
+        known, self._stamps = self._stamps, {path: _stamp(path) for path in source + patterns}
+        changed = [path for path, stamp in self._stamps.items() if stamp and stamp != known.get(path, stamp)]
+        if self.path in changed:
+            self.reload()
+        elif changed:
+            self._recorder.record(self._recorder.asked)
+
+
+def drafts_folder() -> Path:
+    return settings.folder() / "unsaved"
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino

@@ -1,0 +1,137 @@
+"""Deciding what to run on a session's document, running it, and telling the user how it went."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, Signal
+
+from irviz.engines.recording import record
+from irviz.errors import IrvizError
+from irviz.gui.model.pipeline_text import describe
+from irviz.gui.model.place import Place
+from irviz.gui.model.session import Notice, Session
+from irviz.gui.model.worker import Worker
+from irviz.inputs.document import Document, Suggestion
+from irviz.inputs.recipes import choose_recipe
+from irviz.ir import Problem
+from irviz.trace import Recipe, Trace
+
+
+class Recorder(QObject):
+    finished = Signal()
+    """The session's trace is complete: it was recorded just now, or earlier, or came with its steps."""
+
+    def __init__(self, session: Session, asked: Recipe) -> None:
+        super().__init__(session)
+        self.worker = Worker(self)
+        self.worker.failed.connect(self._on_failure)
+        self.worker.cancelled.connect(lambda: session.set_growing(False))
+        self.recordings: dict[int, Trace] = {}
+        """By module, for the present document and recipe."""
+        self.notes: list[Problem] = []
+        """About the choice of recipe."""
+        self.asked = asked
+        """Where this has no pipeline, the file's RUN line decides."""
+        self._session = session
+        self.active = session.document.kind == "mlir"
+        """False while the steps on show are those that a log or a saved trace came with."""
+        self._trusted = not session.trace.stored
+
+    @property
+    def can_record(self) -> bool:
+        return bool(self._session.trace.source.text)
+
+    def open(self, document: Document, place: Place | None = None) -> None:
+        """Take this document, or this new version of it."""
+        self._session.set_document(document)
+        self._choose_recipe()
+        self._show(place, at_once=place is not None)
+
+    def record(self, recipe: Recipe, place: Place | None = None) -> None:
+        """Record again with another recipe, keeping the user's place unless another is given."""
+        session = self._session
+        if not self._trusted:
+            self._ask(f"This saved trace would run {describe(recipe)}.", recipe)
+            return
+        self.asked, self.active = recipe, True
+        self._choose_recipe()
+        session.notify("consent", None)
+        self._show(place, at_once=False)
+
+    def use_tool(self, tool: str, arguments: tuple[str, ...] = ()) -> None:
+        self.record(replace(self.asked, tool=tool, tool_arguments=arguments))
+
+    def use_suggestion(self, suggestion: Suggestion) -> None:
+        written = (self.asked.tool and suggestion.as_written) or suggestion.recipe
+        recipe = self.with_pipeline(written.pipeline, written.patterns)
+        if suggestion.needs_consent:
+            self._ask(f"Line {suggestion.line} asks for {describe(recipe)}, but {suggestion.note}.", recipe)
+        else:
+            self.record(recipe, Place())
+
+    def with_pipeline(self, pipeline: str, patterns: tuple[str, ...]) -> Recipe:
+        """The present recipe, running something else. Skipped steps' numbers would mean nothing there."""
+        recipe = self._session.recipe
+        if (pipeline, patterns) == (recipe.pipeline, recipe.patterns):
+            return recipe
+        return replace(recipe, pipeline=pipeline, patterns=patterns, skipped=())
+
+    def show_module(self, index: int, place: Place | None = None) -> None:
+        if 0 <= index < len(self._session.document.traces):
+            self._session.module = index
+            self._show(place or Place(), at_once=True)
+
+    def _choose_recipe(self) -> None:
+        session = self._session
+        self.recordings = {}
+        if not self.active:
+            session.set_recipe(session.document.traces[session.module].recipe or self.asked)
+            return
+        recipe, self.notes = choose_recipe(session.document, self.asked)
+        session.set_recipe(recipe)
+        suggestions = session.document.suggestions
+        waiting = [each for each in suggestions if each.needs_consent]
+        session.notify("consent", None)
+        if waiting and waiting == suggestions and not (self.asked.pipeline or self.asked.patterns):
+            self.use_suggestion(waiting[0])
+
+    def _ask(self, question: str, recipe: Recipe) -> None:
+        def go_ahead() -> None:
+            self._trusted = True
+            self.record(recipe, Place())
+
+        self._session.notify("consent", Notice(question, "warning", (("Run it", go_ahead),)))
+
+    def _show(self, place: Place | None, *, at_once: bool) -> None:
+        """Show the module's recording, making it if need be. Until it starts, show the input `at_once`."""
+        session, recipe = self._session, self._session.recipe
+        written = session.document.traces[session.module]
+        self.worker.abandon()
+        session.notify("outcome", None)
+        if not self.active or session.module in self.recordings:
+            session.show_trace(self.recordings.get(session.module, written), growing=False, place=place)
+            self.finished.emit()
+            return
+        if at_once:
+            session.show_trace(written, growing=True, place=place)
+            place = None
+
+        def on_start(trace: Trace) -> None:
+            if trace is not session.trace:
+                session.show_trace(trace, growing=True, place=place)
+
+        def on_done(trace: Trace) -> None:
+            on_start(trace)
+            self.recordings[session.module] = trace
+            session.set_growing(False)
+            self.finished.emit()
+
+        self.worker.start(
+            lambda job: record(written, recipe, job, job.show_early),
+            on_done,
+            on_early=on_start,
+            message="Starting the compiler",
+        )
+
+    def _on_failure(self, error: IrvizError) -> None:
+        self._session.set_growing(False)
+        self._session.notify("outcome", Notice(error.message, "error"))

@@ -1,0 +1,43 @@
+"""Colouring a line of MLIR, and finding the words in which two lines differ."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from irviz.drawing.theme import Theme
+
+_TOKEN = re.compile(
+    r"""(?P<comment>//.*)
+    |(?P<op>"\w+\.[\w.]+"(?=\())
+    |(?P<string>"(?:[^"\\]|\\.)*"?)
+    |(?P<value>%[\w$.#-]+)
+    |(?P<symbol>[@^#][\w$.-]+)
+    |(?P<type>(?:(?:tensor|memref|vector|complex)|![\w.]+)(?:<(?:[^<>]|<[^<>]*>)*>)?
+        |(?:[su]?i|b?f)\d+\b|index\b)
+    |(?P<dotted>[A-Za-z_]\w*\.[\w.]+|return\b|module\b)
+    |[\w$]+""",
+    re.VERBOSE,
+)
+_WORD = re.compile(r"[\w%$.#]+|\S")
+
+
+def colored_spans(line: str, theme: Theme) -> Iterator[tuple[int, int, str]]:
+    """The start, end and colour of each stretch that is not plain."""
+    blue, purple, teal, pink, _, brown = theme.hues[:6]
+    colors = {"comment": theme.muted, "string": brown, "value": blue, "symbol": pink, "type": teal}
+    for match in _TOKEN.finditer(line):
+        if match.lastgroup:
+            yield match.start(), match.end(), colors.get(match.lastgroup, purple)
+
+
+def differing_spans(text: str, other: str) -> list[tuple[int, int]]:
+    """The stretches of `text` that `other` lacks. None if the two have too little in common to say."""
+    words = list(_WORD.finditer(text))
+    matcher = SequenceMatcher(None, [word[0] for word in words], _WORD.findall(other), autojunk=False)
+    if matcher.ratio() < 0.5:
+        return []
+    return [
+        (words[start].start(), words[end - 1].end())
+        for tag, start, end, _, _ in matcher.get_opcodes()
+        if tag != "equal" and end > start
+    ]

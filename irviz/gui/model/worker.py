@@ -1,0 +1,128 @@
+"""Long work on a thread. The thread gets plain data and never touches Qt: the GUI thread polls it."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from irviz.errors import Cancelled, IrvizError
+from irviz.progress import Progress
+
+T = TypeVar("T")
+
+POLL_MS = 10
+THREAD_NAME = "irviz-worker"
+
+
+class Job(Progress):
+    """One run of a function on a thread."""
+
+    def __init__(self, work: Callable[["Job"], object]) -> None:
+        super().__init__()
+        self.result: object = None
+        self.error: Exception | None = None
+        self.early: list[object] = []
+        self.thread = threading.Thread(target=self._run, args=(work,), name=THREAD_NAME, daemon=True)
+
+    def show_early(self, partial: object) -> None:
+        """Hand over a result that is usable now, and goes on growing."""
+        self.early.append(partial)
+
+    def _run(self, work: Callable[["Job"], object]) -> None:
+        try:
+            self.result = work(self)
+        except Exception as error:
+            self.error = error
+
+
+class Worker(QObject):
+    """Runs one job at a time. Starting another cancels the first, whose result is never delivered."""
+
+    changed = Signal()
+    """It started, ended, or has a new message."""
+    failed = Signal(object)
+    """The job raised this IrvizError. Any other exception is a bug, and is raised on the GUI thread."""
+    cancelled = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.message = ""
+        self._job: Job | None = None
+        self._on_done: Callable[[Any], None] | None = None
+        self._on_early: Callable[[Any], None] | None = None
+        self._timer = QTimer(self, interval=POLL_MS)
+        self._timer.timeout.connect(self._poll)
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def start(
+        self,
+        work: Callable[[Job], T],
+        on_done: Callable[[T], None],
+        *,
+        on_early: Callable[[T], None] | None = None,
+        message: str = "",
+    ) -> None:
+        """Call `work` on a thread, then `on_done` with its result on this one."""
+        self.cancel()
+        self._job, self._on_done, self._on_early = Job(work), on_done, on_early
+        self._job.message = self.message = message
+        self._job.thread.start()
+        self._timer.start()
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        """Ask the job to stop. If it returns what it has so far, that is still delivered."""
+        if self._job:
+            self._job.cancel()
+
+    def abandon(self) -> None:
+        """Ask the job to stop, and hear no more of it."""
+        if self._job:
+            self._job.cancel()
+            self._forget()
+            self.changed.emit()
+
+    def _forget(self) -> None:
+        self._job = self._on_done = self._on_early = None
+        self.message = ""
+        self._timer.stop()
+
+    def _poll(self) -> None:
+        if (job := self._job) is None:
+            return
+        ended = not job.thread.is_alive()
+        if job.early and self._on_early:
+            self._on_early(job.early.pop(0))
+        elif ended:
+            self._deliver(job)
+        elif job.message != self.message:
+            self.message = job.message
+            self.changed.emit()
+
+    def _deliver(self, job: Job) -> None:
+        on_done = self._on_done
+        self._forget()
+        try:
+            if isinstance(job.error, Cancelled):
+                self.cancelled.emit()
+            elif isinstance(job.error, IrvizError):
+                self.failed.emit(job.error)
+            elif job.error:
+                raise job.error
+            elif on_done:
+                on_done(job.result)
+        finally:
+            self.changed.emit()
+
+
+def wait_for_threads(seconds: float) -> None:
+    """Give cancelled jobs the time to end their child processes."""
+    deadline = time.monotonic() + seconds
+    for thread in threading.enumerate():
+        if thread.name == THREAD_NAME:
+            thread.join(max(0.0, deadline - time.monotonic()))

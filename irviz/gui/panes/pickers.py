@@ -1,0 +1,112 @@
+"""Choosing the module and the function."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QComboBox
+
+from irviz.gui import plain
+from irviz.gui.model.recorder import Recorder
+from irviz.gui.model.session import Session
+from irviz.ir.symbols import functions, main_function
+from irviz.trace import Trace
+
+
+class Picker(QComboBox):
+    """Closed, it holds only the present choice. The rest, which can be thousands, are listed on opening."""
+
+    picked = Signal()
+
+    def __init__(self, name: str, width: int) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setToolTip(name)
+        self.setFixedWidth(width)
+        self.setMaxVisibleItems(20)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.activated.connect(self._on_activated)
+
+    def choices(self) -> tuple[Sequence[str], int]:
+        """All the titles, and the index of the present one."""
+        raise NotImplementedError
+
+    def choose(self, index: int) -> None:
+        raise NotImplementedError
+
+    def show_choice(self, title: str) -> None:
+        if not self.view().isVisible() and (self.count(), self.currentText()) != (1, title):
+            self.clear()
+            self.addItem(title)
+
+    def showPopup(self) -> None:
+        titles, current = self.choices()
+        self.clear()
+        self.addItems([plain.clipped(title, 70) for title in titles])
+        self.setCurrentIndex(current)
+        longest = self.fontMetrics().horizontalAdvance(plain.clipped(max(titles, key=len), 70))
+        self.view().setMinimumWidth(longest + 50)
+        super().showPopup()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def _on_activated(self, index: int) -> None:
+        if self.count() > 1:
+            self.picked.emit()
+            self.choose(index)
+
+
+class ModulePicker(Picker):
+    def __init__(self, session: Session, recorder: Recorder) -> None:
+        super().__init__("Module", 190)
+        self._session, self._recorder = session, recorder
+        session.trace_changed.connect(self._refresh)
+
+    def choices(self) -> tuple[Sequence[str], int]:
+        titles = []
+        for index, written in enumerate(self._session.document.traces):
+            trace = self._recorder.recordings.get(index, written)
+            outcome = (
+                "failed" if trace.error else plain.counted(len(trace.steps), "step") * bool(trace.engine)
+            )
+            titles.append(f"{index + 1}  {module_name(written)}{'  ·  ' + outcome if outcome else ''}")
+        return titles, self._session.module
+
+    def choose(self, index: int) -> None:
+        self._recorder.show_module(index)
+
+    def _refresh(self) -> None:
+        session, traces = self._session, self._session.document.traces
+        if len(traces) > 1:
+            self.show_choice(f"{session.module + 1}/{len(traces)}  {module_name(traces[session.module])}")
+
+
+class FunctionPicker(Picker):
+    WHOLE = "Whole module"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__("Function", 170)
+        self._session = session
+        self._ids: list[int] = []
+        for signal in (session.trace_changed, session.step_changed, session.view_changed):
+            signal.connect(self._refresh)
+
+    def choices(self) -> tuple[Sequence[str], int]:
+        found, scope = functions(self._session.ir), self._session.view.scope
+        self._ids = [0, *(op.id for op in found)]
+        return [self.WHOLE, *(f"@{op.symbol}" for op in found)], self._ids.index(
+            scope
+        ) if scope in self._ids else 0
+
+    def choose(self, index: int) -> None:
+        self._session.show_function(self._ids[index])
+
+    def _refresh(self) -> None:
+        found = self._session.locate(self._session.view.scope)
+        self.show_choice(f"@{found[1].symbol}" if found else self.WHOLE)
+
+
+def module_name(trace: Trace) -> str:
+    function = main_function(trace.at(0))
+    return f"@{function.symbol}" if function else f"at line {trace.source.line}"

@@ -1,0 +1,102 @@
+"""What the reader and the compiler said, each leading to its place."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem
+
+from irviz.errors import diagnostic
+from irviz.gui import plain, style
+from irviz.gui.model.recorder import Recorder
+from irviz.gui.model.session import Session
+from irviz.ir import Problem
+
+LISTED = 300
+SEVERITIES = ("error", "warning", "note")
+
+
+class Entry(NamedTuple):
+    problem: Problem
+    step: int | None = None
+
+
+class ProblemsPane(QStackedWidget):
+    changed = Signal()
+    place_chosen = Signal(int, int)
+    """A line and a column of the input."""
+
+    def __init__(self, session: Session, recorder: Recorder) -> None:
+        super().__init__()
+        self.entries: list[Entry] = []
+        self.table = QTreeWidget(columnCount=3)
+        self.table.setHeaderHidden(True)
+        self.table.setRootIsDecorated(False)
+        self.table.setWordWrap(True)
+        self.table.setObjectName("pane")
+        self.table.setAccessibleName("Problems")
+        self.table.itemClicked.connect(self._open)
+        self.table.itemActivated.connect(self._open)
+        self._empty = plain.label("No problems in this module.", "muted")
+        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.addWidget(self._empty)
+        self.addWidget(self.table)
+        self.setObjectName("pane")
+        self.setFocusProxy(self.table)
+        self._session, self._recorder = session, recorder
+        session.trace_changed.connect(self._collect)
+        session.trace_grew.connect(self._collect)
+        session.theme_changed.connect(self._fill)
+
+    @property
+    def serious(self) -> int:
+        """How many are more than notes."""
+        return sum(entry.problem.severity != "note" for entry in self.entries)
+
+    def as_text(self) -> str:
+        file = self._session.document.name
+        problems = (entry.problem for entry in self.entries)
+        return "\n".join(diagnostic(p.severity, p.message, file, p.line, p.column) for p in problems)
+
+    def _collect(self) -> None:
+        session, trace = self._session, self._session.trace
+        problems = dict.fromkeys([*trace.problems, *session.document.problems, *self._recorder.notes])
+        entries = [Entry(problem) for problem in problems]
+        for finding in trace.findings:
+            severity = "error" if finding.kind in ("invalid", "crash", "failed") else "warning"
+            entries.append(Entry(Problem(finding.message, severity=severity), finding.step))
+        if trace.error and all(entry.problem.message != trace.error for entry in entries):
+            entries.insert(0, Entry(Problem(trace.error)))
+        entries.sort(key=lambda entry: SEVERITIES.index(entry.problem.severity))
+        if entries != self.entries:
+            self.entries = entries
+            self._fill()
+            self.changed.emit()
+
+    def _fill(self) -> None:
+        theme = self._session.theme
+        self.table.clear()
+        for problem, step in self.entries[:LISTED]:
+            column = f":{problem.column}" if problem.column else ""
+            place = (
+                f"step {step:,}" if step is not None else f"line {problem.line}{column}" * bool(problem.line)
+            )
+            item = QTreeWidgetItem([problem.severity, place, plain.clipped(problem.message, 1000)])
+            item.setForeground(0, QColor(style.severity_color(theme, problem.severity)))
+            item.setForeground(1, QColor(theme.muted))
+            item.setToolTip(2, plain.tooltip(problem.message))
+            for each in range(3):
+                item.setTextAlignment(each, Qt.AlignmentFlag.AlignTop)
+            self.table.addTopLevelItem(item)
+        if len(self.entries) > LISTED:
+            self.table.addTopLevelItem(QTreeWidgetItem(["", "", f"and {len(self.entries) - LISTED:,} more"]))
+        for each in (0, 1):
+            self.table.setColumnWidth(each, self.table.sizeHintForColumn(each) + 14)
+        self.setCurrentWidget(self.table if self.entries else self._empty)
+
+    def _open(self, item: QTreeWidgetItem) -> None:
+        problem, step = self.entries[self.table.indexOfTopLevelItem(item)]
+        if step is not None:
+            self._session.go_to(step)
+        elif problem.line:
+            self.place_chosen.emit(problem.line, problem.column)

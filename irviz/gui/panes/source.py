@@ -1,0 +1,198 @@
+"""The input's own text, to edit."""
+
+from PySide6.QtCore import QRect, Qt, QTimer
+from PySide6.QtGui import (
+    QColor,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QShowEvent,
+    QSyntaxHighlighter,
+    QTextCursor,
+    QTextFormat,
+)
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
+
+from irviz.gui import style
+from irviz.gui.model.editing import Editing
+from irviz.gui.model.session import Session
+from irviz.gui.model.syntax import colored_spans
+
+EDITABLE_CHARACTERS = 2_000_000
+EDITABLE_LINE = 20_000
+COLORED_CHARACTERS = 40_000
+"""Beyond these, Qt's editor stalls the window."""
+CHUNK = 60_000
+EXCERPT_LINES = 200
+
+
+class SourceEditor(QPlainTextEdit):
+    """Loads its text only once it is looked at. Of a huge file it shows an excerpt, read-only."""
+
+    def __init__(self, session: Session, editing: Editing) -> None:
+        super().__init__()
+        self.setObjectName("pane")
+        self.setAccessibleName("Source")
+        self.setFont(style.code_font())
+        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.setTabChangesFocus(True)
+        self.setAcceptDrops(False)
+        self.first_line = 1
+        self._session, self._editing = session, editing
+        self._stale, self._excerpt = True, False
+        self._remaining: str | None = None
+        self._place = (session.trace.source.line, 1)
+        self._gutter = _Gutter(self, session)
+        self._colors = _Colors(self, session)
+        self._loading = QTimer(self, interval=0)
+        self._loading.timeout.connect(self._load_more)
+        self.textChanged.connect(self._on_text_changed)
+        self.cursorPositionChanged.connect(self._mark_current_line)
+        self.updateRequest.connect(self._gutter.update_all)
+        editing.replaced.connect(self._on_replaced)
+        session.theme_changed.connect(self._recolor)
+
+    def go_to(self, line: int, column: int) -> None:
+        self._place = line, column
+        if self._stale or self._excerpt:
+            self._load()
+        elif self._remaining is None:
+            self._move_cursor()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self._stale:
+            self._load()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._gutter.setGeometry(QRect(0, 0, self.viewportMargins().left(), self.height()))
+
+    def _on_replaced(self) -> None:
+        if not self._stale:
+            self._place = (
+                self.textCursor().blockNumber() + self.first_line,
+                self.textCursor().columnNumber() + 1,
+            )
+        self._stale = True
+        if self.isVisible():
+            self._load()
+
+    def _load(self) -> None:
+        text, document = self._editing.text, self._session.document
+        self._excerpt = len(text) > EDITABLE_CHARACTERS or _has_long_line(text)
+        self.first_line = max(1, self._place[0] - EXCERPT_LINES) if self._excerpt else 1
+        if self._excerpt:
+            text = _excerpt(text, self.first_line)
+            self._session.say("This file is too large to edit here. Save it in your editor: irviz follows")
+        self.setPlaceholderText(
+            "" if document.kind == "mlir" else f"A {document.kind} has no source to edit."
+        )
+        self._stale, self._remaining = False, text
+        self.setReadOnly(True)
+        self.setUndoRedoEnabled(False)
+        self.clear()
+        self._colors.enabled = len(text) <= COLORED_CHARACTERS
+        digits = len(str(self.first_line + text.count("\n"))) + 1
+        self.setViewportMargins(self.fontMetrics().horizontalAdvance("0" * digits) + 14, 0, 0, 0)
+        self._loading.start()
+        self._load_more()
+
+    def _load_more(self) -> None:
+        assert self._remaining is not None
+        cursor = QTextCursor(self.document())
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        cursor.insertText(self._remaining[:CHUNK])
+        self._remaining = self._remaining[CHUNK:] or None
+        if self._remaining is None:
+            self._loading.stop()
+            self.setUndoRedoEnabled(True)
+            self.setReadOnly(self._excerpt or self._session.document.kind != "mlir")
+            self._move_cursor()
+
+    def _move_cursor(self) -> None:
+        line, column = self._place
+        block = self.document().findBlockByNumber(min(max(0, line - self.first_line), self.blockCount() - 1))
+        cursor = QTextCursor(block)
+        cursor.setPosition(block.position() + min(max(0, column - 1), block.length() - 1))
+        self.setTextCursor(cursor)
+        self.centerCursor()
+        self._mark_current_line()
+
+    def _on_text_changed(self) -> None:
+        if not self.isReadOnly():
+            # toPlainText would turn no-break spaces into spaces.
+            text = self.document().toRawText().replace("\u2029", "\n")
+            if text != self._editing.text:
+                self._editing.edit(text)
+
+    def _mark_current_line(self) -> None:
+        theme = self._session.theme
+        mark = QTextEdit.ExtraSelection()
+        mark.format.setBackground(QColor(theme.tint(theme.accent, 0.1)))
+        mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
+        mark.cursor = QTextCursor(self.document())
+        mark.cursor.setPosition(self.textCursor().position())
+        self.setExtraSelections([mark])
+
+    def _recolor(self) -> None:
+        if self._colors.enabled:
+            self._colors.rehighlight()
+        self._mark_current_line()
+
+
+class _Gutter(QWidget):
+    def __init__(self, editor: SourceEditor, session: Session) -> None:
+        super().__init__(editor)
+        self._editor, self._session = editor, session
+
+    def update_all(self) -> None:
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        editor, theme = self._editor, self._session.theme
+        faulty = {problem.line for problem in self._session.trace.problems if problem.severity == "error"}
+        block = editor.firstVisibleBlock()
+        with QPainter(self) as painter:
+            painter.setFont(editor.font())
+            while block.isValid():
+                box = editor.blockBoundingGeometry(block).translated(editor.contentOffset()).toRect()
+                if box.top() > self.height():
+                    break
+                line = block.blockNumber() + editor.first_line
+                row = QRect(0, box.top(), self.width() - 8, editor.fontMetrics().height())
+                if line in faulty:
+                    painter.fillRect(row.adjusted(0, 0, 4, 0), QColor(theme.tint(theme.erased, 0.25)))
+                painter.setPen(QColor(theme.erased if line in faulty else theme.edge))
+                painter.drawText(row, Qt.AlignmentFlag.AlignRight, str(line))
+                block = block.next()
+
+
+class _Colors(QSyntaxHighlighter):
+    def __init__(self, editor: SourceEditor, session: Session) -> None:
+        super().__init__(editor.document())
+        self.enabled = True
+        self._session = session
+
+    def highlightBlock(self, text: str) -> None:
+        if self.enabled:
+            for start, end, color in colored_spans(text[:1000], self._session.theme):
+                self.setFormat(start, end - start, QColor(color))
+
+
+def _has_long_line(text: str) -> bool:
+    return any(
+        text.find("\n", at, at + EDITABLE_LINE) < 0 for at in range(0, len(text) - EDITABLE_LINE, 5000)
+    )
+
+
+def _excerpt(text: str, first_line: int) -> str:
+    start = 0
+    for _ in range(first_line - 1):
+        start = text.find("\n", start) + 1 or len(text)
+    lines: list[str] = []
+    while start < len(text) and len(lines) < 2 * EXCERPT_LINES:
+        end = text.find("\n", start) + 1 or len(text) + 1
+        lines.append(text[start : min(end - 1, start + 2000)])
+        start = end
+    return "\n".join(lines)

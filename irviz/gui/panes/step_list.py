@@ -1,0 +1,187 @@
+"""The steps, grouped by pass. Only the rows in sight are ever looked at."""
+
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import QAbstractScrollArea, QToolTip, QVBoxLayout, QWidget
+
+from irviz.gui import plain
+from irviz.gui.model.session import Session
+from irviz.gui.model.step_tree import Row, StepTree
+from irviz.gui.panes.step_rows import INDENT, RowPainter, describe_row
+
+STEPS_AT_ONCE = 5000
+"""So many are read between two turns of the event loop."""
+
+
+class StepPane(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.list = StepList(session)
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.setSpacing(0)
+        self._column.addWidget(self.list)
+        self.setFocusProxy(self.list)
+
+    def add_header(self, widget: QWidget) -> None:
+        self._column.insertWidget(self._column.count() - 1, widget)
+
+
+class StepList(QAbstractScrollArea):
+    context_menu_requested = Signal(QPoint)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.setObjectName("pane")
+        self.setAccessibleName("Steps")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.tree = StepTree(session.trace)
+        self.row_height = self.fontMetrics().height() + 8
+        self._session = session
+        self._catching_up = QTimer(self, interval=0, singleShot=True)
+        self._catching_up.timeout.connect(self._catch_up)
+        self._owes_reveal = False
+        session.trace_changed.connect(self._start_over)
+        session.filter_changed.connect(self._start_over)
+        session.trace_grew.connect(self._catch_up)
+        session.step_changed.connect(self._show_current)
+        session.revealed.connect(self._show_steps_of_selection)
+        session.selection_changed.connect(self.viewport().update)
+        session.theme_changed.connect(self.viewport().update)
+
+    @property
+    def current_row(self) -> int | None:
+        session = self._session
+        heading = None if session.compared is None or session.pinned else self.tree.heading_of(*session.span)
+        return heading or self.tree.row_of(session.step)
+
+    def row_rect(self, row: int) -> QRect:
+        top = (row - self.verticalScrollBar().value()) * self.row_height
+        return QRect(0, top, self.viewport().width(), self.row_height)
+
+    def fold_all(self, folded: bool) -> None:
+        self.tree.fold(None, folded)
+        self._show_current()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        session, top, current = self._session, self.verticalScrollBar().value(), self.current_row
+        with QPainter(self.viewport()) as painter:
+            rows = RowPainter(painter, session, self.hasFocus())
+            for row in range(top, min(len(self.tree), top + self._page() + 1)):
+                rows.paint(self.tree[row], self.row_rect(row), row == current)
+            if len(self.tree) == 1 and not session.growing:
+                painter.setPen(QColor(session.theme.muted))
+                room = self.viewport().rect().adjusted(12, 2 * self.row_height, -12, 0)
+                hint = "No steps yet. Type a pipeline above, and press Enter."
+                hint = "No step passes the filter." if session.trace.steps else hint
+                painter.drawText(room, Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignHCenter, hint)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_scroll_bar()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point = event.position().toPoint()
+        if (row := self._row_at(point)) is None:
+            return
+        if row.group and row.step is None and point.x() < INDENT * (row.group.depth + 1) + 6:
+            self._fold(row, not row.group.folded)
+        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier and row.step is not None:
+            session = self._session
+            session.go_to(row.step, session.step if session.compared is None else session.compared)
+        else:
+            self._session.select(0, reveal=False)
+            self._choose(row)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if (row := self._row_at(event.position().toPoint())) and row.group and row.step is None:
+            self._fold(row, not row.group.folded)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.context_menu_requested.emit(event.globalPos())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        current = self.current_row or 0
+        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            rows = (
+                range(current - 1, -1, -1)
+                if event.key() == Qt.Key.Key_Up
+                else range(current + 1, len(self.tree))
+            )
+            for row in map(self.tree.__getitem__, rows):
+                if row.group is None or row.group.count:
+                    self._choose(row)
+                    break
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and (group := self.tree[current].group):
+            self._fold(self.tree[current], not group.folded)
+        else:
+            super().keyPressEvent(event)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (row := self._row_at(event.pos())):
+            QToolTip.showText(event.globalPos(), plain.tooltip(describe_row(self._session.trace, row)), self)
+            return True
+        return super().viewportEvent(event)
+
+    def _choose(self, row: Row) -> None:
+        if row.step is not None:
+            self._session.go_to(row.step)
+        elif row.group and row.group.count:
+            self._session.go_to(row.group.last, row.group.first)
+
+    def _fold(self, row: Row, folded: bool) -> None:
+        self.tree.fold(row.group, folded)
+        self._fit_scroll_bar()
+
+    def _row_at(self, point: QPoint) -> Row | None:
+        row = self.verticalScrollBar().value() + point.y() // self.row_height
+        return self.tree[row] if 0 <= row < len(self.tree) else None
+
+    def _page(self) -> int:
+        return max(1, self.viewport().height() // self.row_height)
+
+    def _start_over(self) -> None:
+        self.tree = StepTree(self._session.trace, self._session.filter)
+        self._owes_reveal = True
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        done = self.tree.catch_up(STEPS_AT_ONCE)
+        self._fit_scroll_bar()
+        if self._owes_reveal:
+            self._show_current()
+        if done:
+            self._owes_reveal = False
+        else:
+            self._catching_up.start()
+
+    def _fit_scroll_bar(self) -> None:
+        self.verticalScrollBar().setRange(0, max(0, len(self.tree) - self._page()))
+        self.verticalScrollBar().setPageStep(self._page())
+        self.viewport().update()
+
+    def _show_current(self) -> None:
+        self._fit_scroll_bar()
+        row = self.current_row
+        self._owes_reveal = row is None
+        if row is not None:
+            self._scroll_to(row)
+            self.setAccessibleDescription(describe_row(self._session.trace, self.tree[row]))
+
+    def _show_steps_of_selection(self) -> None:
+        steps = self._session.trace.history.ops.changed_at(self._session.selection)
+        nearest = min(steps, key=lambda step: abs(step - self._session.step), default=None)
+        if nearest and (row := self.tree.row_of(nearest)):
+            self._scroll_to(row)
+
+    def _scroll_to(self, row: int) -> None:
+        bar, margin = self.verticalScrollBar(), min(2, self._page() // 3)
+        bar.setValue(max(min(bar.value(), row - margin), row + margin + 1 - self._page()))

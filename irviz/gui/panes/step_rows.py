@@ -1,0 +1,152 @@
+"""How one row of the step list looks and reads."""
+
+from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtGui import QColor, QFont, QPainter
+
+from irviz.drawing.theme import Theme
+from irviz.gui import plain, style
+from irviz.gui.model.session import Session
+from irviz.gui.model.step_tree import Group, Row
+from irviz.trace import Finding, Step, Trace
+from irviz.trace.trace import tally
+
+INDENT = 14
+GAP = 6
+
+PROJECTED = "Inside a dialect conversion: shown as if the pending replacements had been made."
+INFERRED = "Ops were matched by structure between two dumps, not reported by the compiler."
+
+
+def qualifiers(step: Step) -> list[tuple[str, str]]:
+    """What the user should know before trusting a step's picture: a word for each thing, and a sentence."""
+    flags = (("projected", PROJECTED, step.projected), ("inferred", INFERRED, step.inferred))
+    return [(word, sentence) for word, sentence, applies in flags if applies]
+
+
+def finding_color(theme: Theme, finding: Finding) -> str:
+    return theme.erased if finding.kind in ("invalid", "crash", "failed") else theme.modified
+
+
+def describe_row(trace: Trace, row: Row) -> str:
+    if row.group and row.step is None:
+        run = trace.passes[row.group.run]
+        target = f", {row.group.runs:,} runs" if row.group.runs > 1 else run.target and f" on {run.target}"
+        return f"{run.name}{target}: {plain.counted(row.group.count, 'step')}"
+    if not row.step:
+        return "The input, before any step"
+    step = trace.step(row.step)
+    lines = [f"Step {step.number}: {trace.caption(step.number)}  {tally(step.changes)}"]
+    lines += [sentence for _, sentence in qualifiers(step)]
+    lines += [finding.message for finding in trace.findings if finding.step == step.number]
+    return "\n".join(lines)
+
+
+class RowPainter:
+    """Paints rows from both ends: `_room` is what is left between them."""
+
+    def __init__(self, painter: QPainter, session: Session, focused: bool) -> None:
+        self._painter, self._session, self._theme = painter, session, session.theme
+        self._focused = focused
+        self._findings = {finding.step: finding for finding in session.trace.findings}
+        self._plain, self._bold = painter.font(), painter.font()
+        self._bold.setWeight(QFont.Weight.DemiBold)
+        self._number_width = painter.fontMetrics().horizontalAdvance("0" * len(str(len(session.trace.steps))))
+        self._room = QRect()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    def paint(self, row: Row, rect: QRect, current: bool) -> None:
+        session, theme, group = self._session, self._theme, row.group
+        first, last = session.span
+        if current:
+            self._painter.fillRect(rect, QColor(theme.tint(theme.accent, 0.26 if self._focused else 0.18)))
+        elif session.compared is not None and row.step is not None and first < row.step <= last:
+            self._painter.fillRect(rect, QColor(theme.tint(theme.accent, 0.08)))
+        self._room = rect.adjusted(GAP + INDENT * (group.depth if group else 0), 0, -GAP, 0)
+        if group is None:
+            self._room.adjust(INDENT, 0, 0, 0)
+            self._left("Input", theme.text, bold=True)
+        elif row.step is None:
+            self._heading(group)
+        else:
+            self._step(session.trace.step(row.step), group)
+            if self._touches_selection(row.step):
+                self._painter.fillRect(QRect(0, rect.top() + 2, 3, rect.height() - 4), QColor(theme.accent))
+
+    def _heading(self, group: Group) -> None:
+        theme, trace = self._theme, self._session.trace
+        run = trace.passes[group.run]
+        if group.count:
+            corner = QPoint(self._room.left() - 2, self._room.center().y() - 6)
+            arrow = style.icon("next" if group.folded else "down")
+            arrow.paint(self._painter, QRect(corner, corner + QPoint(13, 13)))
+        self._room.adjust(INDENT, 0, 0, 0)
+        latest = group.run == len(trace.passes) - 1
+        if group.count:
+            shown = f"{len(group.shown):,} of " if len(group.shown) < group.count else ""
+            self._right(f"{shown}{group.count:,}", theme.muted)
+        elif latest and self._session.growing:
+            self._right("running", theme.accent)
+        elif latest and trace.error:
+            self._right("stopped", theme.erased)
+        elif not group.has_children:
+            self._right("no change", theme.muted)
+        self._left(run.name, theme.text if group.count else theme.muted, bold=bool(group.count))
+        self._left(f"×{group.runs:,}" if group.runs > 1 else _symbol(run.target), theme.muted)
+
+    def _step(self, step: Step, group: Group) -> None:
+        theme, trace = self._theme, self._session.trace
+        if finding := self._findings.get(step.number):
+            self._painter.setPen(Qt.PenStyle.NoPen)
+            self._painter.setBrush(QColor(finding_color(theme, finding)))
+            self._painter.drawEllipse(QPoint(self._room.left() + 5, self._room.center().y() + 1), 4, 4)
+            self._right(finding.kind, finding_color(theme, finding), bold=True)
+        else:
+            marks = zip("+−~", step.changes, (theme.added, theme.erased, theme.modified), strict=False)
+            for mark, ids, color in reversed(list(marks)):
+                self._right(f"{mark}{len(ids)}" if ids else "", color, gap=4)
+        self._room.adjust(INDENT, 0, 0, 0)
+        number = QRect(self._room.left(), self._room.top(), self._number_width, self._room.height())
+        self._draw(str(step.number), theme.muted, number, Qt.AlignmentFlag.AlignRight, self._plain)
+        self._room.adjust(self._number_width + GAP, 0, 0, 0)
+        if group.single:
+            self._left(step.name, theme.text, bold=True)
+            self._left(_symbol(trace.passes[step.pass_run].target), theme.muted)
+        else:
+            self._left(step.name, theme.muted if step.kind == "dead" else theme.text)
+            root = trace.op_near(step.root, step.number) if step.kind not in ("pass", "other") else None
+            self._left(root.name if root else "", theme.muted)
+
+    def _touches_selection(self, step: int) -> bool:
+        trace, selection = self._session.trace, self._session.selection
+        return selection in trace.history.deltas[step - 1].ops or 0 != selection == trace.step(step).root
+
+    def _left(self, text: str, color: str, *, bold: bool = False) -> None:
+        if text and self._room.width() > 4 * GAP:
+            used = self._draw(text, color, self._room, Qt.AlignmentFlag.AlignLeft, self._font(bold))
+            self._room.adjust(used + GAP, 0, 0, 0)
+
+    def _right(self, text: str, color: str, *, bold: bool = False, gap: int = GAP) -> None:
+        if text:
+            used = self._draw(text, color, self._room, Qt.AlignmentFlag.AlignRight, self._font(bold))
+            self._room.adjust(0, 0, -used - gap, 0)
+
+    def _font(self, bold: bool) -> QFont:
+        return self._bold if bold else self._plain
+
+    def _draw(self, text: str, color: str, rect: QRect, side: Qt.AlignmentFlag, font: QFont) -> int:
+        painter = self._painter
+        painter.setFont(font)
+        painter.setPen(QColor(color))
+        metrics = painter.fontMetrics()
+        if (width := metrics.horizontalAdvance(text[:200])) > rect.width():
+            text, width = (
+                metrics.elidedText(text[:200], Qt.TextElideMode.ElideRight, rect.width()),
+                rect.width(),
+            )
+        painter.drawText(rect, side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+        return width
+
+
+def _symbol(target: str) -> str:
+    """`@main` of `func.func @main`."""
+    return "".join(target.partition("@")[1:])

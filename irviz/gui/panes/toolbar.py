@@ -1,0 +1,79 @@
+"""The bar along the top: which part of the file, what to run on it, and search."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QMenu, QPushButton, QToolBar, QToolButton
+
+from irviz.gui import plain, style
+from irviz.gui.model.explorer import Explorer
+from irviz.gui.model.pipeline_text import to_text
+from irviz.gui.model.recorder import Recorder
+from irviz.gui.model.session import Session
+from irviz.gui.panes.engine_picker import EnginePicker
+from irviz.gui.panes.pickers import FunctionPicker, ModulePicker
+from irviz.gui.panes.pipeline_box import PipelineBox
+from irviz.gui.panes.search_box import SearchBox
+
+
+class Toolbar(QToolBar):
+    done = Signal()
+    """A choice has been made, so the keys should step again."""
+
+    def __init__(self, session: Session, recorder: Recorder, explorer: Explorer) -> None:
+        super().__init__("Toolbar")
+        self.setObjectName("toolbar")
+        self.setMovable(False)
+        self.setIconSize(style.ICON_SIZE)
+        self.modules, self.functions = ModulePicker(session, recorder), FunctionPicker(session)
+        self.pipeline, self.engines = PipelineBox(session, recorder), EnginePicker(session, recorder)
+        self.search = SearchBox(explorer)
+        self.run_lines = QMenu(self)
+        self.run_lines.aboutToShow.connect(self._list_run_lines)
+        run_lines = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        run_lines.setText("RUN lines")
+        run_lines.setToolTip("The pipelines that the file asks for")
+        run_lines.setMenu(self.run_lines)
+        self._run = QPushButton("Run")
+        self._run.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._run.setToolTip("Record the pipeline (Ctrl+R)")
+        self._run.clicked.connect(self.pipeline.run)
+        self._modules = self.addWidget(self.modules)
+        self.addWidget(self.functions)
+        self.addSeparator()
+        self.addWidget(plain.label("Pipeline", "muted"))
+        self.addWidget(self.pipeline)
+        self._run_lines = self.addWidget(run_lines)
+        self.addWidget(self._run)
+        self.addWidget(self.engines)
+        self.addSeparator()
+        self.addWidget(self.search)
+        self._session, self._recorder = session, recorder
+        for signal in (self.modules.picked, self.functions.picked, self.engines.picked, self.pipeline.done):
+            signal.connect(self.done)
+        session.trace_changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        session, suggestions = self._session, self._session.document.suggestions
+        self._modules.setVisible(len(session.document.traces) > 1)
+        self._run_lines.setVisible(
+            any(to_text(each.recipe) not in ("", to_text(session.recipe)) for each in suggestions)
+        )
+        for widget in (self.pipeline, self._run, self.engines):
+            widget.setEnabled(self._recorder.can_record)
+        if not self._recorder.can_record:
+            self.pipeline.setPlaceholderText("The steps come from the file")
+
+    def _list_run_lines(self) -> None:
+        self.run_lines.clear()
+        for suggestion in self._session.document.suggestions:
+            text = to_text(suggestion.recipe)
+            action = self.run_lines.addAction(
+                plain.title(f"Line {suggestion.line}:  {text or suggestion.note}")
+            )
+            action.setEnabled(bool(text))
+            action.setCheckable(True)
+            action.setChecked(text == to_text(self._session.recipe))
+            action.triggered.connect(
+                partial(lambda chosen, _=False: self._recorder.use_suggestion(chosen), suggestion)
+            )

@@ -1,0 +1,278 @@
+"""The main window: tabs, menus, the theme, and what is remembered of them."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QMimeData
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QMenu, QTabWidget, QWidget
+
+from irviz.gui import plain, style
+from irviz.gui.actions import exploring, files, general, stepping, viewing
+from irviz.gui.commands import Commands
+from irviz.gui.dialogs.saving import settle_edit
+from irviz.gui.model import settings
+from irviz.gui.model.editing import drafts_folder
+from irviz.gui.model.reader import Reader
+from irviz.gui.model.start import Start
+from irviz.gui.welcome import OpeningPage, WelcomePage
+from irviz.gui.workspace import Workspace
+from irviz.inputs.document import Document
+from irviz.trace import Recipe, Trace
+
+TAB_ACTIONS = [*files.ACTIONS, *stepping.ACTIONS, *exploring.ACTIONS, *viewing.ACTIONS]
+FIRST_SIZE = (1600, 1000)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, theme: str | None = None, *, remembers: bool = True) -> None:
+        """A window that `remembers` nothing neither reads the settings nor writes them."""
+        super().__init__()
+        self.setWindowIcon(style.application_icon())
+        self.setAcceptDrops(True)
+        self._remembers = remembers
+        stored = settings.load() if remembers else settings.Settings()
+        self.theme_choice = theme or stored.theme
+        self.theme = style.resolve(self.theme_choice)
+        style.apply(self.theme)
+        self._docks = QByteArray.fromBase64(stored.docks.encode())
+        self._previous: Workspace | None = None
+        self.tabs: QTabWidget = QTabWidget(
+            documentMode=True, tabsClosable=True, movable=True, tabBarAutoHide=True
+        )
+        self.tabs.tabBar().setAccessibleName("Open files")
+        self.tabs.tabCloseRequested.connect(self.close_tab)
+        self.tabs.currentChanged.connect(self._on_tab_changed)
+        self.setCentralWidget(self.tabs)
+        self.commands: Commands = Commands(self)
+        self.commands.add(general.ACTIONS, lambda: self)
+        self.commands.add(TAB_ACTIONS, lambda: self.workspace)
+        file_menu = self.commands.build_menus()["File"]
+        self.recent_menu = QMenu("Open recent", self)
+        self.recent_menu.aboutToShow.connect(self._list_recent)
+        file_menu.insertMenu(file_menu.actions()[2], self.recent_menu)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+        if not self.restoreGeometry(QByteArray.fromBase64(stored.geometry.encode())):
+            room = self.screen().availableSize()
+            self.resize(min(FIRST_SIZE[0], room.width()), min(FIRST_SIZE[1], room.height() - 40))
+        self.show_welcome()
+
+    @property
+    def workspace(self) -> Workspace | None:
+        page = self.tabs.currentWidget()
+        return page if isinstance(page, Workspace) else None
+
+    @property
+    def workspaces(self) -> list[Workspace]:
+        return [page for page in self._pages() if isinstance(page, Workspace)]
+
+    @property
+    def settled(self) -> bool:
+        reading = any(isinstance(page, OpeningPage) and page.reader.busy for page in self._pages())
+        return not reading and (self.workspace is None or self.workspace.settled)
+
+    def open_paths(self, paths: Sequence[str], start: Start | None = None) -> None:
+        """One input, or two as a before and an after."""
+        for tab in self.workspaces:
+            if start is None and [*map(_resolved, tab.reader.paths)] == [*map(_resolved, paths)]:
+                self.tabs.setCurrentWidget(tab)
+                return
+        self._open(lambda reader: reader.read_paths(paths), Path(paths[0]).name, start or Start())
+
+    def open_text(self, text: str, name: str, recipe: Recipe | None = None) -> None:
+        self._open(lambda reader: reader.read_text(text, name), name, Start(recipe or Recipe()))
+
+    def open_trace(self, trace: Trace, title: str) -> None:
+        document = Document(title, "trace", [trace])
+        self._add_workspace(document, Reader(self), Start(), self.tabs.count())
+
+    def paste(self) -> None:
+        if not self._open_mime(QGuiApplication.clipboard().mimeData(), "pasted") and self.workspace:
+            self.workspace.session.say("The clipboard holds no text")
+
+    def show_welcome(self) -> None:
+        old = [page for page in self._pages() if isinstance(page, WelcomePage)]
+        page = WelcomePage(self.commands.with_icon("open"))
+        page.path_chosen.connect(lambda path: self.open_paths([path]))
+        self.tabs.setCurrentIndex(self.tabs.addTab(page, "Welcome"))
+        for each in old:
+            self._remove(each)
+
+    def close_tab(self, index: int) -> None:
+        page = self.tabs.widget(index)
+        if page is None or (isinstance(page, Workspace) and not self._may_close(page)):
+            return
+        if isinstance(page, Workspace):
+            page.editing.discard()
+        if self.tabs.count() == 1:
+            self.show_welcome()
+        self._remove(page)
+
+    def switch_tab(self, offset: int) -> None:
+        self.tabs.setCurrentIndex((self.tabs.currentIndex() + offset) % self.tabs.count())
+
+    def choose_theme(self, choice: str) -> None:
+        self.theme_choice = choice
+        self._remember(theme=choice)
+        self._apply_theme()
+
+    def reset_layout(self) -> None:
+        self._docks = QByteArray()
+        self._remember(docks="")
+        for tab in self.workspaces:
+            tab.reset_layout()
+
+    def shut_down(self) -> None:
+        """Stop all work without a question. Unsaved edits stay as drafts."""
+        for page in self._pages():
+            if isinstance(page, Workspace):
+                page.editing.keep_draft()
+            _stop(page)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not all(map(self._may_close, self.workspaces)):
+            event.ignore()
+            return
+        self._take_layout()
+        for tab in self.workspaces:
+            tab.editing.discard()
+        self._remember(geometry=_encoded(self.saveGeometry()), docks=_encoded(self._docks))
+        self.shut_down()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if event.mimeData().hasUrls() or event.mimeData().hasText():
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if self._open_mime(event.mimeData(), "dropped"):
+            event.acceptProposedAction()
+
+    def _pages(self) -> list[QWidget]:
+        return [page for index in range(self.tabs.count()) if (page := self.tabs.widget(index))]
+
+    def _open_mime(self, data: QMimeData | None, name: str) -> bool:
+        if data is None:
+            return False
+        paths = [url.toLocalFile() for url in data.urls() if url.isLocalFile()]
+        for path in paths:
+            self.open_paths([path])
+        if not paths and data.text().strip():
+            self.open_text(data.text(), f"<{name}>")
+        return bool(paths or data.text().strip())
+
+    def _open(self, read: Callable[[Reader], None], name: str, start: Start) -> None:
+        page = OpeningPage(read)
+
+        def on_opened(document: Document) -> None:
+            page.reader.opened.disconnect(on_opened)
+            self._add_workspace(document, page.take_reader(), start, self.tabs.indexOf(page), replacing=page)
+
+        page.reader.opened.connect(on_opened)
+        page.closed.connect(lambda: self.close_tab(self.tabs.indexOf(page)))
+        welcome = self.tabs.currentWidget()
+        self.tabs.setCurrentIndex(self.tabs.addTab(page, plain.title(name)))
+        if isinstance(welcome, WelcomePage):
+            self._remove(welcome)
+
+    def _add_workspace(
+        self, document: Document, reader: Reader, start: Start, index: int, replacing: QWidget | None = None
+    ) -> None:
+        tab = Workspace(document, reader, start.recipe, self.theme)
+        tab.add_buttons(self.commands.with_icon)
+        tab.state_changed.connect(self._show_state)
+        tab.editing.changed.connect(self._show_titles)
+        tab.session.document_changed.connect(self._show_titles)
+        tab.context_menu_requested.connect(self.commands.show_context_menu)
+        tab.trace_requested.connect(self.open_trace)
+        tab.text_requested.connect(self.open_text)
+        self.tabs.insertTab(index, tab, "")
+        tab.reset_layout()
+        if replacing in (None, self.tabs.currentWidget()):
+            self.tabs.setCurrentWidget(tab)
+        if replacing:
+            self._remove(replacing)
+        start.begin(tab.session, tab.recorder)
+        if (
+            document.path
+            and self._remembers
+            and len(reader.paths) == 1
+            and document.path.parent != drafts_folder()
+        ):
+            settings.remember_file(document.path)
+
+    def _remove(self, page: QWidget) -> None:
+        if (index := self.tabs.indexOf(page)) >= 0:
+            self.tabs.removeTab(index)
+            _stop(page)
+            page.deleteLater()
+
+    def _may_close(self, tab: Workspace) -> bool:
+        if tab.editing.unsaved is not None:
+            self.tabs.setCurrentWidget(tab)
+        return settle_edit(self, tab.editing, Path(tab.session.document.name).name)
+
+    def _on_tab_changed(self) -> None:
+        """The panes are arranged alike in every tab."""
+        self._take_layout()
+        self._previous = self.workspace
+        if self.workspace and not self._docks.isEmpty():
+            self.workspace.restoreState(self._docks)
+        if page := self.tabs.currentWidget():
+            page.setFocus()
+        self._show_titles()
+        self._show_state()
+
+    def _take_layout(self) -> None:
+        if self._previous:
+            self._previous.player.pause()
+            self._docks = self._previous.saveState()
+
+    def _show_titles(self) -> None:
+        for tab in self.workspaces:
+            name, index = tab.session.document.name, self.tabs.indexOf(tab)
+            self.tabs.setTabText(
+                index, plain.title(Path(name).name + " •" * (tab.editing.unsaved is not None))
+            )
+            self.tabs.setTabToolTip(index, plain.tooltip(name))
+        title = self.tabs.tabText(self.tabs.currentIndex()).replace("&&", "&")
+        self.setWindowTitle(f"{title} – irviz" if self.workspace else "irviz")
+
+    def _show_state(self) -> None:
+        self.commands.refresh()
+        playing = self.workspace is not None and self.workspace.player.playing
+        self.commands.with_icon("play").setIcon(style.icon("pause" if playing else "play"))
+
+    def _apply_theme(self) -> None:
+        self.theme = style.resolve(self.theme_choice)
+        style.apply(self.theme)
+        for tab in self.workspaces:
+            tab.session.change_view(theme=self.theme)
+
+    def _list_recent(self) -> None:
+        self.recent_menu.clear()
+        for path in settings.load().recent:
+            title = plain.title(f"{Path(path).name}    {Path(path).parent}")
+            self.recent_menu.addAction(title).triggered.connect(
+                lambda _=False, path=path: self.open_paths([path])
+            )
+        if self.recent_menu.isEmpty():
+            self.recent_menu.addAction("No files yet").setEnabled(False)
+
+    def _remember(self, **changes: str) -> None:
+        if self._remembers:
+            settings.update(**changes)
+
+
+def _stop(page: QWidget) -> None:
+    if isinstance(page, Workspace):
+        page.shut_down()
+    elif isinstance(page, OpeningPage):
+        page.cancel()
+
+
+def _resolved(path: str) -> Path:
+    return Path(path).resolve()
+
+
+def _encoded(data: QByteArray) -> str:
+    return bytes(data.toBase64().data()).decode()

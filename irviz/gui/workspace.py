@@ -1,0 +1,210 @@
+"""One tab: a session, the work that feeds it, and the panes that show it."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+
+from irviz.drawing.theme import Theme
+from irviz.errors import IrvizError
+from irviz.gui.model.editing import Editing
+from irviz.gui.model.explorer import Explorer
+from irviz.gui.model.outcome import outcome
+from irviz.gui.model.player import Player
+from irviz.gui.model.reader import Reader
+from irviz.gui.model.recorder import Recorder
+from irviz.gui.model.session import Notice, Session
+from irviz.gui.model.worker import Worker
+from irviz.gui.panes.graph import SessionGraph
+from irviz.gui.panes.inspector import Inspector
+from irviz.gui.panes.notices import Notices
+from irviz.gui.panes.problems import ProblemsPane
+from irviz.gui.panes.source import SourceEditor
+from irviz.gui.panes.step_list import StepPane
+from irviz.gui.panes.text import TextPane
+from irviz.gui.panes.toolbar import Toolbar
+from irviz.gui.panes.transport import Transport
+from irviz.inputs.document import Document
+from irviz.trace import Recipe, Trace
+
+Area = Qt.DockWidgetArea
+STEP_BUTTONS = ("first", "previous-pass", "previous", "play", "next", "next-pass", "last")
+
+
+class Workspace(QMainWindow):
+    state_changed = Signal()
+    """Some action may have become possible or impossible."""
+    context_menu_requested = Signal(str, QPoint)
+    trace_requested = Signal(object, str)
+    text_requested = Signal(str, str, object)
+
+    def __init__(self, document: Document, reader: Reader, asked: Recipe, theme: Theme) -> None:
+        super().__init__()
+        self.setWindowFlags(Qt.WindowType.Widget)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        reader.setParent(self)
+        self.reader = reader
+        self.session = session = Session(document, theme, self)
+        self.recorder = Recorder(session, asked)
+        self.editing = Editing(session, reader, self.recorder)
+        self.player, self.explorer = Player(session), Explorer(session)
+        self.chores = Worker(self)
+        """For work that the user asks for and then waits on, such as saving."""
+        self.toolbar, self.transport = Toolbar(session, self.recorder, self.explorer), Transport(session)
+        self.graph, self.steps, self.inspector = SessionGraph(session), StepPane(session), Inspector(session)
+        self.text, self.problems = TextPane(session), ProblemsPane(session, self.recorder)
+        self.source = SourceEditor(session, self.editing)
+        self.bottom = QTabWidget(documentMode=True)
+        self.steps_dock = self._dock("Steps", self.steps)
+        self.inspector_dock = self._dock("Inspector", self.inspector)
+        self.bottom_dock = self._dock("Text", self.bottom)
+        self._assemble()
+        self._connect()
+
+    @property
+    def settled(self) -> bool:
+        """Nothing on screen is about to change by itself."""
+        waiting = self.editing.pending or any(worker.busy for worker in self.findChildren(Worker))
+        return not waiting and self.graph.settled and self.text.diff.settled and self.inspector.settled
+
+    def add_buttons(self, action_with_icon: Callable[[str], QAction]) -> None:
+        self.toolbar.insertAction(self.toolbar.actions()[0], action_with_icon("open"))
+        self.transport.insertActions(self.transport.buttons_end, [*map(action_with_icon, STEP_BUTTONS)])
+
+    def add_bottom_tab(self, name: str, widget: QWidget) -> None:
+        self.bottom.addTab(widget, name)
+
+    def show_progress_of(self, worker: Worker) -> None:
+        self.transport.show_progress_of(worker)
+        worker.changed.connect(self.state_changed)
+
+    def show_pane(self, pane: QWidget) -> None:
+        for dock in self.findChildren(QDockWidget):
+            if dock.isAncestorOf(pane):
+                dock.show()
+                dock.raise_()
+        if self.bottom.indexOf(pane) >= 0:
+            self.bottom.setCurrentWidget(pane)
+        pane.setFocus()
+
+    def open_trace(self, trace: Trace, title: str) -> None:
+        """Show a finished recording in a tab of its own."""
+        self.trace_requested.emit(trace, title)
+
+    def open_text(self, text: str, name: str, recipe: Recipe) -> None:
+        self.text_requested.emit(text, name, recipe)
+
+    def show_selection_in_source(self) -> None:
+        if found := self.session.locate(self.session.selection):
+            self._show_in_source(found[1].line, found[1].column)
+
+    def reset_layout(self) -> None:
+        docks = [self.steps_dock, self.inspector_dock, self.bottom_dock]
+        areas = [Area.LeftDockWidgetArea, Area.RightDockWidgetArea, Area.BottomDockWidgetArea]
+        for dock, area in zip(docks, areas, strict=True):
+            self.addDockWidget(area, dock)
+            dock.show()
+        width, height = self.window().width(), self.window().height()
+        self.resizeDocks(
+            docks[:2], [min(340, width * 19 // 100), min(400, width * 22 // 100)], Qt.Orientation.Horizontal
+        )
+        self.resizeDocks(docks[2:], [height * 27 // 100], Qt.Orientation.Vertical)
+
+    def shut_down(self) -> None:
+        self.player.pause()
+        self.editing.stop()
+        self.session.set_growing(False)
+        self.graph.clear()
+        for worker in self.findChildren(Worker):
+            worker.abandon()
+
+    def _dock(self, title: str, pane: QWidget) -> QDockWidget:
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title.lower())
+        dock.setFeatures(
+            QDockWidget.DockWidgetFeature.DockWidgetClosable | QDockWidget.DockWidgetFeature.DockWidgetMovable
+        )
+        dock.setWidget(pane)
+        return dock
+
+    def _assemble(self) -> None:
+        self.addToolBar(self.toolbar)
+        self.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.transport)
+        middle = QWidget()
+        column = QVBoxLayout(middle)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(Notices(self.session))
+        column.addWidget(self.graph, 1)
+        self.setCentralWidget(middle)
+        self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+        self.bottom_dock.setTitleBarWidget(QWidget())
+        self.bottom.tabBar().setAccessibleName("Lower panes")
+        self.add_bottom_tab("IR text", self.text)
+        self.add_bottom_tab("Problems", self.problems)
+        self.add_bottom_tab("Source", self.source)
+        self.setFocusProxy(self.graph)
+
+    def _connect(self) -> None:
+        session = self.session
+        for worker in (self.reader, self.recorder.worker, self.chores):
+            self.show_progress_of(worker)
+        for signal in (
+            *(session.trace_changed, session.trace_grew, session.selection_changed, session.view_changed),
+            *(self.editing.changed, self.player.changed),
+        ):
+            signal.connect(self.state_changed)
+        self.reader.changed.connect(self._follow_the_log)
+        self.recorder.finished.connect(self._follow_the_log)
+        self.chores.failed.connect(self._report)
+        self.toolbar.done.connect(self.graph.setFocus)
+        self.problems.changed.connect(self._count_problems)
+        self.problems.place_chosen.connect(self._show_in_source)
+        self.graph.activated.connect(self._activate)
+        self.text.activated.connect(self._activate)
+        self.graph.context_menu_requested.connect(self._show_op_menu)
+        self.text.context_menu_requested.connect(lambda point: self._show_op_menu(session.selection, point))
+        self.steps.list.context_menu_requested.connect(
+            lambda point: self.context_menu_requested.emit("step", point)
+        )
+
+    def _follow_the_log(self) -> None:
+        """A log's trace grows for as long as the reader is busy; any other is complete once it is shown."""
+        session = self.session
+        if self.recorder.worker.busy or (self.recorder.active and self.reader.busy):
+            return
+        if not self.recorder.active:
+            session.set_growing(self.reader.busy)
+        if not session.growing:
+            details = ("Details", lambda: self.show_pane(self.problems))
+            other_pipeline = ("Try another pipeline", self.toolbar.pipeline.edit)
+            session.notify(
+                "outcome", outcome(session, self.recorder, details=details, other_pipeline=other_pipeline)
+            )
+
+    def _report(self, error: IrvizError) -> None:
+        self.session.notify("chore", Notice(str(error), "error"))
+
+    def _count_problems(self) -> None:
+        count = f" ({self.problems.serious:,})" if self.problems.serious else ""
+        index = self.bottom.indexOf(self.problems)
+        self.bottom.setTabText(index, f"Problems{count}")
+
+    def _show_in_source(self, line: int, column: int) -> None:
+        ops = self.session.trace.history.ops.initial.values()
+        if op := next((op for op in ops if op.line == line and op.parent), None):
+            self.session.select(op.id)
+        if self.session.document.text:
+            self.source.go_to(line, column)
+            self.show_pane(self.source)
+
+    def _activate(self) -> None:
+        if not self.explorer.follow_call():
+            self.graph.zoom_to_selection()
+
+    def _show_op_menu(self, op: int, point: QPoint) -> None:
+        if op:
+            self.session.select(op, reveal=False)
+        self.context_menu_requested.emit("op" if op else "step", point)

@@ -1,0 +1,62 @@
+import gc
+import threading
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QEvent
+
+from irviz.engines.embedded import client
+from irviz.gui.model import settings
+from irviz.gui.model.start import Start
+from irviz.gui.model.worker import wait_for_threads
+from irviz.gui.window import MainWindow
+from tests.gui.driving import child_processes, settle
+from tests.support import SAMPLES
+
+
+@pytest.fixture(scope="module")
+def no_leaked_processes():
+    """The compiler keeps idle processes for its next request, so they are counted once for each file."""
+    client.shut_down()
+    before = child_processes()
+    yield
+    client.shut_down()
+    assert child_processes() <= before
+
+
+@pytest.fixture
+def window(qtbot, qapp, tmp_path, monkeypatch, no_leaked_processes):
+    """A main window with settings of its own. It fails the test if a thread outlives it."""
+    monkeypatch.setattr(settings, "folder", lambda: tmp_path / "settings")
+    threads = set(threading.enumerate())
+    # As in the real program, the collector must not destroy Qt objects from a worker's thread.
+    gc.disable()
+    main = MainWindow("light")
+    main.resize(1366, 768)
+    main.show()
+    main.activateWindow()
+    qtbot.waitUntil(main.isActiveWindow)
+    yield main
+    main.shut_down()
+    main.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    wait_for_threads(10)
+    gc.collect(0)
+    gc.enable()
+    qtbot.waitUntil(lambda: set(threading.enumerate()) <= threads)
+
+
+@pytest.fixture
+def open_tab(window, qtbot, tmp_path):
+    """Opens a sample by name, a path, or a text saved as a file, and waits until it has been recorded."""
+
+    def open_tab(source, **start):
+        if isinstance(source, str) and "\n" in source:
+            (tmp_path / "input.mlir").write_text(source)
+            source = tmp_path / "input.mlir"
+        path = source if isinstance(source, Path) else SAMPLES / f"{source}.mlir"
+        window.open_paths([str(path)], Start(**start))
+        settle(qtbot, window)
+        return window.workspace
+
+    return open_tab

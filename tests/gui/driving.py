@@ -1,0 +1,68 @@
+"""Using the window as a person does, and reading what it shows."""
+
+import os
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QPushButton
+
+FOLDING = """\
+func.func @main(%x: i32, %y: i32) -> i32 {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %same = arith.addi %x, %zero : i32
+  %also = arith.muli %same, %one : i32
+  %sum = arith.addi %also, %y : i32
+  %result = func.call @twice(%sum) : (i32) -> i32
+  return %result : i32
+}
+func.func private @twice(%n: i32) -> i32 {
+  %unused = arith.muli %n, %n : i32
+  %double = arith.addi %n, %n : i32
+  return %double : i32
+}
+"""
+
+
+def settle(qtbot, window):
+    qtbot.waitUntil(lambda: window.settled, timeout=60_000)
+
+
+def press(*keys):
+    """Each key goes to the widget that has the keyboard, shortcuts first."""
+    for key in keys:
+        combination = QKeySequence(key)[0]
+        QTest.keyClick(QApplication.focusWidget(), combination.key(), combination.keyboardModifiers())
+
+
+def type_text(text):
+    QTest.keyClicks(QApplication.focusWidget(), text)
+
+
+def run_command(window, title):
+    (command,) = [each for each in window.commands.available() if each.declared.title == title]
+    command.action.trigger()
+
+
+def click_button(parent, title):
+    QApplication.processEvents()
+    (button,) = [
+        each for each in parent.findChildren(QPushButton) if each.text() == title and each.isVisible()
+    ]
+    QTest.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+def op_named(tab, result):
+    return next(op for op in tab.session.ir.walk() if op.results and op.results[0].name == result)
+
+
+def text_in_sight(tab):
+    return [("- +"[each.sign + 1] if each.op else "") + each.text for _, each in tab.text.in_sight()]
+
+
+def child_processes(parent=None):
+    """The ids of the live children of a process; none where there is no /proc."""
+    lists = Path(f"/proc/{parent or os.getpid()}/task").glob("*/children")
+    return {int(id) for each in lists for id in each.read_text().split()}

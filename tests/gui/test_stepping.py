@@ -1,0 +1,193 @@
+"""Stepping, selecting and exploring, by keys and mouse."""
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtTest import QTest
+
+from irviz.gui.model.place import LAST
+from irviz.trace import Recipe
+from tests.gui.driving import FOLDING, op_named, press, run_command, settle, text_in_sight, type_text
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def click_row(tab, row, modifier=Qt.KeyboardModifier.NoModifier):
+    QTest.mouseClick(tab.steps.list.viewport(), LEFT, modifier, tab.steps.list.row_rect(row).center())
+
+
+def test_a_sample_opens_ready_to_step(open_tab, window, qtbot):
+    tab = open_tab("concat")
+    assert (tab.session.step, tab.toolbar.pipeline.text()) == (0, "canonicalize")
+    assert window.windowTitle() == "concat.mlir – irviz"
+    press("Right")
+    settle(qtbot, window)
+    assert tab.transport.caption.line.startswith(
+        "1 of 4 · ConsecutiveConcatOptimization on tosa.concat · +1 −1"
+    )
+    marked = [line for line in text_in_sight(tab) if line[0] != " "]
+    assert any(line.startswith("-%page = tosa.concat %body, %bottom") for line in marked)
+    assert any(line.startswith("+%page = tosa.concat %head, %lower, %bottom") for line in marked)
+
+
+def test_the_keys_go_to_each_end_and_by_pass(open_tab):
+    tab = open_tab("transformer")
+    session, trace = tab.session, tab.session.trace
+    starts = sorted({step.pass_run: step.number for step in reversed(trace.steps)}.values())
+    visited = []
+    for key in ["End", "Right", "Left", "Home", "Left", "PgDown", "PgDown", "PgDown", "PgUp"]:
+        press(key)
+        visited.append(session.step)
+    last = len(trace.steps)
+    assert visited == [last, last, last - 1, 0, 0, *starts[:3], starts[1]]
+
+
+def test_the_slider_goes_where_it_is_clicked(open_tab):
+    tab = open_tab("concat")
+    slider = tab.transport.slider
+    QTest.mouseClick(slider, LEFT, pos=QPoint(round(slider.x_of(3)), 10))
+    assert (tab.session.step, slider.value(), tab.steps.list.tree[tab.steps.list.current_row].step) == (
+        3,
+        3,
+        3,
+    )
+
+
+def test_play_stops_at_a_breakpoint_and_then_at_the_end(open_tab, qtbot):
+    tab = open_tab("concat")
+    tab.player.set_interval(1)
+    tab.session.breakpoint = lambda trace, step: step.number == 2
+    for expected in (2, 4):
+        press("Space")
+        qtbot.waitUntil(lambda: not tab.player.playing)
+        assert tab.session.step == expected
+    press("Shift+F8")
+    assert tab.session.step == 2
+
+
+def test_a_filter_is_obeyed_by_the_list_and_the_keys(open_tab):
+    tab = open_tab("concat")
+    tab.session.set_filter(lambda trace, step: step.kind != "dead")
+    wanted = [step.number for step in tab.session.trace.steps if step.kind != "dead"]
+    assert [tab.steps.list.tree[row].step for row in range(2, len(tab.steps.list.tree))] == wanted
+    press("Right", "Right")
+    assert tab.session.step == wanted[1] > 2
+
+
+def test_a_heading_compares_the_whole_pass_and_shift_click_any_two_steps(open_tab):
+    tab = open_tab("concat")
+    click_row(tab, 1)
+    assert tab.session.span == (0, 4)
+    assert "all of canonicalize" in tab.transport.caption.line
+    click_row(tab, 2)
+    click_row(tab, 5, Qt.KeyboardModifier.ShiftModifier)
+    assert tab.session.span == (1, 4)
+    press("Left")
+    assert tab.session.span == (2, 3)
+
+
+def test_a_pinned_step_stays_the_before(open_tab):
+    tab = open_tab("concat")
+    press("Right", "Ctrl+B", "Right", "Right")
+    assert tab.session.span == (1, 3)
+    press("Ctrl+B")
+    assert tab.session.span == (2, 3)
+
+
+def test_each_pane_selects_in_the_others(open_tab, window, qtbot):
+    tab = open_tab(FOLDING)
+    y, paragraph = next(each for each in tab.text.in_sight() if each[1].text.startswith("%sum"))
+    QTest.mouseClick(tab.text.viewport(), LEFT, pos=QPoint(200, y + 3))
+    assert tab.graph.selection == paragraph.op.id == op_named(tab, "%sum").id
+    settle(qtbot, window)
+    assert "%also" in tab.inspector.op_text.toPlainText()
+    tab.graph.selected.emit(op_named(tab, "%double").id)
+    assert any("%double =" in line for line in text_in_sight(tab))
+    click_row(tab, 2)
+    assert tab.graph.selection == tab.session.trace.step(1).root
+
+
+def test_the_graph_follows_the_steps_from_function_to_function(open_tab):
+    tab = open_tab(FOLDING)
+    shown = set()
+    for _ in tab.session.trace.steps:
+        press("Right")
+        assert tab.graph.view.scope == tab.session.view.scope
+        shown.add(tab.toolbar.functions.currentText())
+    assert shown == {"@main", "@twice"}
+
+
+def test_only_changes_leaves_out_distant_lines(open_tab):
+    tab = open_tab("transformer")
+    press("PgDown", "PgDown", "D")
+    rows = tab.text.diff.rows
+    assert len(rows.changed()) < len(rows.entries) < len(rows.after.entries) / 2
+
+
+def test_search_visits_each_match(open_tab, window, qtbot):
+    tab = open_tab(FOLDING)
+    press("Ctrl+F")
+    type_text("op:addi")
+    press("Return")
+    settle(qtbot, window)
+    visited = []
+    for _ in range(4):
+        visited.append(tab.session.ir.op(tab.session.selection).results[0].name)
+        press("Return")
+    assert visited == ["%same", "%sum", "%double", "%same"]
+    assert tab.toolbar.search.count.text() == "2/3"
+    press("Esc")
+    assert not tab.session.highlighted
+    assert tab.graph.hasFocus()
+
+
+def test_highlight_isolate_and_paths(open_tab, window, qtbot):
+    tab = open_tab(FOLDING)
+    ids = {name: op_named(tab, f"%{name}").id for name in ("zero", "one", "same", "also", "sum")}
+    tab.session.select(ids["same"])
+    press("P")
+    settle(qtbot, window)
+    assert tab.session.highlighted == {ids["zero"], ids["same"]}
+    press("A")
+    tab.session.select(ids["sum"])
+    press("Shift+B")
+    settle(qtbot, window)
+    assert tab.graph.view.only == {ids["same"], ids["also"], ids["sum"]}
+    assert "isolated" in tab.session.notices
+    press("Esc")
+    assert (tab.graph.view.only, tab.session.notices) == (None, {})
+
+
+def test_following_a_call_and_coming_back(open_tab):
+    tab = open_tab(FOLDING)
+    tab.session.select(call := op_named(tab, "%result").id)
+    press("F12")
+    assert tab.toolbar.functions.currentText() == "@twice"
+    press("Alt+Left")
+    assert (tab.toolbar.functions.currentText(), tab.session.selection) == ("@main", call)
+
+
+def test_view_commands_reach_the_graph(open_tab, window):
+    tab = open_tab("concat")
+    press("M", "C")
+    run_command(window, "Tensor size")
+    assert (tab.graph.view.merged, tab.graph.view.chips, tab.graph.view.color_by) == (True, False, "size")
+
+
+def test_conversion_steps_are_labelled_as_projected(open_tab, window, qtbot):
+    tab = open_tab("tosa-to-linalg", step=1)
+    assert tab.transport.caption.line.endswith("projected")
+    assert "Inside a dialect conversion" in tab.inspector.step_text.toPlainText()
+
+
+def test_the_command_line_chooses_the_function_and_step(open_tab):
+    tab = open_tab("concat", function="trivial", step=LAST, recipe=Recipe("canonicalize,cse"))
+    assert tab.toolbar.modules.currentText() == "4/4  @trivial"
+    assert tab.session.step == len(tab.session.trace.steps) > 0
+
+
+def test_copying_an_op(open_tab, window, qtbot):
+    tab = open_tab(FOLDING)
+    tab.session.select(op_named(tab, "%sum").id)
+    press("Ctrl+C")
+    settle(qtbot, window)
+    assert QGuiApplication.clipboard().text() == "%sum = arith.addi %also, %y : i32\n"

@@ -1,0 +1,113 @@
+"""The text pane's rows against the printer's plain listing, on real recordings."""
+
+import random
+from functools import cache
+
+import pytest
+
+from irviz.engines.recording import record
+from irviz.engines.respelling import respell
+from irviz.gui.model.entry_text import EntryTexts
+from irviz.gui.model.outline import BLOCK_END, KINDS, outline, unified
+from irviz.gui.model.syntax import differing_spans
+from irviz.gui.panes.text_rows import wrapped
+from irviz.inputs.opening import open_paths, open_text
+from irviz.inputs.recipes import choose_recipe
+from irviz.text.printer import listing
+from irviz.trace import Recipe
+from tests.support import CASES, CORPUS, SAMPLES, corpus_files, needs_corpus
+
+pytestmark = pytest.mark.usefixtures("no_leaked_processes")
+RECORDED = pytest.mark.parametrize("sample", ["loops", "transformer", "tosa-to-linalg"])
+
+
+@cache
+def recorded(sample):
+    document = open_paths([str(SAMPLES / f"{sample}.mlir")])
+    trace = record(document.traces[0], choose_recipe(document, Recipe())[0])
+    assert trace.steps
+    return trace
+
+
+def assert_same_as_the_listing(trace, step):
+    texts = EntryTexts(trace, step)
+    entries = [each for each in outline(trace.at(step)).entries.tolist() if each % KINDS != BLOCK_END]
+    ours = [(texts[each].op.id, texts[each].depth, line) for each in entries for line in texts[each].lines]
+    assert ours == [
+        tuple(line) for line in listing(trace.at(step), None, lambda op: trace.spelling(op, step))
+    ]
+
+
+@RECORDED
+def test_entries_read_as_the_printers_listing(sample):
+    trace = recorded(sample)
+    for step in (0, len(trace.steps) // 2, len(trace.steps)):
+        assert_same_as_the_listing(trace, step)
+        respell(trace, step)
+        assert_same_as_the_listing(trace, step)
+
+
+@pytest.mark.parametrize("case", sorted(CASES.glob("*.mlir")), ids=lambda path: path.name)
+def test_unrecorded_files_read_as_the_printers_listing(case):
+    for trace in open_paths([str(case)]).traces:
+        assert_same_as_the_listing(trace, 0)
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", corpus_files())
+def test_every_corpus_file_has_a_line_for_each_of_the_printers(name):
+    for trace in open_paths([str(CORPUS / name)]).traces:
+        texts = EntryTexts(trace, 0)
+        entries = [each for each in outline(trace.at(0)).entries.tolist() if each % KINDS != BLOCK_END]
+        ours = {texts[each].op.id for each in entries if texts[each].lines}
+        assert ours == {line.op for line in listing(trace.at(0))}
+
+
+@RECORDED
+def test_an_outline_made_from_another_steps_equals_one_made_afresh(sample):
+    trace, chance = recorded(sample), random.Random(1)
+    known = outline(trace.at(0))
+    steps = range(len(trace.steps) + 1)
+    for step in [*steps, *reversed(steps), *chance.choices(steps, k=20)]:
+        known = outline(trace.at(step), known)
+        assert known.entries.tolist() == outline(trace.at(step)).entries.tolist()
+
+
+@RECORDED
+def test_a_diff_holds_both_sides_in_order(sample):
+    trace, chance = recorded(sample), random.Random(2)
+    for _ in range(30):
+        before, after = (outline(trace.at(step)) for step in chance.choices(range(len(trace.steps) + 1), k=2))
+        entries, signs = unified(before, after, [])
+        for side, other in ((before, 1), (after, -1)):
+            assert entries[signs != other].tolist() == [
+                e for e in side.entries.tolist() if e % KINDS != BLOCK_END
+            ]
+
+
+def test_moving_one_op_past_many_marks_only_that_op():
+    text = "".join(f'"test.op{number}"() : () -> ()\n' for number in range(9))
+    before = outline(open_text(text, "ops").traces[0].at(0))
+    order = [0, 1, *range(3, 11), 2, 11, 12]
+    entries, signs = unified(before, before._replace(entries=before.entries[order]), [])
+    assert entries[signs != 0].tolist() == [before.entries[2]] * 2
+
+
+def test_nesting_a_thousand_deep_has_text():
+    text = '"test.nest"() ({\n' * 998 + '"test.leaf"() : () -> ()\n' + "}) : () -> ()\n" * 998
+    assert_same_as_the_listing(open_text(text, "deep").traces[0], 0)
+
+
+def test_wrapping_loses_no_character_and_fits():
+    chance = random.Random(3)
+    for _ in range(100):
+        text = "".join(chance.choices("ab  \n", weights=(20, 20, 2, 2, 0.3), k=300))
+        lines = wrapped(text, 4, 50)
+        assert "".join("".join(text[start:end] for _, start, end in lines).split()) == "".join(text.split())
+        assert all(column + end - start <= 50 for column, start, end in lines)
+
+
+def test_only_the_changed_word_is_marked():
+    after = "%sum = arith.addi %x, %y : i32"
+    spans = differing_spans(after, "%sum = arith.addi %same, %y : i32")
+    assert [after[start:end] for start, end in spans] == ["%x"]
