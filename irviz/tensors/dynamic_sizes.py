@@ -79,8 +79,7 @@ def _stated_size(module: Module, op: Op, dim: int) -> int:
     if op.name.endswith(".expand_shape") and (lists := mixed_sizes(module, op, "output_shape")):
         name = lists[0][dim] if dim < len(lists[0]) else None
     elif (moved := rearrangement(module, op)) and moved.kind == "slice":
-        parts = (part for link in moved.links if link.targets == (dim,) for part in link.segments)
-        name = next((part.size for part in parts if part.data), None)
+        name = next(link.length for link in moved.links if link.targets == (dim,))
     return next((value for value in op.operands if value_name(module, value) == name), 0)
 
 

@@ -91,7 +91,7 @@ def problems(module: Module) -> list[Problem]:
         for op in module.walk()
         for constant in constants_of(module, op).values()
         # A lone number in unknown syntax need not be of the result's type.
-        if constant.form != "scalar" and constant.problem
+        if constant.form != "scalar" and not constant.is_slow_to_open and constant.problem
     ]
 
 

@@ -64,7 +64,9 @@ def _draw_bar(sheet: Sheet, link: Link, color: str) -> None:
     sheet.y += 8
     parts = " + ".join(f"{part.size} {part.label}" for part in link.segments)
     sheet.paragraph(f"{name}: {parts}")
-    sheet.y += 2
+    if all(part.size == "?" for part in link.segments):
+        return
+    sheet.y += 3
     x = 0.0
     for part, width in zip(
         link.segments, _widths([p.size for p in link.segments], sheet.width, 22), strict=True

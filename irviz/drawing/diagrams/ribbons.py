@@ -1,5 +1,6 @@
 """A route as rows of dimensions, with a ribbon from each dimension to what it becomes."""
 
+import textwrap
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -11,9 +12,10 @@ from irviz.tensors.layouts.rearrangement import Link
 from irviz.tensors.layouts.routes import Route, Stage, concat_link
 from irviz.tensors.shapes import Shape, elide
 
-_STRAIGHT = 26
+_STRAIGHT = 30
 """Ribbons run straight behind the op's label, so that it hides no crossing."""
 _CURVE = 42
+_LABEL_LINE = 11
 STAGE_HEIGHT = _STRAIGHT + _CURVE + BOX_HEIGHT
 _RIBBON, _TILE_RIBBON = 9.0, 4.0
 
@@ -114,11 +116,13 @@ def _draw_end(sheet: Sheet, link: Link, start: Point, y: float, color: str) -> N
 
 def _draw_label(sheet: Sheet, stage: Stage, y: float) -> None:
     theme = sheet.theme
-    text = " ".join((stage.moved.kind, *stage.moved.notes))
-    text = elide(text, int((sheet.width - 10) / (SMALL * ADVANCE)))
-    width = text_width(text, SMALL) + 10
-    sheet.shapes.append(Box((sheet.width - width) / 2, y - 8, width, 16, theme.surface, theme.border, 1, 8))
-    sheet.centered(sheet.width / 2, y + 3.5, text, SMALL, theme.text)
+    text, room = " ".join((stage.moved.kind, *stage.moved.notes)), int((sheet.width - 10) / (SMALL * ADVANCE))
+    lines = textwrap.wrap(text, room, max_lines=2, placeholder="…")
+    width, height = text_width(max(lines, key=len), SMALL) + 10, 5 + _LABEL_LINE * len(lines)
+    top = y - height / 2
+    sheet.shapes.append(Box((sheet.width - width) / 2, top, width, height, theme.surface, theme.border, 1, 8))
+    for number, line in enumerate(lines, 1):
+        sheet.centered(sheet.width / 2, top + number * _LABEL_LINE + 0.5, line, SMALL, theme.text)
 
 
 def _smooth(path: list[Point]) -> tuple[Point, ...]:

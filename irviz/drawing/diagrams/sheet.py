@@ -17,6 +17,8 @@ BOX_HEIGHT = 36
 _GAP = 4
 _WIDEST_BOX = 68
 _MAX_CHARACTERS = 18
+_HUES = (0, 5, 1, 4, 3, 2)
+"""The theme's hues, in an order that keeps neighbours unlike."""
 
 
 class Cell(NamedTuple):
@@ -41,9 +43,8 @@ class Sheet:
         self.y = 0.0
 
     def hue(self, number: int | None) -> str:
-        """A colour for each dimension or loop. The last hue is a grey, kept for what comes from nowhere."""
-        *colors, grey = self.theme.hues
-        return grey if number is None else colors[number % len(colors)]
+        """A colour for each dimension or loop, and grey for what comes from none."""
+        return self.theme.edge if number is None else self.theme.hues[_HUES[number % len(_HUES)]]
 
     def heading(self, left: str, right: str = "", color: str | None = None, bold: bool = True) -> None:
         """One line, with a name on the left and a quieter remark on the right."""

@@ -134,7 +134,7 @@ def _layout_sheet(
             sheet.append(side)
     if not change.same_layout:
         sheet.y -= 12
-    elif before.pieces:
+    elif len(before.pieces) > 1:
         sheet.paragraph("✓ Same layout: both join the same pieces in the same order.", theme.added)
     else:
         sheet.paragraph(

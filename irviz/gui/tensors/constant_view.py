@@ -98,6 +98,7 @@ class ConstantView(QWidget):
         stale, self.picker = self.picker, SlicePicker(constant.dims if _has_planes(constant) else ())
         self._column.replaceWidget(stale, self.picker)
         stale.deleteLater()
+        self.picker.setVisible(self.picker.has_controls)
         self.picker.changed.connect(self._draw)
         self._draw()
 

@@ -53,7 +53,7 @@ class TensorPanel(QWidget):
         return self.constant_view is None or self.constant_view.settled
 
     def show_op(self, trace: Trace, step: int, op_id: int, theme: Theme) -> None:
-        """The op at this step, or just before it if the step erased it. With no op, only the step is shown."""
+        """The op at this step, or just before it if the step erased it. With op 0, only the step."""
         module = trace.at(step if trace.at(step).find_op(op_id) else max(step - 1, 0))
         op = module.find_op(op_id)
         of_step = step_diagrams(trace, step, theme, op_id)

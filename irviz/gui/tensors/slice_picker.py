@@ -47,12 +47,16 @@ class SlicePicker(QWidget):
         self._arrange()
 
     @property
+    def has_controls(self) -> bool:
+        return bool(self.axis_boxes) or any(map(self._needs_index, self.index_boxes))
+
+    @property
     def plane(self) -> Plane:
         starts = {dim: box.value() for dim, box in self.index_boxes.items() if self._needs_index(dim)}
         return Plane(tuple(self._axes), tuple(starts.get(dim, 0) for dim in range(len(self._dims))))
 
     def reveal(self, down: float, across: float) -> tuple[int, int]:
-        """The table's row and column at these shares of the whole plane, moving its start there if need be."""
+        """The table's cell at these shares of the whole plane, moving the table's start if need be."""
         cell = [0, 0]
         for side, (axis, share) in enumerate(zip(self._axes, (down, across), strict=False)):
             cell[side] = min(int(share * self._dims[axis]), self._dims[axis] - 1, _MAX_SPIN)

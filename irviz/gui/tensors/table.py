@@ -11,7 +11,9 @@ from irviz.tensors.elements import item_text
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 _VISIBLE_ROWS = 8
-_EXACT_DIGITS = 17
+_DIGITS, _EXACT_DIGITS = 4, 17
+_ROOM = 250
+"""Columns that need fewer pixels than this are stretched to fill the table."""
 
 
 class PlaneModel(QAbstractTableModel):
@@ -35,7 +37,7 @@ class PlaneModel(QAbstractTableModel):
         place = self._plane.index_at(index.row(), index.column())
         item = self._values.item(place)
         if role == Qt.ItemDataRole.DisplayRole:
-            return item_text(item)
+            return item_text(item, _DIGITS)
         exact = repr(item) if isinstance(item, float) else item_text(item, _EXACT_DIGITS)
         return plain.tooltip(f"{list(place)} = {exact}")
 
@@ -57,6 +59,7 @@ class PlaneTable(QTableView):
         self.setTabKeyNavigation(False)
         self.setCornerButtonEnabled(False)
         self.setShowGrid(False)
+        self.setFrameShape(QTableView.Shape.NoFrame)
         self.setAlternatingRowColors(True)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -83,14 +86,14 @@ class PlaneTable(QTableView):
         texts = [
             str(model.data(model.index(row, column))) for row in range(rows) for column in range(columns)
         ]
+        width = self.fontMetrics().horizontalAdvance("0" * min(max(map(len, texts)), 30)) + 16
+        fits = width * model.columnCount() < _ROOM or model.columnCount() == 1
         header = self.horizontalHeader()
-        header.setDefaultSectionSize(
-            self.fontMetrics().horizontalAdvance("0" * min(max(map(len, texts)), 30)) + 18
-        )
         header.setVisible(len(plane.axes) == 2)
-        header.setStretchLastSection(model.columnCount() == 1)
-        above = header.sizeHint().height() if len(plane.axes) == 2 else 0
-        below = self.horizontalScrollBar().sizeHint().height() if model.columnCount() > 1 else 0
-        self.setFixedHeight(
-            above + rows * self.verticalHeader().defaultSectionSize() + below + 2 * self.frameWidth()
+        header.setSectionResizeMode(
+            QHeaderView.ResizeMode.Stretch if fits else QHeaderView.ResizeMode.Interactive
         )
+        header.setDefaultSectionSize(width)
+        above = header.sizeHint().height() if len(plane.axes) == 2 else 0
+        below = 0 if fits else self.horizontalScrollBar().sizeHint().height()
+        self.setFixedHeight(above + rows * self.verticalHeader().defaultSectionSize() + below)

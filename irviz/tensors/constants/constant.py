@@ -73,6 +73,11 @@ class Constant:
         return len(set(map(repr, self.first))) == 1 and len(set(map(repr, self.items()))) == 1
 
     @property
+    def is_slow_to_open(self) -> bool:
+        """Even the first elements of sparse data are only known once all its indices are read."""
+        return self.storage == "sparse" and self.end - self.start > 16 * SHORT_TEXT
+
+    @property
     def holds_one(self) -> bool:
         """The text gives one element that stands for all."""
         if self.storage != "hex" or self.form != "dense":
@@ -101,6 +106,8 @@ class Constant:
         """A few characters for a node: `[1, 2, 258]`, `all 0.0`, `elided`."""
         if self.storage == "elided":
             return "elided"
+        if self.is_slow_to_open:
+            return "sparse"
         if not self.first:
             return "bad data" if self.problem else "empty"
         if self.end - self.start <= SHORT_TEXT and self.problem:

@@ -16,6 +16,7 @@ CLASSES = {
     "batch-matvec": "bnk,bk→bn",
     "batch-vecmat": "bk,bkn→bn",
 }
+BATCH_REDUCE = "bmk,bkn→mn"
 _ROLES = {(0, 1, 2): "b", (0, 2): "m", (1, 2): "n", (0, 1): "k"}
 """The usual letter of a contraction's loop, by the operands that it indexes."""
 _SPARE_LETTERS = "ijklpqrstuvwxyzacefgh"
@@ -41,6 +42,8 @@ def loop_letters(maps: tuple[AffineMap, ...], contracts: bool) -> tuple[str, ...
     letters: dict[int, str] = {}
     if (name := classify(maps)) != "other":
         letters = _bind(maps, CLASSES[name])
+    elif bound := _bind(maps, BATCH_REDUCE):
+        letters = dict(bound)
     elif contracts and len(maps) == 3:
         indexed = [map.positions for map in maps]
         roles = {loop: _ROLES.get(tuple(i for i in range(3) if loop in indexed[i]), "") for loop in loops}

@@ -9,7 +9,7 @@ from irviz.ir import Module, Op, Value
 from irviz.tensors.attributes import attribute, list_items, parse_sizes, written
 from irviz.tensors.indexing import bodies
 from irviz.tensors.indexing.affine import DIM, AffineMap, map_of, parse_maps
-from irviz.tensors.indexing.einsums import CLASSES, classify, einsum, loop_letters, maps_of
+from irviz.tensors.indexing.einsums import BATCH_REDUCE, CLASSES, classify, einsum, loop_letters, maps_of
 from irviz.tensors.shapes import parse_shape
 
 _MATMUL, _BATCH_MATMUL = CLASSES["row-major-matmul"], CLASSES["row-major-batch-matmul"]
@@ -23,7 +23,7 @@ _NAMED = {
     "linalg.batch_matmul_transpose_a": "bkm,bkn→bmn",
     "linalg.batch_matmul_transpose_b": "bmk,bnk→bmn",
     "linalg.quantized_batch_matmul": "bmk,bkn,,→bmn",
-    "linalg.batch_reduce_matmul": "bmk,bkn→mn",
+    "linalg.batch_reduce_matmul": BATCH_REDUCE,
     "linalg.matvec": CLASSES["matvec"],
     "linalg.vecmat": CLASSES["vecmat"],
     "linalg.batch_matvec": CLASSES["batch-matvec"],

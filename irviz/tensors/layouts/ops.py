@@ -19,7 +19,9 @@ _OPS: dict[Callable[[ShapedOp], Rearrangement], str] = {
     permuting.pack: """
         linalg.pack linalg.unpack tensor.pack tensor.unpack iree_linalg_ext.pack iree_linalg_ext.unpack
     """,
-    reshaping.reassociate: "tensor.expand_shape tensor.collapse_shape memref.expand_shape memref.collapse_shape",
+    reshaping.reassociate: """
+        tensor.expand_shape tensor.collapse_shape memref.expand_shape memref.collapse_shape
+    """,
     reshaping.reshape: """
         tensor.reshape memref.reshape vector.shape_cast tosa.reshape stablehlo.reshape mhlo.reshape
         stablehlo.dynamic_reshape mhlo.dynamic_reshape torch.aten.view torch.aten._unsafe_view
@@ -47,7 +49,9 @@ _OPS: dict[Callable[[ShapedOp], Rearrangement], str] = {
         tensor.concat tosa.concat stablehlo.concatenate mhlo.concatenate torch.aten.cat onnx.Concat
         tfl.concatenation ttir.concat
     """,
-    slicing.mixed_slice: "tensor.extract_slice tensor.insert_slice tensor.parallel_insert_slice memref.subview",
+    slicing.mixed_slice: """
+        tensor.extract_slice tensor.insert_slice tensor.parallel_insert_slice memref.subview
+    """,
     slicing.vector_slice: "vector.extract_strided_slice vector.insert_strided_slice",
     slicing.tosa_slice: "tosa.slice",
     slicing.hlo_slice: "stablehlo.slice mhlo.slice",

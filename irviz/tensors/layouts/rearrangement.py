@@ -33,6 +33,8 @@ class Link(NamedTuple):
     """
     offset: Size = 0
     stride: Size = 1
+    length: Size | None = None
+    """How many elements a slice takes or places."""
     tile: Size | None = None
     """For a pack or an unpack, the size of the inner dimension."""
     segments: tuple[Segment, ...] = ()
@@ -71,7 +73,7 @@ def segments(
         span = max((span - 1) * stride + 1, 0) if isinstance(span, int) and isinstance(stride, int) else "?"
     known = total is not None and isinstance(offset, int) and isinstance(span, int)
     after: Size = (total or 0) - int(offset) - int(span) if known else "?"
-    label = "data" if stride == 1 else f"data (step {stride})"
+    label = "data" if stride == 1 else f"in steps of {stride}"
     parts = Segment(offset, rest, False), Segment(span, label, True), Segment(after, rest, False)
     return tuple(part for part in parts if part.data or part.size != 0)
 

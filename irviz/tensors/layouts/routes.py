@@ -86,7 +86,7 @@ def same_layout(one: Route, other: Route) -> bool:
     """Both take every element of one source to the same place. False only means that this isn't evident."""
     if one.result.dims != other.result.dims:
         return False
-    if one.pieces or other.pieces:
+    if len(one.pieces) > 1 or len(other.pieces) > 1:
         joins = [_joins(route) for route in (one, other)]
         return joins[0] is not None and joins[0] == joins[1]
     kinds = {stage.moved.kind for stage in one.stages + other.stages}

@@ -99,7 +99,11 @@ def _window(
         if left_out or (offset, stride) != (0, 1) or size != total:
             parts = segments(total, offset, size, stride, "untouched" if inserts else "dropped")
             link = link._replace(
-                action="place" if inserts else "slice", offset=offset, stride=stride, segments=parts
+                action="place" if inserts else "slice",
+                offset=offset,
+                stride=stride,
+                length=size,
+                segments=parts,
             )
         links.append(link._replace(sources=link.targets, targets=link.sources) if inserts else link)
     notes = [note("at", offsets)] + ([note("strides", strides)] if set(strides) - {1} else [])
