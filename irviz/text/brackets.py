@@ -25,7 +25,9 @@ def group_pattern(depth: int, stop_at: str = "", braces: bool = True) -> str:
 
 
 _TO_BRACKET = re.compile(rf'(?:[^"()\[\]{{}}<>]++|{STRING}|{NOT_A_BRACKET}|"[^\n]*+)*+')
-_SHALLOW_GROUP = re.compile(group_pattern(2))
+_NUMBERS = r"<[-+\w.,\s\[\]]*+(?<!-)>"
+"""A constant's lists, which can hold millions of groups, are skipped at once."""
+_SHALLOW_GROUP = re.compile(f"{_NUMBERS}|{group_pattern(2)}")
 
 
 def closing(text: str, open_at: int) -> int:
@@ -57,7 +59,7 @@ def group_end(text: str, open_at: int) -> int:
 
 
 def split_top_level(text: str, separator: str = ",") -> list[str]:
-    """The stripped parts between the separators that are outside brackets and strings; none for blank text."""
+    """The stripped parts between separators that are outside brackets and strings; none for blank text."""
     parts = []
     start = position = 0
     landmarks = _landmarks(separator)

@@ -7,20 +7,22 @@ from contextlib import contextmanager
 
 from irviz.ir import History, Problem
 from irviz.progress import Progress
-from irviz.text.brackets import STRING, split_top_level
+from irviz.text.brackets import STRING, skip, split_top_level
 from irviz.text.reading.aliases import Aliases
+from irviz.text.reading.boundaries import PLAIN_LINE
 from irviz.text.reading.builder import Builder, NeedsImplicitRoot
 from irviz.text.reading.drafts import CHECK_EVERY, OpDraft
 from irviz.text.reading.form_cache import FormCache
 from irviz.text.reading.op_names import full_name
 from irviz.text.reading.problems import Problems, quoted
 from irviz.text.reading.regions import Region
-from irviz.text.reading.scanner import PLAIN_LINE, Scanner, Statement, split_location
+from irviz.text.reading.scanner import Scanner, Statement, split_location
 from irviz.text.reading.syntax import RESULTS, STRING_OR_WORD, SUFFIX, TRIVIA, skip_line, skip_trivia
 from irviz.text.reading.type_spelling import TypeSpeller
 
 _HEAD = re.compile(rf"{TRIVIA}((?:({RESULTS}){TRIVIA})?+({STRING_OR_WORD}))")
 _RESULT = re.compile(rf"//[^\n]*+|(%{SUFFIX})(?:\s*+:\s*+(\d++))?")
+_VALUE_LIST = re.compile(rf"(?:%{SUFFIX}(?:\s*+:\s*+\d++)?+\s*+,{TRIVIA}(?=%))*+")
 _ALIAS = re.compile(rf"([#!]{SUFFIX})\s*+={TRIVIA}(?:type\s++)?")
 _LABEL = re.compile(rf"(\^{SUFFIX})\s*+(?:(?=\()|:)")
 _RESOURCES = re.compile(rf'\{{-#(?:[^"#]++|{STRING}|"[^\n]*+|#(?!-\}}))*+(#-\}})?')
@@ -81,7 +83,8 @@ class _Reader:
                 position = self._read_plain_line(line)
             else:
                 position = self._read_statement(position)
-        self._close_what_is_cut_off()
+        if self._builder.depth:
+            self._close_regions(0, "the text ends before this region is closed")
         drafts = self._builder.finish()
         history = drafts.history(self._aliases, "\n".join(self._resources), progress)
         return history, self._problems.in_order()
@@ -93,8 +96,8 @@ class _Reader:
         if " loc(" in rest:
             rest, location = split_location(rest)
             written = written.removesuffix(" " + location) if location else written
-        builder = self._builder
-        key, names = self._forms.line_key(rest, result is not None, builder.region)
+        builder, region = self._builder, self._builder.region
+        key, names = self._forms.line_key(rest, result is not None, region)
         if known := self._forms.lines.get(key):
             name, form = known
             op = builder.begin_op(name, line.start(1), [result] if result else [])
@@ -104,7 +107,7 @@ class _Reader:
             return line.end()
         first = builder.op_count
         position = self._read_statement(line.start())
-        if position == line.end() and builder.op_count > first:
+        if position == line.end() and builder.op_count > first and builder.region is region:
             self._forms.remember_line(key, builder.last_op, written)
         return position
 
@@ -136,9 +139,11 @@ class _Reader:
     def _read_op(self, head: re.Match[str]) -> int:
         _, results, written = head.groups()
         start, region = head.start(1), self._builder.region
-        name = full_name(written, region.default_dialect, region.function_dialect)
+        name = full_name(written, region.default_dialect, region.function_dialect, results is not None)
         if name is None:
             return self._read_junk(start)
+        if region.function_dialect and name.endswith(".func") and written[0] != '"':
+            self._close_forgotten_function(name)
         op = self._builder.begin_op(name, start, self._result_names(results, start) if results else [])
         op.generic = written[0] == '"'
         op.bare = not op.generic and "." not in written
@@ -164,9 +169,7 @@ class _Reader:
         for name, digits in _RESULT.findall(results):
             count = int(digits[:12] or 1)
             if not 0 < count <= self._results_left:
-                self._problems.add(
-                    offset, f"{quoted(f'{name}:{digits}')} is not a possible number of results"
-                )
+                self._problems.add(offset, f"{quoted(name)} can't have {quoted(digits)} results")
                 count = 1
             self._results_left -= count - 1
             if name:
@@ -179,7 +182,7 @@ class _Reader:
             return label.end()
         arguments, end = self._scanner.scan_arguments(label.end())
         for argument in split_top_level(arguments):
-            if name := _RESULT.match(argument):
+            if (name := _RESULT.match(argument)) and name[1]:
                 self._builder.add_argument(name[1], self._speller.spell_first(argument), label.start())
             else:
                 self._problems.add(label.start(), f"expected '%name: type', but found {quoted(argument)}")
@@ -201,14 +204,18 @@ class _Reader:
 
     def _skip_junk(self, position: int) -> int:
         """Skip a line. If it opens a region, the ops in that are kept, in the region around it."""
-        end = skip_line(self._text, position)
+        end = skip_line(self._text, skip(_VALUE_LIST, self._text, position))
         self._builder.region.stray_braces += self._text[position:end].rstrip().endswith("{")
         return end
 
-    def _close_what_is_cut_off(self) -> None:
-        if self._builder.depth:
-            self._problems.add(self._builder.region.offset, "the text ends before this region is closed")
-        while self._builder.depth:
+    def _close_forgotten_function(self, name: str) -> None:
+        """Functions don't nest, so a missing `}` need not put all the later ones inside this one."""
+        if (depth := self._builder.depth_of_open(name)) is not None:
+            self._close_regions(depth, "the next function starts before this region is closed")
+
+    def _close_regions(self, depth: int, complaint: str) -> None:
+        self._problems.add(self._builder.region.offset, complaint)
+        while self._builder.depth > depth:
             owner = self._builder.region.owner
             # A generic op's type is lost with its end, and one problem is enough for them all.
             owner.broken |= bool(owner.brackets)

@@ -2,17 +2,21 @@
 
 import re
 
-_MARKER = re.compile(r"// -----(?:-*+[ \t\r]*+)(?:\n|\Z)")
+_MARKER = re.compile(r"// -----([^\n]*+)\n?")
 _ONLY_COMMENTS = re.compile(r"(?:\s++|//[^\n]*+)*+")
 
 
 def split_modules(text: str) -> list[tuple[int, str]]:
-    """The first line and the text of each part that holds more than comments; always at least one part."""
+    """The first line and the text of each part that holds more than comments; always at least one part.
+
+    A marker with more after it, such as a ruled line, counts only in a file that asks to be split.
+    """
     parts = []
     start, line = 0, 1
+    asks_to_split = "split-input-file" in text
     for marker in _MARKER.finditer(text):
         line_start = text.rfind("\n", 0, marker.start()) + 1
-        if not text[line_start : marker.start()].strip():
+        if not text[line_start : marker.start()].strip() and (asks_to_split or not marker[1].strip()):
             parts.append((line, text[start:line_start]))
             line += text.count("\n", start, marker.end())
             start = marker.end()

@@ -5,13 +5,15 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from irviz.text.brackets import group_end
-from irviz.text.reading.syntax import BUILTIN_TYPE, SUFFIX, VALUE, Token, find_names
+from irviz.text.reading.syntax import BUILTIN_TYPE, SUFFIX, VALUE, Token
 from irviz.text.reading.type_spelling import TypeSpeller
 
+_LIST = rf"{VALUE}(?:\s*+,\s*+{VALUE})*+"
 _ASSIGNED = re.compile(rf"\s*+=\s*+({VALUE})?+\s*+(->|:)?+\s*+")
-_ANNOTATED = re.compile(r"\s*+:\s*+")
-_INDUCTION_LIST = re.compile(rf"\(\s*+{VALUE}(?:\s*+,\s*+{VALUE})*+\s*+\)\s*+(?:=|in)\s*+\(")
-_LEADING_LIST = re.compile(rf"\s*+\(?\s*+{VALUE}(?:\s*+,\s*+{VALUE})*+")
+_ANNOTATED = re.compile(r"(\s*+):\s*+")
+_COUNTERS = re.compile(rf"\(\s*+{_LIST}\s*+\)\s*+(?::\s*+(\w++)\s*+)?(?:=|in)\s*+\((?!%{SUFFIX}:)")
+_LEADING_LIST = re.compile(rf"\s*+\(?\s*+{_LIST}")
+_PARAMETERS = re.compile(r"\A\}|=\s*+\(")
 _TYPE_NAME = re.compile(rf"!{SUFFIX}|{BUILTIN_TYPE}(?:\s*+(?=<))?|(?=\()")
 _ARROW = re.compile(r"\s*+->\s*+")
 _BOUNDS = re.compile(r"\bto\b")
@@ -33,59 +35,49 @@ class Binding(NamedTuple):
 
 
 def find_bindings(
-    header: str, visible: Container[str], is_symbol: bool, speller: TypeSpeller
+    header: str, values: list[Token], visible: Container[str], is_symbol: bool, speller: TypeSpeller
 ) -> list[Binding]:
-    values = find_names(header, "%")
-    counters = {
-        found.start() + value.start
-        for found in _INDUCTION_LIST.finditer(header)
-        for value in find_names(found[0], "%")
-    }
-    leading = _LEADING_LIST.match(header)
+    """`values` are the header's `%names`, and `visible` those that are defined around the op."""
+    counter_lists = list(_COUNTERS.finditer(header))[::-1]
+    leading_end = found.end() if (found := _LEADING_LIST.match(header)) else 0
+    # From here on `%a: type` is a parameter even if it hides an outer `%a`, as isolated regions may.
+    parameters_start = found.start() if (found := _PARAMETERS.search(header)) else len(header)
     has_bounds = _BOUNDS.search(header) is not None
     bindings = []
+    read_to = 0
     for slot, value in enumerate(values):
-        name = value.text
-        if "#" in name:
+        name, start = value
+        if start < read_to or "#" in name:
             continue
-        annotated = _ANNOTATED.match(header, value.end)
-        if value.start in counters:
-            bindings.append(Binding(slot, name, "index"))
+        while counter_lists and counter_lists[-1].end() <= start:
+            counter_lists.pop()
+        type: str | None
+        if counter_lists and counter_lists[-1].start() < start and name not in visible:
+            bindings.append(Binding(slot, name, speller.spell(counter_lists[-1][1] or "index")))
         elif assigned := _ASSIGNED.match(header, value.end):
-            type = type_at(header, assigned.end(), speller) if _is_enclosed(header, value, assigned) else None
-            if not assigned[1] and has_bounds:
-                type = "index"
+            type, read_to = "index" if has_bounds and not assigned[1] else None, assigned.end()
+            if assigned[2] and header.endswith(("(", ", "), 0, start):
+                type, read_to = _type_at(header, read_to, speller)
             bindings.append(Binding(slot, name, type, first_value=assigned[1] or ""))
-        elif header.endswith("= ", 0, value.start):
-            continue
-        elif annotated and (is_symbol or name not in visible or _follows(header, value, " as ")):
-            bindings.append(Binding(slot, name, type_at(header, annotated.end(), speller)))
+        elif (annotated := _ANNOTATED.match(header, value.end)) and (
+            is_symbol
+            or name not in visible
+            or header.endswith(" as ", 0, start)
+            or (start > parameters_start and not annotated[1])
+        ):
+            type, read_to = _type_at(header, annotated.end(), speller)
+            bindings.append(Binding(slot, name, type))
         elif name not in visible:
-            is_leading = leading is not None and value.start < leading.end()
-            bindings.append(Binding(slot, name, certain=False, leading=is_leading))
+            bindings.append(Binding(slot, name, certain=False, leading=start < leading_end))
     return bindings
 
 
-def _follows(header: str, value: Token, text: str) -> bool:
-    return header.endswith(text, 0, value.start)
-
-
-def _is_enclosed(header: str, value: Token, assigned: re.Match[str]) -> bool:
-    """Whether a type follows that is this binding's own, as in `(%a = %b : i32)`."""
-    return (
-        bool(assigned[2])
-        and _follows(header, value, "(")
-        or bool(assigned[2])
-        and _follows(header, value, ", ")
-    )
-
-
-def type_at(text: str, start: int, speller: TypeSpeller) -> str | None:
-    """The type that is written from this offset on."""
+def _type_at(text: str, start: int, speller: TypeSpeller) -> tuple[str | None, int]:
+    """The type that is written from this offset on, and where it ends."""
     end = _simple_type_end(text, start)
     if text.startswith("(", start) and (arrow := _ARROW.match(text, end)):
         end = _simple_type_end(text, arrow.end())
-    return speller.spell(text[start:end])
+    return speller.spell(text[start:end]), end
 
 
 def _simple_type_end(text: str, start: int) -> int:

@@ -2,15 +2,16 @@
 
 import re
 import sys
+from itertools import chain
 
 from irviz.text.reading.bindings import Binding, find_bindings
-from irviz.text.reading.custom import Context, defined_symbol
+from irviz.text.reading.definitions import defined_symbol
 from irviz.text.reading.drafts import BlockDraft, Drafts, OpDraft
 from irviz.text.reading.forms import Form
 from irviz.text.reading.op_names import OLD_STANDARD
 from irviz.text.reading.problems import Lines, Problems, quoted
 from irviz.text.reading.regions import Region, Scopes
-from irviz.text.reading.syntax import SUFFIX, TRIVIA, find_names, tokenize
+from irviz.text.reading.syntax import SUFFIX, TRIVIA, find_names, split_words
 from irviz.text.reading.type_spelling import TypeSpeller
 
 MOST_OPS = 2_000_000
@@ -57,6 +58,17 @@ class Builder:
     @property
     def last_op(self) -> OpDraft:
         return self._drafts.ops[-1]
+
+    def depth_of_open(self, name: str) -> int | None:
+        """The depth of the op of this name whose region is open, looking no further than this function."""
+        for depth, region in zip(
+            range(self.depth - 1, -1, -1), chain([self.region], reversed(self._outer)), strict=False
+        ):
+            if not region.function_dialect:
+                break
+            if region.owner.name == name:
+                return depth
+        return None
 
     def finish(self) -> Drafts:
         if not self._drafts.ops:
@@ -129,17 +141,18 @@ class Builder:
         if previous:
             region = previous.following(position - 1)
         else:
-            words = [token.text for token in tokenize(header)] if "@" in header and not op.generic else []
-            is_symbol = defined_symbol(words, Context(op.name, len(op.results), (), True, False)) is not None
+            words = split_words(header) if "@" in header and not (op.generic or op.results) else []
+            is_symbol = defined_symbol(words, has_regions=True, in_function=False) is not None
             function = self._function_dialect(op, is_symbol, any(word[0] == "(" for word in words))
             region = Region(op, position - 1, op.name.partition(".")[0], function)
         self._outer.append(self.region)
         self.region = region
         if not op.generic:
             self._add_block()
+            values = find_names(header, "%")
             if not _LABEL_WITH_ARGUMENTS.match(self._text, position):
-                self._bind(find_bindings(header, self._scopes.visible, is_symbol, self._speller))
-            region.slots += len(find_names(header, "%"))
+                self._bind(find_bindings(header, values, self._scopes.visible, is_symbol, self._speller))
+            region.slots += len(values)
 
     def close_region(self) -> Region:
         region = self.region
@@ -162,7 +175,8 @@ class Builder:
             return ""
         if op.name == "builtin.func" or (op.name == "func.func" and op.bare):
             return OLD_STANDARD
-        return (not is_symbol and self.region.function_dialect) or op.name.partition(".")[0]
+        is_function = is_symbol or op.name.endswith(".func")
+        return op.name.partition(".")[0] if is_function else self.region.function_dialect
 
     def _bind(self, bindings: list[Binding]) -> None:
         region, visible = self.region, self._scopes.visible

@@ -82,6 +82,14 @@ def _constant(form: Form, operands: Types) -> Types:
     return form.listed_types[-1:] or (("i1",) if is_boolean else ())
 
 
+def _arith_constant(form: Form, operands: Types) -> Types:
+    """A number with no type is 64 bits wide."""
+    value = dict(form.attributes).get("value", "")
+    if form.listed_types or not value.lstrip("-")[:1].isdigit():
+        return _constant(form, operands)
+    return ("f64" if "." in value else "i64",)
+
+
 def _comparison(form: Form, operands: Types) -> Types:
     """`i1`, in the shape of the operands."""
     if len(form.listed_types) != 1 or not (type := form.listed_types[0]):
@@ -153,6 +161,7 @@ _BY_NAME = _table(
         "index.cmp index.bool.constant complex.eq complex.neq torch_c.to_i1": _always("i1"),
         "complex.abs complex.re complex.im complex.angle": _complex_part,
         "bufferization.to_tensor": _as_tensor,
+        "arith.constant": _arith_constant,
         "tt.load": _pointed_at,
         "torch.constant.int torch_c.from_i64": _always("!torch.int"),
         "torch.constant.float torch_c.from_f64": _always("!torch.float"),

@@ -8,7 +8,9 @@ from irviz.text.brackets import STRING, split_top_level
 from irviz.text.reading.aliases import Aliases
 
 Types = tuple[str | None, ...]
+Entries = list[tuple[str, str]]
 
+LITERAL = re.compile(r'-?\d|["#\[]|true$|false$|(?:dense|sparse|dense_resource|opaque)\s*+<')
 _ENTRY = re.compile(rf"({STRING}|[\w$.-]++)\s*+(=\s*+|\Z)")
 
 
@@ -36,6 +38,10 @@ class Form:
     shareable: bool = True
     """False if anything here depends on the values' names."""
     complaint: str = ""
+
+
+def typed_literal(literal: str, type: str | None) -> str:
+    return f"{literal} : {type}" if type and literal not in ("true", "false") else literal
 
 
 def read_dictionary(text: str, aliases: Aliases) -> Attributes:

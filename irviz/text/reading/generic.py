@@ -1,14 +1,14 @@
 """Generic form: `"name"(operands)[successors] <properties> (regions) {attributes} : type`."""
 
 from irviz.text.reading.forms import Form, read_dictionary
-from irviz.text.reading.syntax import Token, find_names, tokenize
+from irviz.text.reading.syntax import Token, find_names, split_words
 from irviz.text.reading.type_spelling import TypeSpeller
 
 
 def read_generic(body: str, values: list[Token], result_count: int, speller: TypeSpeller) -> Form:
     """`body` is the op's text after its name, with its regions empty."""
     form = Form(operands=tuple(range(len(values))))
-    words = [token.text for token in tokenize(body)]
+    words = split_words(body)
     colon = words.index(":") if ":" in words else len(words)
     for word in words[1:colon]:
         if word[0] == "[":
@@ -22,7 +22,7 @@ def read_generic(body: str, values: list[Token], result_count: int, speller: Typ
 
     signature = words[colon + 1 :]
     if len(signature) == 1:
-        signature = [token.text for token in tokenize(speller.aliases.resolve(signature[0]))]
+        signature = split_words(speller.aliases.resolve(signature[0]))
     if len(signature) != 3 or signature[1] != "->" or not signature[0].startswith("("):
         form.complaint = "expected the op to end with its type, as in ': (i32) -> i32'"
         return form

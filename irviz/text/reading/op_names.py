@@ -7,8 +7,8 @@ OLD_STANDARD = "std"
 """Until 2022 `func`, `addi`, `load` and many more were one dialect, written with no prefix anywhere."""
 
 
-def full_name(written: str, default_dialect: str, function_dialect: str) -> str | None:
-    """None for a bare word outside every op, where it is more likely prose than an op."""
+def full_name(written: str, default_dialect: str, function_dialect: str, has_results: bool) -> str | None:
+    """None for a word that is more likely prose than an op."""
     if written[0] == '"':
         return written[1:-1]
     if "." in written:
@@ -17,6 +17,8 @@ def full_name(written: str, default_dialect: str, function_dialect: str) -> str 
         return f"builtin.{written}"
     if written in _FUNC_OPS and (function_dialect or default_dialect) in ("builtin", "func", OLD_STANDARD):
         return f"func.{written}"
-    if function_dialect == OLD_STANDARD or default_dialect == "func":
+    if function_dialect == OLD_STANDARD:
         return f"{OLD_STANDARD}.{written}"
-    return None if default_dialect == "builtin" else f"{default_dialect}.{written}"
+    if default_dialect in ("builtin", "func"):
+        return f"{OLD_STANDARD}.{written}" if has_results else None
+    return f"{default_dialect}.{written}"

@@ -1,73 +1,30 @@
-"""Finding where an op's text ends, or opens a region, without knowing the op's syntax."""
+"""Finding where an op's text ends, or opens a region, and what is wrong with its brackets."""
 
 import re
 
-from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, STRING, group_pattern, skip
+from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, STRING, closing, group_pattern, skip
+from irviz.text.reading import boundaries
 from irviz.text.reading.problems import Problems
-from irviz.text.reading.syntax import (
-    BUILTIN_TYPE,
-    DOTTED_WORD,
-    RESULTS,
-    SUFFIX,
-    TRIVIA,
-    WORD,
-    skip_line,
-    skip_trivia,
-)
-
-_GENERIC_NAME = rf"{STRING}\s*+\("
-_DEFINITION = rf"{RESULTS}{TRIVIA}(?:{DOTTED_WORD}|{_GENERIC_NAME})"
-_LABEL = rf"\^{SUFFIX}\s*+(?::|\(\s*+(?:\)|%{SUFFIX}\s*+:[^^]*?\))\s*+:)"
-_USUAL_BARE_OP = r"(?:return|yield|call|call_indirect|module|func)(?![\w$.]|\s*+[=,])"
-_TERMINATOR = r"(?:[\w$.]*\.)?(?:return|yield|terminator)(?![\w$.])"
+from irviz.text.reading.syntax import skip_line, skip_trivia
 
 # Runs of text that need no decision. Braces, line ends and comments always need one, and so do the spaces
 # before a location or before what may be another op on the same line.
 _PLAIN = rf"{STRING}|{NOT_A_BRACKET}|/(?!/)|" + group_pattern(2, r"\n/", braces=False)
-_OUTSIDE_BRACKETS = re.compile(
-    rf'(?:[^"()\[\]{{}}<>\n/ ]++|(?<=[,=:]) ++'
-    rf"| ++(?!loc\s*+\(|{RESULTS}\s*+[A-Za-z_\"]|{DOTTED_WORD}|{_GENERIC_NAME}|return\b)|{_PLAIN})*+"
-)
+_PLAIN_SPACE = rf"(?<=[,=:])[ \t]++|[ \t]++(?!loc\s*+\(|{boundaries.MAYBE_AN_OP})"
+_OUTSIDE_BRACKETS = re.compile(rf'(?:[^"()\[\]{{}}<>\n/ \t]++|{_PLAIN_SPACE}|{_PLAIN})*+')
 _INSIDE_BRACKETS = re.compile(rf'(?:[^"()\[\]{{}}<>\n/]++|{_PLAIN})*+')
-_SLASHES_IN_TYPE = re.compile(r"(?<=[^\s,<(\[{])//[^\s>]{0,1000}+>")
+
 _COLON = re.compile(r"\s*+:")
 _LOCATION = re.compile(r"\s*+loc\s*+\(")
-
-_NEXT_STATEMENT = re.compile(rf"{_DEFINITION}|\}}|\Z|{_LABEL}|[#!]{SUFFIX}\s*+=|\{{-#")
-_LIKELY_STATEMENT = re.compile(
-    rf"{DOTTED_WORD}(?!\s*+=)|{_GENERIC_NAME}|{_USUAL_BARE_OP}|{RESULTS}\s*+(?!{BUILTIN_TYPE}){WORD}"
-)
-_STATEMENT_IN_BRACKETS = re.compile(
-    rf"{_DEFINITION}|\Z|{_LABEL}|(?:{DOTTED_WORD}|{_USUAL_BARE_OP}) ++(?:private )?[%@]|return\s*+\}}"
-    rf'|"{DOTTED_WORD}"\((?:%|\))|[#!]{SUFFIX} = '
-)
-_CLAUSE = re.compile(
-    rf"{BUILTIN_TYPE}|(?:to|into|from|as|in|at|by|step|case|else|do|attributes|with)\b|{WORD}\s*+[=({{\[<,]"
-)
-_OTHER_WORD = re.compile(WORD)
-_SURE_ON_SAME_LINE = re.compile(rf"{_DEFINITION}|{_TERMINATOR}")
-
-_REGION_START = re.compile(rf"{RESULTS}{TRIVIA}[A-Za-z_\"]|\^|{_GENERIC_NAME}|{WORD}(?!\s*+[=,}}])")
-_BRACED_WORD = re.compile(rf"({WORD})?+{TRIVIA}\}}")
-_PAYLOAD = re.compile(rf"\{{ *+{DOTTED_WORD} *+(?:\{{[^{{}}\n]*+\}} *+)?\}}\s*+(?:ins|outs)\b")
-_AFTER_EMPTY_REGION = re.compile(rf"[ \t]*+(?:\n|\Z|//|\}}|loc\b|{WORD}\s*+\{{)")
-_LONE_TERMINATOR = re.compile(_TERMINATOR)
-
-
-_LINE_BREAK = re.compile(r"[ \t]*+(?://[^\n]*+)?\n(?:[ \t]*+(?://[^\n]*+)?\n)*+([ \t]*+)")
-_WHOLE_LOCATION = re.compile(rf"loc{group_pattern(2, '/', braces=False)}")
-
-PLAIN_LINE = re.compile(
-    rf'\s*+((?:(%{SUFFIX}) = )?+([A-Za-z_"][^\n]{{0,2000}}+))(?<!\{{)'
-    rf'(?=\n\s*+(?:%{SUFFIX} = (?:{DOTTED_WORD}|"{WORD}"\()|\}}|{DOTTED_WORD} [%@]))'
-)
-"""A line that may be one op, and that the next line can't continue: all of it, its result, and the rest."""
+_LINE_BREAK = re.compile(r"(?://[^\n]*+)?\n(?:[ \t]*+(?://[^\n]*+)?\n)*+([ \t]*+)")
+_SIMPLE_LOCATION = re.compile(rf"loc\((?:[\w#: ]++|{STRING}|\((?:[\w#: ]++|{STRING})*+\))*+\)")
+_LONGEST_TYPE_WITH_SLASHES = 500
 
 
 def split_location(line: str) -> tuple[str, str]:
     """A line without its trailing location, and that location, if it is a simple one."""
     start = line.rfind(" loc(")
-    return (line[:start], line[start + 1 :]) if _WHOLE_LOCATION.fullmatch(line, start + 1) else (line, "")
+    return (line[:start], line[start + 1 :]) if _SIMPLE_LOCATION.fullmatch(line, start + 1) else (line, "")
 
 
 class Statement:
@@ -108,22 +65,25 @@ class Scanner:
         while True:
             position = skip(_INSIDE_BRACKETS if brackets else _OUTSIDE_BRACKETS, text, position)
             char = text[position : position + 1]
-            if char == "/" and brackets and _SLASHES_IN_TYPE.match(text, position):
+            if char == "/" and self._is_inside_type(statement, position):
                 position += 2
             elif char in "\n/":
                 following = skip_trivia(text, position)
-                if self._ends_before(statement, following, text[start:position]):
+                line = text[start:position].rstrip()
+                if self._ends_before(statement, following, line):
+                    chunks.append(line)
+                    start = position
                     break
                 indent = following - text.rfind("\n", position, following) - statement.column
-                chunks += text[start:position].rstrip(), "\n" + " " * indent
+                chunks += line, "\n" + " " * indent
                 start = position = following
                 if not brackets and _LOCATION.match(text, position):
                     location_at = len(chunks)
-            elif char == " ":
+            elif char in " \t":
                 if _LOCATION.match(text, position):
                     chunks.append(text[start:position])
                     start, location_at = position, len(chunks)
-                elif self._shares_line(statement, start, position):
+                elif boundaries.starts_another_op(text, start, position):
                     break
                 position = skip_trivia(text, position)
             elif char == "{" and self._is_region(statement, position):
@@ -161,10 +121,12 @@ class Scanner:
         while statement.brackets:
             position = skip(_INSIDE_BRACKETS, text, position)
             char = text[position : position + 1]
-            if char in '\n/"':
+            if char == "/" and self._is_inside_type(statement, position):
+                position += 2
+            elif char in '\n/"':
                 chunks.append(text[start:position])
                 start = position = skip_trivia(text, skip_line(text, position))
-                if _STATEMENT_IN_BRACKETS.match(text, position):
+                if boundaries.is_surely_a_statement(text, position):
                     self._unclosed(statement)
                     return " ".join(chunks), position
             elif char in CLOSERS:
@@ -178,62 +140,21 @@ class Scanner:
         return " ".join(chunks), colon.end() if colon else position
 
     def _ends_before(self, statement: Statement, following: int, line: str) -> bool:
-        """Whether the next line, which starts at `following`, is no part of this statement."""
-        text = self._text
         if statement.brackets:
-            return _STATEMENT_IN_BRACKETS.match(text, following) is not None
-        line = line.rstrip()
-        if line.endswith(",") and text.startswith("%", following):
-            # Only the list's last line is tried as results, or a long list would be scanned once per line.
-            return _NEXT_STATEMENT.match(text, following, skip_line(text, following)) is not None
-        if _NEXT_STATEMENT.match(text, following):
-            return True
-        if line.endswith("="):
-            return False
-        if _LIKELY_STATEMENT.match(text, following):
-            return True
-        if line.endswith((",", ":", "->", " to", " into")) or _LOCATION.match(text, following):
-            return False
-        if not _OTHER_WORD.match(text, following):
-            return False
-        # A bare word starts either a clause of this op or an op of the default dialect.
-        column = following - text.rfind("\n", 0, following)
-        return column <= statement.column and not _CLAUSE.match(text, following)
-
-    def _shares_line(self, statement: Statement, start: int, position: int) -> bool:
-        """Whether what looks like an op after this space is one, and not an argument of the current op."""
-        text = self._text
-        following = skip_trivia(text, position)
-        if _SURE_ON_SAME_LINE.match(text, following):
-            return True
-        if position == start:
-            return bool(statement.pieces) and not statement.generic
-        has_signature = text.find(":", max(start, position - 1000), position) >= 0
-        return has_signature or text[position - 1] == "}"
+            return boundaries.is_surely_a_statement(self._text, following)
+        return boundaries.next_line_is_apart(self._text, line, following, statement.column, statement.generic)
 
     def _is_region(self, statement: Statement, brace: int) -> bool:
-        text, brackets = self._text, statement.brackets
-        inside = skip_trivia(text, brace + 1)
-        if brackets and (len(brackets) > 1 or text[brackets[0]] != "("):
-            # Only a broken op has a region here, and its region is worth keeping.
-            return inside < len(text) and _STATEMENT_IN_BRACKETS.match(text, inside) is not None
-        if statement.generic and brackets:
-            return True
-        if text.endswith(("attributes ", "attributes", "= "), 0, brace) and not text.startswith("%", inside):
-            return text.startswith("^", inside)
-        if _REGION_START.match(text, inside):
-            return not _PAYLOAD.match(text, brace)
-        if statement.generic:
+        enclosing = "".join([self._text[opener] for opener in statement.brackets[:2]])
+        return boundaries.is_region(self._text, brace, enclosing, statement.generic)
+
+    def _is_inside_type(self, statement: Statement, slashes: int) -> bool:
+        """A dialect's `<…>` may hold `//`. That is no comment if the `>` follows on the same line."""
+        text, opener = self._text, statement.brackets[-1] if statement.brackets else -1
+        if opener < 0 or text[opener] != "<":
             return False
-        on_own_line = text.find("\n", brace, inside) >= 0
-        if not (short := _BRACED_WORD.match(text, inside)):
-            return inside == len(text)
-        if brackets:
-            return False
-        if short[1]:
-            ends_op = _AFTER_EMPTY_REGION.match(text, short.end()) is not None
-            return ends_op and (on_own_line or _LONE_TERMINATOR.match(text, inside) is not None)
-        return on_own_line or _AFTER_EMPTY_REGION.match(text, short.end()) is not None
+        line = text[opener : opener + _LONGEST_TYPE_WITH_SLASHES].partition("\n")[0]
+        return opener + closing(line, 0) > slashes
 
     def _close(self, statement: Statement, position: int) -> bool:
         """Take a closing bracket. False for the `}` that ends the region around the statement."""

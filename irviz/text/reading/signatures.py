@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from irviz.text.brackets import split_top_level
 from irviz.text.reading.forms import Form, Types
-from irviz.text.reading.syntax import Token, is_type, tokenize
+from irviz.text.reading.syntax import Token, is_type, split_words
 from irviz.text.reading.type_spelling import TypeSpeller
 
 _CONVERSIONS = ("->", "to", "into")
@@ -97,7 +97,7 @@ def _read_typed_groups(
             continue
         parts = split_top_level(token.text[1:-1], ":")
         first, last = bisect_left(uses, token.start), bisect_left(uses, token.end)
-        if len(parts) != 2 or [each.text for each in tokenize(parts[0])][1::2] != [","] * (last - first - 1):
+        if len(parts) != 2 or split_words(parts[0])[1::2] != [","] * (last - first - 1):
             continue
         types = speller.spell_list(f"({parts[1]})")
         if len(types) == last - first:

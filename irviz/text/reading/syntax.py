@@ -53,6 +53,10 @@ def tokenize(text: str, position: int = 0) -> list[Token]:
     return tokens
 
 
+def split_words(text: str) -> list[str]:
+    return [token.text for token in tokenize(text)]
+
+
 def find_names(text: str, sigil: str) -> list[Token]:
     """The `%values` or `^blocks` of an op, leaving out what is in strings and dialect types or attributes."""
     names = []

@@ -4,7 +4,7 @@ import re
 
 from irviz.text.brackets import STRING, closing, group_end, split_top_level
 from irviz.text.reading.aliases import Aliases
-from irviz.text.reading.syntax import SCALAR_TYPE, is_type, tokenize
+from irviz.text.reading.syntax import SCALAR_TYPE, is_type, split_words
 
 _ALREADY_RIGHT = re.compile(
     rf"{SCALAR_TYPE}|(?:tensor|memref|vector)<(?:(?:[1-9]\d*+|\?)x)*+{SCALAR_TYPE}>|![\w$.]++(?:<.*)?"
@@ -48,7 +48,7 @@ class TypeSpeller:
         """The type that the text starts with, past any `name:` or `%tied as`."""
         if known := self._types.get(text):
             return known
-        words = [token.text for token in tokenize(text)]
+        words = split_words(text)
         for mark in (":", "as"):
             if mark in words:
                 words = words[words.index(mark) + 1 :]
