@@ -58,7 +58,7 @@ def faces(lens: Lens, node: Node) -> list[Face]:
     if node.kind == "group":
         return [_group_face(lens, node)]
     return [
-        _op_face(node, span.module(when), op, when)
+        _op_face(lens, node, op, when)
         for own, op in node.versions
         for when in _split(own, node.hidden_changes)
     ]
@@ -93,7 +93,8 @@ def _split(when: int, others: set[int]) -> list[int]:
     return parts
 
 
-def _op_face(node: Node, module: Module, op: Op, when: int) -> Face:
+def _op_face(lens: Lens, node: Node, op: Op, when: int) -> Face:
+    module = lens.span.module(when)
     dialect, dot, name = elide(op.name, LONGEST_TITLE).partition(".")
     prefix, title = (dialect + dot, name) if name else ("", dialect)
     results = () if node.kind == "opening" else _results(op.results)
@@ -102,9 +103,14 @@ def _op_face(node: Node, module: Module, op: Op, when: int) -> Face:
     notes = _symbols(op) + node_notes(module, op)
     if node.kind == "op" and any(op.regions) and not notes:
         notes.append(", ".join(dict.fromkeys(_short_names(module, op))))
+    if node.kind == "frame" and op.symbol is None:
+        blocks = module.blocks_of(op)[:1]
+        notes.append(
+            ", ".join(_name(v) for block in blocks for v in block.arguments if lens.is_loop_index(v, block))
+        )
     if op.successors:
-        blocks = filter(None, map(module.find_block, op.successors))
-        notes.append("→ " + ", ".join(block_title(block.label) for block in blocks))
+        targets = filter(None, map(module.find_block, op.successors))
+        notes.append("→ " + ", ".join(block_title(block.label) for block in targets))
     notes = [elide(note, LONGEST_NOTE) for note in notes if note]
     return Face(when, prefix, title, tuple(notes), results, op.results[0].type if op.results else None)
 

@@ -52,13 +52,13 @@ def measure(lens: Lens, node: Node, wired: Container[int], merged: bool) -> Card
         if not when or (captured and node.kind == "frame"):
             continue
         wires, labels = slots.setdefault((captured, abs(input.slot), input.value * merged), ([], []))
-        if input.value in wired:
+        if input.value in wired and not node.names_inputs:
             wires.append(input._replace(when=when))
         else:
             labels += chips(lens, input.value, when)
 
     node_faces = faces(lens, node)
-    width = max(map(_width, node_faces)) + FOLD_MARK_WIDTH * folds(node)
+    width = max(map(_width, node_faces)) + FOLD_MARK_WIDTH * node.folds
     height = max(map(text_height, node_faces))
     listed = sum(bool(labels) for _, labels in slots.values()) > MOST_CHIPS_IN_A_ROW
     ports, boxes, cursor = [], [], 0.0
@@ -80,13 +80,6 @@ def measure(lens: Lens, node: Node, wired: Container[int], merged: bool) -> Card
         boxes, width, height = _list_chips(rows, width, height)
     rise = max((-box.y for box in boxes), default=0.0)
     return Card(round(width), height, max(rise, 0.0), node_faces, ports, boxes)
-
-
-def folds(node: Node) -> bool:
-    """Can the node be opened or closed?"""
-    return node.kind == "group" or (
-        node.kind != "closing" and any(any(op.regions) for _, op in node.versions)
-    )
 
 
 def note_lines(face: Face) -> tuple[str, tuple[str, ...]]:

@@ -47,6 +47,7 @@ def in_columns(sheet: Sheet, illustrator: Illustrator) -> Drawing:
         height = max(height, y + (lanes * LANE_PITCH + 2 * CORNER if lanes else 0))
     for (column, end), (following, (next_axis, _, _)) in pairwise(zip(columns, ends, strict=True)):
         page.wires += _turns(bands[column[-1]], end, bands[following[0]], (next_axis, top))
+    page.flatten()
     shapes: list[Shape] = list(illustrator.shapes(page.figures, page.wires))
     return Drawing(ends[-1][1] + MARGIN, height + MARGIN, shapes)
 

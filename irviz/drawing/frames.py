@@ -46,7 +46,7 @@ def frame(node: Node, header: Card, regions: Sequence[Panel]) -> tuple[Card, Pan
         left += panel.width + MARGIN
 
     xs: dict[int, float] = {}
-    ports, cursor = list(header.ports), header.width
+    ports, cursor = list(header.ports), header.width + PORT_PITCH / 2
     for x, value, end in sorted(entries):
         if value not in xs:
             xs[value] = cursor = max(cursor, x)

@@ -78,7 +78,7 @@ class Illustrator:
             yield Box(
                 x - 4, y - 4, card.width + 8, card.height + 8, None, theme.accent, 1.5, RADIUS + 4, True
             )
-        if node.kind == "group" or (node.kind == "op" and cards.folds(node)):
+        if node.kind == "group" or (node.kind == "op" and node.folds):
             yield Box(x + 3, y + 3, card.width, card.height, ink.fill, ink.stroke, 1.0, RADIUS)
         fill = blend(theme.background, ink.fill, 0.4) if node.kind == "frame" else ink.fill
         radius = card.height / 2 if node.kind == "argument" else RADIUS + 2 * is_ground
@@ -88,7 +88,7 @@ class Illustrator:
             if box.chip.when & self.shown:
                 yield from self._chip(box, x, y, node.id)
         if mark:
-            yield from badge(x + card.width, y + 12, mark, theme)
+            yield from badge(x + card.width - 1, y + 1, mark, theme)
 
     def wire(self, wire: Wire) -> Iterator[Shape]:
         theme, is_jump = self.view.theme, wire.kind == "jump"
@@ -126,7 +126,7 @@ class Illustrator:
         if self._before == self._after:
             return None
         if node.kind in ("argument", "block"):
-            return self._presence(node.when)
+            return self._presence(node.when) and self.marks.of_part(node.id)
         if node.kind == "group":
             return self._presence(node.when) or ("modified" if self._changed_inside(node) else None)
         return self.marks.of(node.id) or ("modified" if self._changed_inside(node) else None)
@@ -140,9 +140,10 @@ class Illustrator:
             )
         name = " ".join((face.title, *face.notes)) if face.prefix == "linalg." else face.title
         hue, strength = node_hue(view.theme, view.color_by, face.prefix[:-1], name, face.type)
+        accent = view.theme.accent
         lit = node.id == self.marks.root or node.id in self._highlighted
         plain = inks(view.theme, hue, 0.03 if node.kind == "block" else strength, self._dims and not lit)
-        return plain._replace(stroke=view.theme.accent) if node.id in self._highlighted else plain
+        return plain._replace(stroke=accent, solid=accent) if node.id in self._highlighted else plain
 
     def wire_color(self, wire: Wire) -> str:
         theme = self.view.theme
@@ -176,9 +177,9 @@ class Illustrator:
     def _text(self, figure: Figure, face: Face, ink: Inks) -> Iterator[Shape]:
         node, card, x, y, _ = figure
         left = x + cards.PADDING
-        if cards.folds(node):
+        if node.folds:
             yield _fold_mark(left, y + 12, node.kind in ("frame", "opening"), ink.muted)
-        cursor, baseline = left + cards.FOLD_MARK_WIDTH * cards.folds(node), y + 16.5
+        cursor, baseline = left + cards.FOLD_MARK_WIDTH * node.folds, y + 16.5
         if face.prefix:
             yield Label(cursor, baseline, face.prefix, cards.TITLE_SIZE, ink.accent)
             cursor += text_width(face.prefix, cards.TITLE_SIZE)
@@ -214,7 +215,7 @@ class Illustrator:
         x, y = x + box.x, y + box.y
         mark = self.marks.of(chip.op) if chip.is_leaf and chip.op else None
         if color := mark and mark_color(theme, mark):
-            ink = inks(theme, color, MARKED_FILL, False)._replace(stroke=color)
+            ink = inks(theme, color, MARKED_FILL, False)._replace(stroke=color, solid=color)
         else:
             hue, strength = node_hue(theme, self.view.color_by, chip.dialect, "", chip.type)
             lit = chip.op in self._highlighted or user in self._highlighted or self.marks.of(user)
@@ -249,7 +250,7 @@ def _ring(x: float, y: float, width: float, height: float, theme: Theme) -> Box:
 
 @lru_cache(maxsize=64)
 def _faded(color: str, background: str) -> str:
-    return blend(color, background, 0.35)
+    return blend(color, background, 0.25)
 
 
 def _arrowhead(tip: Point, direction: Point, scale: float) -> tuple[Point, ...]:

@@ -35,6 +35,8 @@ class Inks(NamedTuple):
     accent: str
     text: str
     muted: str
+    solid: str
+    """For the whole node, when it is too small for text."""
 
 
 def category_hue(theme: Theme, name: str) -> str:
@@ -78,8 +80,9 @@ def inks(theme: Theme, hue: str, strength: float, dimmed: bool) -> Inks:
         blend(hue, theme.text, 0.15 + strength),
         theme.text,
         blend(theme.muted, theme.text, strength),
+        theme.tint(hue, min(1.0, 0.25 + 2.5 * strength)),
     )
     if not dimmed:
         return plain
-    fades = 0.45, 0.45, 0.22, 0.32, 0.18
+    fades = 0.35, 0.35, 0.15, 0.24, 0.1, 0.45
     return Inks(*(blend(color, theme.background, fade) for color, fade in zip(plain, fades, strict=True)))

@@ -39,7 +39,7 @@ class Wire(NamedTuple):
 
     def moved(self, dx: float, dy: float) -> "Wire":
         curve = tuple([(x + dx, y + dy) for x, y in self.curve])
-        return self._replace(curve=curve, label_at=(self.label_at[0] + dx, self.label_at[1] + dy))
+        return Wire(curve, *self[1:-1], (self.label_at[0] + dx, self.label_at[1] + dy))
 
 
 class End(NamedTuple):
@@ -60,6 +60,8 @@ class Panel:
     wires: list[Wire] = field(default_factory=list)
     entries: dict[int, End] = field(default_factory=dict)
     exits: dict[int, End] = field(default_factory=dict)
+    parts: list[tuple["Panel", float, float]] = field(default_factory=list)
+    """Nested panels and their offsets, until `flatten` takes them in."""
 
     @property
     def width(self) -> float:
@@ -74,6 +76,15 @@ class Panel:
         return whens <= {ALWAYS}
 
     def include(self, other: "Panel", dx: float, dy: float) -> None:
-        """Copy in another panel's figures and wires, moved."""
-        self.figures += [figure._replace(x=figure.x + dx, y=figure.y + dy) for figure in other.figures]
-        self.wires += [wire.moved(dx, dy) for wire in other.wires]
+        self.parts.append((other, dx, dy))
+
+    def flatten(self) -> "Panel":
+        """Copy in the figures and wires of all the parts, each moved just once however deep it lies."""
+        for part, dx, dy in self.parts:
+            self.figures += [
+                Figure(node, card, x + dx, y + dy, ground) for node, card, x, y, ground in part.figures
+            ]
+            self.wires += [wire.moved(dx, dy) for wire in part.wires]
+            self.parts += [(inner, dx + x, dy + y) for inner, x, y in part.parts]
+        self.parts = []
+        return self

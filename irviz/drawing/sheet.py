@@ -19,7 +19,7 @@ from irviz.trace import Trace
 REACH = 4
 """A value is wired to users up to this many bands on. Further ones name it in a chip."""
 SEAM, SEAM_PER_WIRE, TALLEST_SEAM = 30.0, 3.0, 120.0
-HEIGHT_PER_OP = 42.0
+HEIGHT_PER_OP = 72.0
 """A guess, for bands that have not been laid out."""
 
 Crossing = dict[int, int]
@@ -78,10 +78,10 @@ class Sheet:
             crossings = list(entering.items()), list(leaving.items())
             if stretch not in self._made or self._made[stretch][0] != crossings:
                 lens = self.lens.noting(stretch.seen)
-                flow = stretch.flow(lens)
+                flow = stretch.flow(self.lens)
                 nodes = place_leaves(lens, flow.nodes, flow.needed)
                 band = yield from Composer(lens, self.view.merged).panel(nodes, list(entering), leaving)
-                self._made[stretch] = crossings, band
+                self._made[stretch] = crossings, band.flatten()
             self._bands[index] = self._made[stretch][1]
         return self._bands[index]
 
@@ -89,7 +89,7 @@ class Sheet:
         """Of a band and the seam below it. Until the band is laid out, this is a guess."""
         band = self.likely_band(index)
         if band is None:
-            return self.stretches[index].weight * HEIGHT_PER_OP + SEAM
+            return self.stretches[index].rows * HEIGHT_PER_OP + SEAM
         return band.height + min(SEAM + SEAM_PER_WIRE * len(band.exits), TALLEST_SEAM)
 
     def seam(self, index: int) -> list[Wire]:

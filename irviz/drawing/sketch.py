@@ -40,7 +40,7 @@ def _card(illustrator: Illustrator, figure: Figure, scale: float, line_width: fl
             if box.y < 0 and box.chip.when & illustrator.shown:
                 yield Box(x + box.x, y + box.y, box.width, box.height, blend(ink.fill, ink.stroke, 0.2))
     if scale < LEAST_SCALE_FOR_TITLES:
-        yield Box(x, y, card.width, card.height, ink.stroke)
+        yield Box(x, y, card.width, card.height, ink.solid)
         return
     yield Box(x, y, card.width, card.height, ink.fill, ink.stroke, line_width, RADIUS)
     title = illustrator.face(figure).title

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from irviz.graph.names import folded_name
 from irviz.graph.order import united_order
 from irviz.graph.span import LARGE_STEP, Span
-from irviz.ir import Op
+from irviz.ir import Block, Op, Value
 from irviz.trace import Trace
 
 MANY_USERS = 8
@@ -77,7 +77,15 @@ class Lens:
         owner = versions[-1][1].owner
         if ops := self.span.ops(owner):
             return self.is_leaf_op(ops[-1][1])
-        return any(len(block.arguments) > MANY_ARGUMENTS for _, block in self.span.blocks(owner))
+        block = self.span.blocks(owner)[-1][1]
+        return len(block.arguments) > MANY_ARGUMENTS or self.is_loop_index(versions[-1][1], block)
+
+    def is_loop_index(self, argument: Value, block: Block) -> bool:
+        """Loop indices are shared by every access in a nest, whose wires would hide the real flow."""
+        if argument.type != "index" or not self.chips:
+            return False
+        holder = self.span.ops(block.parent)[-1][1]
+        return holder.regions == ((block.id,),) and holder.symbol is None
 
     def is_leaf_op(self, op: Op) -> bool:
         if len(op.results) != 1 or op.regions:

@@ -35,6 +35,13 @@ class Marks:
             self._known[id] = mark or ("moved" if id in self._moved else None)
         return self._known[id]
 
+    def of_part(self, id: int) -> Mark | None:
+        """Of a block or a block's argument, which can only come or go."""
+        before, after = (
+            module.find_block(id) or module.find_value(id) for module in (self._before, self._after)
+        )
+        return None if before and after else "added" if after else "erased"
+
     def changed(self) -> Iterator[int]:
         """The ops that differ, the most telling first. An op may come up more than once."""
         if self.root:

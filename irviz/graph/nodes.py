@@ -10,6 +10,8 @@ from irviz.graph.order import united_order
 from irviz.graph.span import ALWAYS, Span
 from irviz.ir import Op
 
+MOST_WIRES = 24
+
 Kind = Literal["op", "argument", "group", "frame", "block", "opening", "closing"]
 """A `frame` is an op with its regions open. One too large for a frame is an `opening` and a `closing`."""
 
@@ -44,6 +46,10 @@ class Node:
     hidden_changes: set[int] = field(default_factory=set)
     """The `when` of each op that is folded away in it and does not last the whole span."""
     is_leaf: bool = False
+    folds: bool = False
+    """It can be opened or closed."""
+    names_inputs: bool = False
+    """It has too many inputs to wire, as the return of a training graph does, so it lists them."""
 
 
 def read_nodes(lens: Lens, block: int, when: int, items: Iterable[Item], arguments: bool) -> list[Node]:
@@ -52,6 +58,7 @@ def read_nodes(lens: Lens, block: int, when: int, items: Iterable[Item], argumen
     for item in items:
         node = op_node(lens, item[0], block, when) if len(item) == 1 else _group_node(lens, item, when)
         if node:
+            node.names_inputs = node.kind != "frame" and _has_many_inputs(lens, node)
             nodes.append(node)
     return nodes
 
@@ -86,7 +93,8 @@ def op_node(lens: Lens, id: int, block: int = 0, when: int = ALWAYS, kind: Kind 
     if op.text == () and not (op.operands or op.results or op.regions):
         return None  # a terminator that the syntax implies, and that says nothing
     node.is_leaf = lens.is_leaf_op(op)
-    if kind == "op" and any(any(version.regions) for _, version in node.versions):
+    node.folds = kind != "closing" and any([any(version.regions) for _, version in node.versions])
+    if kind == "op" and node.folds:
         _read_regions(lens, node, op)
     return node
 
@@ -106,7 +114,7 @@ def free_values(lens: Lens, nodes: Sequence[Node]) -> dict[int, int]:
     defined = {value for node in nodes for value in node.outputs}
     free: dict[int, int] = {}
     for node in nodes:
-        if not (node.is_leaf and lens.chips):
+        if not (node.names_inputs or (node.is_leaf and lens.chips)):
             for _, when, value in node.inputs:
                 if value not in defined:
                     free[value] = free.get(value, 0) | when
@@ -121,7 +129,7 @@ def place_leaves(lens: Lens, nodes: Sequence[Node], borrowed: Iterable[int] = ()
     wanted: dict[int, int] = {}
     if not lens.chips:
         for node in nodes:
-            for _, when, value in node.inputs:
+            for _, when, value in () if node.names_inputs else node.inputs:
                 wanted[value] = wanted.get(value, 0) | when
     placed = []
     for value in filter(lens.is_leaf, borrowed):
@@ -137,6 +145,13 @@ def place_leaves(lens: Lens, nodes: Sequence[Node], borrowed: Iterable[int] = ()
         else:
             placed.append(node)
     return [node for node in placed if node.when]
+
+
+def _has_many_inputs(lens: Lens, node: Node) -> bool:
+    if len(node.inputs) <= MOST_WIRES:
+        return False
+    slots = {slot for slot, _, value in node.inputs if not (lens.chips and lens.is_leaf(value))}
+    return len(slots) > MOST_WIRES
 
 
 def _read_regions(lens: Lens, node: Node, op: Op) -> None:
@@ -161,7 +176,7 @@ def _read_regions(lens: Lens, node: Node, op: Op) -> None:
 
 def _group_node(lens: Lens, members: Item, when: int) -> Node:
     span = lens.span
-    node = Node("group", members[0], 0, members=members)
+    node = Node("group", members[0], 0, members=members, folds=True)
     inside = _hide(span, node, [], list(members))
     for id in members:
         for own, op in span.ops(id):

@@ -39,7 +39,8 @@ class Start(NamedTuple):
 class Stretch:
     start: Start
     items: Sequence[Item]
-    weight: int
+    rows: int
+    """Roughly how many nodes it will have, to guess its height by."""
     seen: set[int]
     """What was read to make it, and anything made from it."""
     opens: bool = False
@@ -134,30 +135,30 @@ def _cut(lens: Lens, start: Start, items: list[Item], first: int) -> Stretch:
     """End at the op that closes the longest shortcut, as a residual sum does: few values outlive it."""
     span = lens.span
     defined_at: dict[int, int] = {}
-    weight, longest, end, end_weight = 0, -1, first, 0
+    weight = rows = 0
+    longest, best = -1, (0, 0)
     for index in range(first, len(items)):
         versions = span.ops(items[index][0])
         op = versions[-1][1]
         if op.regions and len(items[index]) == 1 and lens.is_open(op):
-            size = _frame_size(lens, versions)
-            if size is None:
+            if (size := _frame_size(lens, versions)) is None:
                 return Stretch(
-                    start, items[first : max(index, first + 1)], weight or 1, span.seen, index == first
+                    start, items[first : max(index, first + 1)], rows, span.seen, opens=index == first
                 )
-            weight += size
+            weight, rows = weight + size, rows + size
         weight += 1
-        if op.operands:
+        if op.operands or not op.results:
+            rows += 1
             if weight >= SHORTEST:
-                reach = index - min([defined_at.get(value, index) for value in op.operands])
+                reach = index - min([defined_at.get(value, index) for value in op.operands], default=index)
                 if reach > longest:
-                    longest, end, end_weight = reach, index + 1, weight
+                    longest, best = reach, (index + 1, rows)
             for value in op.results:
                 defined_at[value.id] = index
         if weight >= LONGEST:
-            if longest < 0:
-                end, end_weight = index + 1, weight
-            return Stretch(start, items[first:end], end_weight, span.seen)
-    return Stretch(start, items[first:], weight, span.seen)
+            end, rows = best if longest >= 0 else (index + 1, rows)
+            return Stretch(start, items[first:end], rows, span.seen)
+    return Stretch(start, items[first:], rows, span.seen)
 
 
 def _frame_size(lens: Lens, versions: list[tuple[int, Op]]) -> int | None:

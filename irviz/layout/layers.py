@@ -32,13 +32,16 @@ def assign_layers(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequen
             outgoing[edge.source].append(edge)
     entering_depth = {net: ENTERING_DEPTH + age for age, net in enumerate(entering)}
 
-    order = list(_sources_first(incoming))
+    is_sorted = all(edge.source < edge.target for edge in edges if edge.target != OUTSIDE)
+    order = list(range(len(nodes)) if is_sorted else _sources_first(incoming, _cycle_closers(outgoing)))
     rows, depths = [0] * len(nodes), [0] * len(nodes)
     lowest: dict[int, int] = {}
+    written: dict[int, int] = {}
     unanchored = set()
     for index in order:
         node, row, depth, loose = nodes[index], 0, 0, True
         for edge in incoming[index]:
+            row = max(row, written.get(edge.net, 0))
             if edge.source == OUTSIDE:
                 depth, loose = max(depth, entering_depth[edge.net]), False
             else:
@@ -46,6 +49,7 @@ def assign_layers(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequen
                 loose = loose and edge.source in unanchored and len(outgoing[edge.source]) == 1
         if node.ordered:
             row = max([row, *(low for when, low in lowest.items() if when & node.when)])
+            written.update((edge.net, row + 1) for edge in incoming[index])
         rows[index], depths[index] = row + 1, depth + 1
         lowest[node.when] = max(lowest.get(node.when, 0), row + 1)
         if loose:
@@ -68,10 +72,9 @@ def assign_layers(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequen
     return Layers(rows, max(rows, default=0) + 1, edge_depths)
 
 
-def _sources_first(incoming: list[list[Edge]]) -> Iterator[int]:
+def _sources_first(incoming: list[list[Edge]], closers: set[tuple[int, int]]) -> Iterator[int]:
     """The given order, except that a node waits for its sources. In a cycle, the first node listed leads."""
     visited = [False] * len(incoming)
-    closers = _cycle_closers(incoming)
     for start in range(len(incoming)):
         if visited[start]:
             continue
@@ -88,17 +91,24 @@ def _sources_first(incoming: list[list[Edge]]) -> Iterator[int]:
                 yield path.pop()[0]
 
 
-def _cycle_closers(incoming: list[list[Edge]]) -> set[tuple[int, int]]:
-    """The edges that lead to an earlier node and lie on a cycle."""
-    pairs = [(edge.source, edge.target) for edges in incoming for edge in edges if edge.source != OUTSIDE]
-    backward = [(source, target) for source, target in pairs if source > target]
-    if not backward:
-        return set()
-    import networkx
-
-    components = networkx.strongly_connected_components(networkx.DiGraph(pairs))
-    component = {node: number for number, members in enumerate(components) for node in members}
-    return {(source, target) for source, target in backward if component[source] == component[target]}
+def _cycle_closers(outgoing: list[list[Edge]]) -> set[tuple[int, int]]:
+    """The edges that lead back to a node on the way there, walking from each node in order."""
+    closers = set()
+    on_path: dict[int, bool] = {OUTSIDE: False}
+    for start in range(len(outgoing)):
+        path = [] if start in on_path else [(start, iter(outgoing[start]))]
+        while path:
+            node, edges = path[-1]
+            on_path[node] = True
+            for edge in edges:
+                if edge.target not in on_path:
+                    path.append((edge.target, iter(outgoing[edge.target])))
+                    break
+                if on_path[edge.target]:
+                    closers.add((node, edge.target))
+            else:
+                on_path[path.pop()[0]] = False
+    return closers
 
 
 def _seat_loners(nodes: Sequence[Node], rows: list[int], loners: set[int]) -> None:

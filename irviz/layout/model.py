@@ -21,7 +21,7 @@ class Node(NamedTuple):
     axis: float = 0.0
     """Where its edges leave, from its left side, unless an incoming edge gives it a line to continue."""
     ordered: bool = False
-    """It stands below all the nodes listed before it, even those that no edge ties it to."""
+    """It stands below all the nodes listed before it, and above later ones that take one of its nets."""
 
 
 class Edge(NamedTuple):

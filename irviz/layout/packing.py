@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 NODE_MARGIN = 10.0
 LANE_MARGIN = 4.0
+LONG_TAIL = 1
+"""In rows, beyond the first."""
 
 Outline = dict[int, dict[int, tuple[float, float]]]
 """The left and right limits of what is in each row, for each set of moments."""
@@ -49,10 +51,11 @@ class _Chain:
     offset: float = 0.0
     """From the parent's axis: at first where it would like to be, then where it is."""
     on_left: bool = False
+    joins: bool = False
 
     def nearness(self) -> tuple[float, ...]:
         """Chains that end sooner, at a nearer port, or that began later, lie inside the others."""
-        return self.pieces[-1].bottom, abs(self.offset), -self.pieces[0].top
+        return self.pieces[-1].bottom, not self.joins, abs(self.offset), -self.pieces[0].top
 
 
 def pack(pieces: list[Piece]) -> None:
@@ -96,29 +99,38 @@ def _chains(pieces: list[Piece]) -> Iterator[_Chain]:
 
 def _hang(chains: list[_Chain]) -> _Chain:
     """Hang each chain on the one it flows into, else on one it comes from, else on the spine."""
-    chain_of = {piece: chain for chain in chains for piece in chain.pieces}
     spine = max(chains, key=lambda chain: sum(not piece.is_lane for piece in chain.pieces))
+    branches = [
+        part for chain in reversed(chains) if chain is not spine for part in _without_long_tail(chain)
+    ]
+    chain_of = {piece: chain for chain in (spine, *branches) for piece in chain.pieces}
     loose = []
-    for chain in reversed(chains):
+    for chain in branches:
         last = chain.pieces[-1]
-        joins = [
-            link for link in last.targets if link.other.top == last.bottom + 1 and not link.other.is_lane
-        ]
-        if chain is spine:
-            continue
-        if joins:
-            chain.offset, chain.on_left = joins[0].offset, joins[0].offset < 0
-            chain_of[joins[0].other].children.append(chain)
+        if join := next((link for link in last.targets if link.other.top == last.bottom + 1), None):
+            chain.offset, chain.on_left, chain.joins = join.offset, join.offset < 0, True
+            chain_of[join.other].children.append(chain)
         else:
-            chain.on_left = last.leaves or all(piece.is_lane for piece in chain.pieces)
+            # Side inputs mostly arrive on the right, so dead ends and ways out find more room on the left.
+            chain.on_left = last.leaves or any(piece.sources for piece in chain.pieces)
             loose.append(chain)
 
     hung = set(_family(spine))
     for chain in sorted(loose, key=lambda chain: chain.pieces[0].top):
-        sources = (chain_of[link.other] for piece in chain.pieces for link in piece.sources)
+        sources = (
+            chain_of[link.other] for piece in chain.pieces if not piece.leaves for link in piece.sources
+        )
         next((source for source in sources if source in hung), spine).children.append(chain)
         hung.update(_family(chain))
     return spine
+
+
+def _without_long_tail(chain: _Chain) -> list[_Chain]:
+    """A lane that goes far lies outside all it passes. Cut loose, it needn't drag its source out there too."""
+    *head, tail = chain.pieces
+    if head and tail.is_lane and tail.bottom - tail.top > LONG_TAIL and (tail.leaves or head[-1].targets):
+        return [_Chain([tail]), _Chain(head)]
+    return [chain]
 
 
 def _family(chain: _Chain) -> list[_Chain]:

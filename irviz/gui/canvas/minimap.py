@@ -1,5 +1,7 @@
 """The whole scope in a narrow strip, with the part in view and the place of the change."""
 
+import math
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QWidget
@@ -13,7 +15,7 @@ WIDTH = 52
 PADDING = 6
 MOST_DRAWN_BANDS = 8
 """A longer scope is shown as a mosaic of its ops' dialects, which needs no layout."""
-MOSAIC_ROW, MOSAIC_COLUMNS = 4, 5
+MOSAIC_ROW, MOSAIC_SAMPLES = 4, 11
 THINNEST_MARK = 4.0
 
 
@@ -81,7 +83,13 @@ class Minimap(QWidget):
         sheet, ratio = scene.sheet, self.devicePixelRatioF()
         is_short = len(sheet.stretches) <= MOST_DRAWN_BANDS
         is_laid_out = is_short and all(map(sheet.likely_band, range(len(sheet.stretches))))
-        wanted = sheet, is_laid_out and scene.marks, scene.view, self.size(), ratio
+        wanted = (
+            sheet,
+            scene.marks if is_laid_out else round(25 * math.log1p(scene.bounds.height)),
+            scene.view,
+            self.size(),
+            ratio,
+        )
         if wanted != self._pictured:
             self._pictured, self._picture = wanted, QPixmap(self.size() * ratio)
             self._picture.setDevicePixelRatio(ratio)
@@ -106,16 +114,14 @@ class Minimap(QWidget):
     def _paint_mosaic(self, painter: QPainter, scene: Scene) -> None:
         theme, sheet, length = scene.view.theme, scene.sheet, self._length(scene)
         module = sheet.trace.at(scene.marks.last)
-        width = (WIDTH - 2 * PADDING) / MOSAIC_COLUMNS
         colors: dict[str, QColor] = {}
         for row in range(0, int(length), MOSAIC_ROW):
             items = sheet.stretches[scene.band_at(row / length * scene.bounds.height)].items
-            sampled = [
-                items[(row + column * len(items) // MOSAIC_COLUMNS) % len(items)]
-                for column in range(MOSAIC_COLUMNS)
-                if items
-            ]
-            dialects = sorted(op.dialect for item in sampled if (op := module.find_op(item[0])))
+            sampled = map(
+                module.find_op, (item[0] for item in items[row % 3 :: len(items) // MOSAIC_SAMPLES + 1])
+            )
+            dialects = sorted(op.dialect for op in sampled if op and (op.operands or not op.results))
+            width = (WIDTH - 2 * PADDING) / max(len(dialects), 1)
             for column, dialect in enumerate(dialects):
                 if dialect not in colors:
                     colors[dialect] = QColor(theme.tint(category_hue(theme, dialect), 0.5))

@@ -28,7 +28,7 @@ def hit_test(scene: Scene, shown: int, x: float, y: float) -> Hit | None:
                 return Hit(node, chip.op or node.id, chip)
         in_title = 0 <= down <= cards.TITLE_HEIGHT
         if in_title or (down >= 0 and not is_ground):
-            on_fold_mark = in_title and across < cards.PADDING + cards.FOLD_MARK_WIDTH and cards.folds(node)
+            on_fold_mark = in_title and across < cards.PADDING + cards.FOLD_MARK_WIDTH and node.folds
             return Hit(node, _op_of(scene, node, shown), None, on_fold_mark)
     return None
 
