@@ -47,7 +47,7 @@ def _frame(drawing: Drawing, scale: float, transparent: bool) -> Image.Image:
     ink = Image.frombytes("RGBA", (painted.width(), painted.height()), bytes(painted.constBits()))
     # GIF has no partial transparency, so soft edges are blended with the background even when it is left out.
     flat = Image.alpha_composite(Image.new("RGBA", ink.size, drawing.background or "white"), ink)
-    frame = flat.convert("RGB").quantize(CLEAR, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    frame = flat.convert("RGB").quantize(CLEAR, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)
     if transparent:
         frame.paste(CLEAR, mask=ink.getchannel("A").point(lambda alpha: 0 if alpha else 255))
     return frame

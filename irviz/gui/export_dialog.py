@@ -180,6 +180,7 @@ class ExportDialog(QDialog):
 
     def _show_error(self, error: IrvizError) -> None:
         self._say(f"{error.file}: {error.message}" if error.file else error.message, "failure")
+        self.show()  # the window can copy without opening the dialog
 
     def _say(self, text: str, role: str = "muted") -> None:
         self.status.setText(text)

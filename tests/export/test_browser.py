@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from irviz.drawing.view import View
+from irviz.export.figures import step_figures
+from irviz.export.options import Options
+from irviz.export.writing import write_figures
+from tests.export.helpers import (
+    HOSTILE_MLIR,
+    HOSTILE_NAME,
+    chromium,
+    concat_trace,
+    evaluate,
+    needs_chromium,
+    recorded,
+)
+
+pytestmark = needs_chromium
+
+
+def export(trace, path, steps, **options):
+    return write_figures(step_figures(trace, steps, View(cropped=True)), path, Options(**options))[0]
+
+
+def test_svg_looks_the_same_in_a_browser_as_in_qt(tmp_path):
+    qt = Image.open(export(concat_trace(), tmp_path / "qt.png", [1], scale=2)).convert("L")
+    svg = export(concat_trace(), tmp_path / "step.svg", [1], scale=2)
+    chromium(svg, f"--screenshot={tmp_path / 'browser.png'}", f"--window-size={qt.width},{qt.height + 200}")
+    browser = Image.open(tmp_path / "browser.png").convert("L").crop((0, 0, *qt.size))
+    # In patches of about one letter: antialiasing evens out, and a missing or shifted label does not.
+    one, other = (np.asarray(image.reduce(12), int) for image in (qt, browser))
+    assert np.abs(one - other).max() < 32
+    assert np.abs(one - np.roll(other, 1, axis=1)).max() > 64
+
+
+def test_svg_labels_keep_their_width_in_any_font(tmp_path):
+    svg = export(concat_trace(), tmp_path / "step.svg", [1]).read_text()
+    page = tmp_path / "page.html"
+    page.write_text(f"<meta charset=utf-8><style>text {{ font-family: serif }}</style>{svg}")
+    widths = evaluate(
+        page,
+        """
+        const wanted = (text) => text.textContent.length * text.getAttribute("font-size") * 0.6;
+        const words = [...document.querySelectorAll("text")].filter((text) => text.textContent.length > 1);
+        return words.map((text) => [text.getBBox().width, wanted(text)]);
+        """,
+    )
+    assert len(widths) > 20
+    assert [actual for actual, _ in widths] == pytest.approx([wanted for _, wanted in widths], abs=2.5)
+
+
+def test_the_page_steps_by_keys_clicks_and_address(tmp_path):
+    seen = evaluate(
+        export(concat_trace(), tmp_path / "steps.html", [1, 2, 3, 4]),
+        """
+        const one = (selector) => document.querySelector(selector);
+        const step = () => Number(one("main").textContent.match(/step (\\d+)/)[1]);
+        const after = (act) => new Promise((done) => { act(); setTimeout(() => done(step()), 50); });
+        const press = (key) => after(() => dispatchEvent(new KeyboardEvent("keydown", {key})));
+        const click = (selector) => after(() => one(selector).click());
+        const keys = [];
+        for (const key of ["ArrowLeft", "ArrowRight", "ArrowRight", "ArrowLeft", "End", "ArrowRight", "Home"])
+          keys.push(await press(key));
+        const text = [one("del").textContent, one("ins").textContent];
+        const clicks = [await click("#next"), await click("[value='4']")];
+        const address = [location.hash, await after(() => { location.hash = "#step-3"; })];
+        return {keys, text, clicks, address, fetched: performance.getEntriesByType("resource").length};
+        """,
+    )
+    assert seen["keys"] == [1, 2, 3, 2, 4, 4, 1]
+    assert seen["clicks"] == [2, 4]
+    assert seen["address"] == ["#step-4", 3]
+    assert "%body = tosa.concat %head, %lower" in seen["text"][0]
+    assert "%top, %upper, %lower" in seen["text"][1]
+    assert seen["fetched"] == 0
+
+
+def test_markup_in_names_stays_text_in_the_page(tmp_path):
+    trace = recorded(HOSTILE_MLIR, "private/<img src=x>&amp;$title.mlir")
+    page = export(trace, tmp_path / "steps.html", [1])
+    seen = evaluate(
+        page,
+        """const text = (selector) => document.querySelector(selector).textContent;
+        return [text("h1"), text("main"), text("pre"), document.querySelectorAll("img, b, i").length];""",
+    )
+    assert seen[0] == "<img src=x>&amp;$title.mlir"
+    assert HOSTILE_NAME in seen[1]
+    assert "</template><img src=x>" in seen[2]
+    assert seen[3] == 0
+    assert "private" not in page.read_text()

@@ -1,0 +1,137 @@
+import os
+
+import pytest
+from PIL import Image
+
+from irviz.cli import main
+from irviz.trace import storage
+from tests.export.helpers import concat_trace, svg_texts
+from tests.support import SAMPLES, irviz
+
+CONCAT, PACK, TRANSFORMER = (SAMPLES / f"{name}.mlir" for name in ("concat", "pack", "transformer"))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """A trace of four steps, which needs no compiler to be started for each test."""
+    storage.save([concat_trace()], tmp_path / "concat.irtrace")
+    return tmp_path / "concat.irtrace"
+
+
+@pytest.fixture
+def drawn(capsys):
+    def text_of_picture(*arguments):
+        assert main(["export", *map(str, arguments), "-o", "-"]) == 0
+        return " ".join(svg_texts(capsys.readouterr().out))
+
+    return text_of_picture
+
+
+def test_png_needs_no_display(tmp_path):
+    unset = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    environment = {name: value for name, value in os.environ.items() if name not in unset}
+    done = irviz("export", CONCAT, "--step", "1", "-o", tmp_path / "a.png", env=environment)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert Image.open(tmp_path / "a.png").convert("L").getextrema()[0] < 80
+
+
+@pytest.mark.parametrize("format", ["html", "dot"])
+def test_the_same_input_gives_the_same_bytes(format):
+    """The page holds the SVG of each step."""
+    arguments = "export", TRANSFORMER, "--step", "22-24", "--format", format, "-o", "-"
+    arguments += ("--combine",) * (format == "dot")
+    one, other = (irviz(*arguments, env={**os.environ, "PYTHONHASHSEED": seed}).stdout for seed in "12")
+    assert one == other
+    assert "generic" in one
+
+
+def test_without_a_step_it_draws_the_graph_and_runs_nothing(drawn):
+    text = drawn(CONCAT, "-p", "no-such-pass", "--function", "mixed_axes")
+    assert "%features" in text
+    assert "Before" not in text and "%page" not in text
+
+
+def test_the_picture_is_of_the_first_module_that_has_the_step(drawn, tmp_path):
+    first, idle, *_ = CONCAT.read_text().split("// -----")
+    (tmp_path / "a.mlir").write_text(f"{idle}// -----\n{first}")
+    assert "@same_axis" in drawn(tmp_path / "a.mlir", "--step", "1")
+    assert "@same_axis" in drawn(tmp_path / "a.mlir", "--step", "last")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "present", "absent"),
+    [
+        ("--step last", "step 4 ", "step 1 "),
+        ("--step 2", "%head", "%page"),
+        ("--step 2 --no-crop", "%page", "step 1 "),
+        ("--step 2 --graph", "%page", "%head"),
+        ("--step all --combine", "steps 1 to 4", "step 4 "),
+        ("--step 1,3-last --stack", "step 3 ", "step 2 "),
+        ("--step 1 --merged", "step 1 ", "Before"),
+    ],
+)
+def test_choosing_steps(drawn, saved, arguments, present, absent):
+    text = drawn(saved, *arguments.split())
+    assert present in text
+    assert absent not in text
+
+
+def test_a_range_lists_the_files_that_it_wrote(saved, tmp_path, capsys):
+    assert main(["export", str(saved), "--step", "2-3", "-o", str(tmp_path / "a.svg")]) == 0
+    assert capsys.readouterr().out.split() == [str(tmp_path / "a-2.svg"), str(tmp_path / "a-3.svg")]
+
+
+def test_a_page_has_every_step_unless_told_otherwise(saved, tmp_path):
+    assert main(["export", str(saved), "-o", str(tmp_path / "a.html")]) == 0
+    assert (tmp_path / "a.html").read_text().count("<template>") == 4
+
+
+def test_a_selection_is_a_name_a_line_or_a_search(drawn):
+    lines = TRANSFORMER.read_text().splitlines()
+    line = next(number for number, text in enumerate(lines, 1) if "linalg.softmax" in text)
+    near = drawn(TRANSFORMER, "--select", "%attention")
+    assert near == drawn(TRANSFORMER, "--select", line) == drawn(TRANSFORMER, "--select", "op:softmax")
+    assert "%context" in near and "%attended" not in near
+    assert "%attended" in drawn(TRANSFORMER, "--select", "%attention", "--distance", "2")
+    assert "%context" not in drawn(TRANSFORMER, "--select", "%attention", "--distance", "0")
+
+
+def test_unfolding_shows_the_body_of_a_generic(drawn):
+    assert "%product" not in drawn(SAMPLES / "matmuls.mlir")
+    assert "%product" in drawn(SAMPLES / "matmuls.mlir", "--unfold")
+
+
+def test_diagrams_of_an_op_and_of_a_step(drawn):
+    assert "d1%32" in drawn(PACK, "--select", "%tiles", "--diagram")
+    assert "Same layout" in drawn(PACK, "--step", "1", "--diagram")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o a.jpg", "end it with one of .svg"),
+        ("-o a.svg --step 5", "there is no step 5: the last is 4"),
+        ("-o a.svg --select %nothing", "no op matches '%nothing'"),
+        ("-o a.svg --diagram", "add --select or --step"),
+        ("-o a.svg --select op:return --diagram", "func.return has no dimension diagram"),
+        ("-o a.dot --select %head --diagram", "DOT holds graphs only"),
+        ("-o a.gif --stack", "not in GIF"),
+        ("-o a.png --scale 0", "positive number"),
+        ("-o - --step all", "4 steps make 4 files"),
+    ],
+)
+def test_a_wrong_call_is_explained_and_writes_nothing(
+    saved, tmp_path, monkeypatch, capsys, arguments, message
+):
+    monkeypatch.chdir(tmp_path)
+    assert main(["export", str(saved), *arguments.split()]) == 2
+    assert message in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == [saved]
+
+
+def test_what_could_be_read_is_drawn_despite_an_error(tmp_path, capsys):
+    (tmp_path / "a.mlir").write_text("func.func @f() {\n %y = arith.negf %missing : f32\n return\n}")
+    assert main(["export", str(tmp_path / "a.mlir"), "-o", "-"]) == 1
+    printed = capsys.readouterr()
+    assert "a.mlir:2:" in printed.err
+    assert "negf" in printed.out

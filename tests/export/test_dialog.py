@@ -1,0 +1,135 @@
+import pytest
+from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from irviz.drawing.theme import DARK
+from irviz.drawing.view import View
+from irviz.export.figures import step_figures
+from irviz.export.options import Options
+from irviz.export.writing import write_figures
+from irviz.gui.export_dialog import ExportDialog
+from tests.export.helpers import concat_trace, read, svg_texts
+
+
+@pytest.fixture
+def window(qtbot):
+    window = QWidget()
+    window.resize(300, 200)
+    window.setStyleSheet("background: #123456")
+    qtbot.addWidget(window)
+    yield window
+    QGuiApplication.clipboard().clear()
+
+
+@pytest.fixture
+def dialog(qtbot, window):
+    trace = concat_trace()
+    [change] = step_figures(trace, [1], View())
+    dialog = ExportDialog(trace, 0, 1, change.view, [trace.step(1).root], window)
+    dialog.open()
+    yield dialog
+    qtbot.waitUntil(lambda: not dialog.worker.busy)
+
+
+@pytest.fixture
+def choose(qtbot, dialog):
+    def choose(**choices):
+        for name, value in choices.items():
+            box = getattr(dialog.form, name)
+            assert box.findData(value) >= 0
+            box.setCurrentIndex(box.findData(value))
+        qtbot.waitUntil(lambda: not dialog.worker.busy)
+
+    return choose
+
+
+def offered(box):
+    return [box.itemData(index) for index in range(box.count())]
+
+
+def save_as(dialog, qtbot, path):
+    qtbot.mouseClick(dialog.save_button, Qt.MouseButton.LeftButton)
+    chooser = dialog.findChildren(QFileDialog)[-1]
+    chooser.fileSelected.emit(str(path))
+    chooser.close()
+    qtbot.waitUntil(lambda: not dialog.worker.busy)
+
+
+def test_the_preview_follows_the_choices(dialog, choose):
+    choose(theme="dark")
+    assert dialog.preview.picture.image.pixelColor(0, 0).name() == DARK.background
+    dialog.form.transparent.click()
+    choose()
+    assert dialog.preview.picture.image.pixelColor(0, 0).alpha() == 0
+    choose(format="dot")
+    assert dialog.preview.currentWidget().toPlainText().startswith("digraph")
+
+
+def test_every_offer_can_be_previewed(dialog, choose):
+    assert len(offered(dialog.form.subject)) == 7
+    for subject in offered(dialog.form.subject):
+        choose(subject=subject)
+        for format in offered(dialog.form.format):
+            choose(format=format)
+            assert dialog.status.text().endswith(("pixels", "Graphviz")), (subject, format)
+
+
+def test_a_plain_file_offers_only_what_it_has(qtbot):
+    dialog = ExportDialog(read("func.func @f() { return }"), 0, 0, View())
+    qtbot.addWidget(dialog)
+    qtbot.waitUntil(lambda: not dialog.worker.busy)
+    assert offered(dialog.form.subject) == ["graph"]
+
+
+def test_saving_writes_what_the_command_line_would(dialog, qtbot, tmp_path):
+    with qtbot.waitSignal(dialog.exported) as said:
+        save_as(dialog, qtbot, tmp_path / "a.svg")
+    [expected] = write_figures(
+        step_figures(concat_trace(), [1], View(cropped=True)), tmp_path / "b.svg", Options()
+    )
+    assert (tmp_path / "a.svg").read_bytes() == expected.read_bytes()
+    assert said.args == [f"Saved {tmp_path / 'a.svg'}"]
+    assert not dialog.isVisible()
+
+
+@pytest.mark.parametrize(("answer", "files"), [("No", 1), ("Yes", 4)])
+def test_numbered_files_are_replaced_only_with_consent(
+    dialog, choose, qtbot, tmp_path, monkeypatch, answer, files
+):
+    (tmp_path / "a-2.svg").write_text("old")
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton[answer])
+    choose(subject="steps")
+    assert not dialog.copy_button.isEnabled()
+    save_as(dialog, qtbot, tmp_path / "a.svg")
+    assert len(list(tmp_path.iterdir())) == files
+    assert ((tmp_path / "a-2.svg").read_text() == "old") == (answer == "No")
+
+
+def test_the_whole_window(dialog, choose, qtbot, tmp_path):
+    choose(subject="window")
+    save_as(dialog, qtbot, tmp_path / "a.png")
+    image = Image.open(tmp_path / "a.png").convert("RGB")
+    assert (image.size, image.getpixel((590, 390))) == ((600, 400), (0x12, 0x34, 0x56))
+
+
+def test_copying_offers_both_pixels_and_svg(dialog, qtbot):
+    with qtbot.waitSignal(dialog.exported):
+        qtbot.mouseClick(dialog.copy_button, Qt.MouseButton.LeftButton)
+    clipboard = QGuiApplication.clipboard()
+    assert clipboard.image().width() > 500
+    assert "Before" in svg_texts(bytes(clipboard.mimeData().data("image/svg+xml")))
+
+
+def test_a_failure_is_shown_as_plain_text_and_the_dialog_stays(dialog, qtbot, tmp_path):
+    save_as(dialog, qtbot, tmp_path / "<b>missing" / "a.svg")
+    assert "<b>missing" in dialog.status.text() and "cannot write" in dialog.status.text()
+    assert dialog.status.textFormat() == Qt.TextFormat.PlainText
+    assert dialog.isVisible()
+
+
+def test_too_large_a_scale_is_explained_before_saving(dialog, choose):
+    dialog.form.scale.setValue(32)
+    choose(format="png")
+    assert "Use a scale of at most" in dialog.status.text()
