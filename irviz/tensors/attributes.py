@@ -6,18 +6,19 @@ from functools import lru_cache
 from irviz.ir import Module, Op
 from irviz.tensors.constants.constant import SHORT_TEXT
 from irviz.tensors.constants.search import constant_value
-from irviz.text.brackets import closing, split_top_level
+from irviz.text.brackets import closing, group_end, split_top_level
 
 Size = int | str
 """A number, or the name of the value that gives it when the program runs: `%n`, or `?` if unknown."""
 
 _DYNAMIC = -(2**63)
 """Stands, in a `static_…` attribute, for the next operand."""
-_MAX_LIST = 256
 _ALIAS = re.compile(r"#[\w$-]+(?![\w$.<-])")
 _TYPE = re.compile(r"^\s*array<\s*\w+|:\s*(?:[su]?i\d+|index|(?:tensor|vector)<[^>]*>)")
 _SPLAT = re.compile(r"dense<(-?\d{1,19})>\s*:\s*\w+<(\d{1,2})x\w+>")
 _ENTRY = re.compile(r"%[\w$.-]+(?:#\d+)?|-?\d{1,19}")
+_LANDMARK = re.compile(r"[\[{<:]")
+_OPENING = re.compile(r"\[|[\w#.]+<")
 _WORD = re.compile(r"[^\s,:}]*")
 
 
@@ -36,7 +37,7 @@ def attribute(module: Module, op: Op, *names: str) -> str | None:
 
     Clauses are `name = value`, `name(value)` and `name [value]`.
     """
-    if (found := op.attribute(*names)) is not None:
+    if (found := op.attribute(*names)) is not None or not names:
         return found
     text = written(module, op)
     return next((clause for name in names if name in text and (clause := _clause(text, name))), None)
@@ -74,15 +75,16 @@ def mixed_sizes(module: Module, op: Op, *names: str) -> list[tuple[Size, ...]] |
 def bracketed(module: Module, op: Op) -> list[str]:
     """The `[…]` lists that custom syntax writes without a name, such as a slice's offsets and sizes."""
     text, lists, position = written(module, op), [], 0
-    while (mark := re.compile(r"[\[{<:]").search(text, position)) and mark[0] != ":":
-        position = max(closing(text, mark.start()), mark.start()) + 1
+    while (mark := _LANDMARK.search(text, position)) and mark[0] != ":":
+        position = group_end(text, mark.start())
         if mark[0] == "[":
             lists.append(text[mark.start() : position])
     return lists
 
 
-def list_items(text: str) -> list[str]:
-    return [item.strip() for item in split_top_level(text.strip()[1:-1]) if item.strip()]
+@lru_cache(maxsize=4096)
+def list_items(text: str) -> tuple[str, ...]:
+    return tuple(split_top_level(text.strip()[1:-1]))
 
 
 def value_name(module: Module, value: int) -> str:
@@ -97,10 +99,9 @@ def value_sizes(module: Module, value: int) -> tuple[Size, ...]:
     sizes: list[Size] = []
     for each in values:
         constant = constant_value(module, each)
-        if constant and constant.count <= _MAX_LIST and constant.storage != "elided" and not constant.problem:
-            sizes += (item if isinstance(item, int) else "?" for item in constant.items())
-        else:
-            sizes.append(value_name(module, each))
+        sizes += (
+            constant.integers if constant and constant.integers is not None else [value_name(module, each)]
+        )
     return tuple(sizes)
 
 
@@ -118,7 +119,7 @@ def _clause(text: str, name: str) -> str | None:
     at = start.end()
     if text.startswith("(", at):
         return text[at + 1 : closing(text, at)]
-    if bracket := re.compile(r"\[|[\w#.]+<").match(text, at):
+    if bracket := _OPENING.match(text, at):
         return text[at : closing(text, bracket.end() - 1) + 1]
     word = _WORD.match(text, at)
     return word[0] if word else None

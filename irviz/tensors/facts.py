@@ -14,7 +14,7 @@ from irviz.tensors.elements import item_json
 from irviz.tensors.indexing import bodies
 from irviz.tensors.indexing.loops import STRUCTURED, LoopNest, loop_nest
 from irviz.tensors.layouts.indices import follow
-from irviz.tensors.layouts.ops import rearrangement
+from irviz.tensors.layouts.ops import RESHAPES, rearrangement
 from irviz.tensors.layouts.rearrangement import Rearrangement
 from irviz.tensors.shapes import elide
 
@@ -66,6 +66,8 @@ def facts(module: Module, op: Op) -> dict[str, object]:
 def node_notes(module: Module, op: Op) -> list[str]:
     """The few short things worth showing on the op's node."""
     notes = [constant.preview for constant in constants_of(module, op).values()][:2]
+    if op.name in RESHAPES:
+        return notes  # its shapes say it all
     if moved := rearrangement(module, op):
         notes += (
             [f"{moved.kind} {' '.join(moved.notes)}".strip()] if op.name == "linalg.generic" else moved.notes
@@ -109,7 +111,7 @@ def _constant_facts(constant: Constant) -> dict[str, object]:
 def _indexing_facts(nest: LoopNest) -> dict[str, object]:
     return {
         "einsum": nest.einsum,
-        "loops": [loop._asdict() for loop in nest.loops],
+        "loops": [{"letter": letter, "kind": kind, "extent": extent} for letter, kind, extent in nest.loops],
         "arithmetic": nest.arithmetic,
     }
 

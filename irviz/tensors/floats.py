@@ -42,14 +42,13 @@ def float_width(name: str) -> int:
 
 def float_dtype(name: str) -> Any | None:
     """The numpy dtype with this format's bits, where there is one."""
-    import ml_dtypes
     import numpy as np
 
-    if name in _NATIVE:
-        return np.dtype(_NATIVE[name])
-    if name == "bf16":
-        return np.dtype(ml_dtypes.bfloat16)
-    return np.dtype(getattr(ml_dtypes, _SMALL[name])) if name in _SMALL else None
+    if name == "bf16" or name in _SMALL:
+        import ml_dtypes
+
+        return np.dtype(getattr(ml_dtypes, _SMALL.get(name, "bfloat16")))
+    return np.dtype(_NATIVE[name]) if name in _NATIVE else None
 
 
 def from_bits(name: str, bits: int) -> float:

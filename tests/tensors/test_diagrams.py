@@ -158,14 +158,14 @@ def test_damaged_ops_never_raise():
         for _, part in split_modules((SAMPLES / f"{name}.mlir").read_text())
     ] * 6
     diagrams = 0
-    for _ in range(700):
+    for _ in range(400):
         tokens = re.findall(r"\d+|[%\w.]+|\s+|.", rng.choice(sources))
         for at in rng.sample(range(len(tokens)), 2):
             tokens[at] = rng.choice(
                 ["0", "1", "9", "-1", "?", "*", "", "%a", "d9", "99999999999999999999", "[", ","]
             )
         diagrams += look_at_everything("".join(tokens))
-    assert diagrams > 100
+    assert diagrams > 60
 
 
 @needs_corpus

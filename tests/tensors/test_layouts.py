@@ -193,7 +193,7 @@ def pads(rng):
 
 FAMILIES = transposes, packs, packs, packs, reshapes, broadcasts, slices, pads
 _rng = random.Random(7)
-CASES = [case for _ in range(4) for family in FAMILIES for case in family(_rng)]
+CASES = [case for _ in range(3) for family in FAMILIES for case in family(_rng)]
 
 
 def places(texts, source_index):

@@ -1,7 +1,5 @@
 """The inspector's tensor panel: a column of cards about the selected op and the current step."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from irviz.drawing.diagrams import op_diagrams, step_diagrams
@@ -9,13 +7,10 @@ from irviz.drawing.diagrams.sizes import draw_sizes
 from irviz.drawing.shapes import Drawing
 from irviz.drawing.theme import Theme
 from irviz.gui import plain
+from irviz.gui.tensors.constant_view import ConstantView
 from irviz.gui.tensors.drawing_view import DrawingView
-from irviz.tensors.constants.constant import Constant
 from irviz.tensors.constants.search import constants_of
 from irviz.trace import Trace
-
-if TYPE_CHECKING:
-    from irviz.gui.tensors.constant_view import ConstantView
 
 
 class Card(QWidget):
@@ -35,22 +30,23 @@ class TensorPanel(QWidget):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.drawings: list[Drawing] = []
-        self.constant_view: ConstantView | None = None
-        self._has_constants = False
+        self.constant_view = ConstantView()
         self._cards: list[Card] = []
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.setSpacing(8)
+        self._column.addWidget(self.constant_view)
         self._column.addStretch()
+        self.constant_view.hide()
 
     @property
     def is_empty(self) -> bool:
-        return not (self.drawings or self._has_constants)
+        return not self.drawings and self.constant_view.isHidden()
 
     @property
     def settled(self) -> bool:
         """No constant is still being read or saved."""
-        return self.constant_view is None or self.constant_view.settled
+        return self.constant_view.settled
 
     def show_op(self, trace: Trace, step: int, op_id: int, theme: Theme) -> None:
         """The op at this step, or just before it if the step erased it. With op 0, only the step."""
@@ -64,8 +60,10 @@ class TensorPanel(QWidget):
         self._show_drawings(
             of_step + of_op if any(op_id in ids for ids in changes) else of_op + of_step, theme
         )
-        constants = constants_of(module, op) if op else {}
-        self._show_constants({name: each for name, each in constants.items() if each.form != "scalar"}, theme)
+        found = constants_of(module, op) if op else {}
+        constants = {name: constant for name, constant in found.items() if constant.form != "scalar"}
+        self.constant_view.setVisible(bool(constants))
+        self.constant_view.show_constants(constants, theme)
 
     def _show_drawings(self, drawings: list[Drawing], theme: Theme) -> None:
         self.drawings = drawings
@@ -77,15 +75,3 @@ class TensorPanel(QWidget):
         for card, drawing in zip(self._cards, drawings, strict=False):
             card.title.setText(drawing.title)
             card.view.show_drawing(drawing, theme)
-
-    def _show_constants(self, constants: dict[str, Constant], theme: Theme) -> None:
-        self._has_constants = bool(constants)
-        if constants and self.constant_view is None:
-            # Not before it is needed: it loads ml_dtypes and makes a dozen widgets.
-            from irviz.gui.tensors.constant_view import ConstantView
-
-            self.constant_view = ConstantView()
-            self._column.insertWidget(0, self.constant_view)
-        if self.constant_view:
-            self.constant_view.setVisible(bool(constants))
-            self.constant_view.show_constants(constants, theme)

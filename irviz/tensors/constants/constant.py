@@ -21,6 +21,7 @@ _COMPOUND = re.compile(r'"(?:[^"\\]++|\\.)*+"|\([^()]*\)')
 _NOT_NESTING = re.compile(r"[^\[\],]+")
 _SPARSE = re.compile(r"\s*([\[\]\d\s,]*\]|\d+)\s*,\s*")
 _PREVIEW_WIDTH = 24
+_MAX_SETTING = 32
 
 Storage = Literal["single", "list", "hex", "sparse", "elided"]
 
@@ -62,6 +63,14 @@ class Constant:
             return tuple(islice(self.items(), FIRST))
         except BadData:
             return ()
+
+    @cached_property
+    def integers(self) -> tuple[int, ...] | None:
+        """All the elements, if they are few enough to be an op's setting, and are integers."""
+        if self.count > _MAX_SETTING or self.storage == "elided" or self.problem:
+            return None
+        integers = tuple(item for item in self.items() if isinstance(item, int))
+        return integers if len(integers) == self.count else None
 
     @cached_property
     def splat(self) -> bool:

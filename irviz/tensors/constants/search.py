@@ -23,7 +23,6 @@ _ALIGNMENT = len("0x") + 8
 
 _VALUE_NAMES = ("value", "values", "initial_value")
 _BOOKKEEPING = re.compile(r"\w*[sS]egment_?[sS]izes|static_\w+|mask_dim_sizes")
-_MAX_SETTING = 32
 
 _resources: WeakKeyDictionary[History, dict[str, tuple[int, int]]] = WeakKeyDictionary()
 
@@ -58,10 +57,8 @@ def _is_setting(op: Op, name: str, constant: Constant) -> bool:
         return False
     if _BOOKKEEPING.fullmatch(name):
         return True
-    of_indices = constant.element.name == "i64" or (
-        constant.form == "array" and constant.element.kind != "float"
-    )
-    return bool(op.operands) and of_indices and constant.count <= _MAX_SETTING
+    like_indices = constant.element.name == "i64" or constant.form == "array"
+    return bool(op.operands) and like_indices and constant.integers is not None
 
 
 def _unnamed(module: Module, op: Op) -> dict[str, Constant]:

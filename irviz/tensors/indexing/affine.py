@@ -21,8 +21,7 @@ class AffineMap(NamedTuple):
     @property
     def positions(self) -> tuple[int | None, ...]:
         """The dimension that each result is; None for a constant or a compound expression."""
-        bare = map(_BARE_DIM.fullmatch, self.results)
-        return tuple(int(dim[1]) if dim else None for dim in bare)
+        return _positions(self.results)
 
 
 def parse_map(text: str) -> AffineMap | None:
@@ -48,3 +47,8 @@ def parse_maps(text: str) -> tuple[AffineMap, ...] | None:
 
 def map_of(dims: int, positions: list[int]) -> AffineMap:
     return AffineMap(dims, 0, tuple(f"d{position}" for position in positions))
+
+
+@lru_cache(maxsize=1024)
+def _positions(results: tuple[str, ...]) -> tuple[int | None, ...]:
+    return tuple(int(dim[1]) if dim else None for dim in map(_BARE_DIM.fullmatch, results))

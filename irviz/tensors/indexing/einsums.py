@@ -23,6 +23,7 @@ _SPARE_LETTERS = "ijklpqrstuvwxyzacefgh"
 _OPERATORS = {" floordiv ": "/", " ceildiv ": "⌈/⌉", " mod ": "%", "*": "·", " ": ""}
 
 
+@lru_cache(maxsize=64)
 def maps_of(einsum: str) -> tuple[AffineMap, ...]:
     """The maps of `mk,kn→mn`, with the loops in linalg's order: the result's, then the reduced ones."""
     operands = re.split("[,→]", einsum)
@@ -30,6 +31,7 @@ def maps_of(einsum: str) -> tuple[AffineMap, ...]:
     return tuple(map_of(len(letters), [letters.index(letter) for letter in each]) for each in operands)
 
 
+@lru_cache(maxsize=1024)
 def classify(maps: tuple[AffineMap, ...]) -> str:
     """A key of `CLASSES`, or `other`."""
     return next((name for name, einsum in CLASSES.items() if _bind(maps, einsum)), "other")
@@ -43,7 +45,7 @@ def loop_letters(maps: tuple[AffineMap, ...], contracts: bool) -> tuple[str, ...
     if (name := classify(maps)) != "other":
         letters = _bind(maps, CLASSES[name])
     elif bound := _bind(maps, BATCH_REDUCE):
-        letters = dict(bound)
+        letters = bound
     elif contracts and len(maps) == 3:
         indexed = [map.positions for map in maps]
         roles = {loop: _ROLES.get(tuple(i for i in range(3) if loop in indexed[i]), "") for loop in loops}
@@ -77,7 +79,6 @@ def einsum(maps: tuple[AffineMap, ...], letters: tuple[str, ...], inputs: int) -
     return f"{','.join(operands[:inputs])}→{','.join(operands[inputs:])}"
 
 
-@lru_cache(maxsize=4096)
 def _bind(maps: tuple[AffineMap, ...], einsum: str) -> dict[int, str]:
     """The letter of each loop, if the maps are this einsum under some binding of its letters; else empty."""
     operands = re.split("[,→]", einsum)

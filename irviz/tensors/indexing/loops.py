@@ -112,7 +112,7 @@ def loop_nest(module: Module, op: Op) -> LoopNest | None:
     if op.name in _GENERIC:
         names = bodies.body_ops(module, op)
         inputs = max(len(maps) - (len(bodies.yielded_values(module, op)) or 1), 0)
-        contracts = bodies.multiplies_and_adds(module, op)
+        contracts = len(maps) == 3 and bodies.multiplies_and_adds(module, op)
         body, arithmetic = bodies.summary(names), bodies.arithmetic(names)
     elif op.name == "vector.contract":
         contracts = "add" in (op.attribute("kind") or "add")

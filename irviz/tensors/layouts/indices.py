@@ -7,6 +7,7 @@ the chain's first operand, so two chains with the same last expressions give the
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from irviz.tensors.attributes import Size
@@ -22,11 +23,12 @@ class Index(NamedTuple):
     """The first operand's dimension that this one mainly comes from."""
 
 
-def initial_indices(shape: Shape) -> list[Index]:
-    return [Index(f"d{dim}", dim) for dim in range(len(shape.dims or ()))]
+def initial_indices(shape: Shape) -> tuple[Index, ...]:
+    return tuple(Index(f"d{dim}", dim) for dim in range(len(shape.dims or ())))
 
 
-def follow(moved: Rearrangement, indices: Sequence[Index] | None = None) -> list[Index]:
+@lru_cache(maxsize=1024)
+def follow(moved: Rearrangement, indices: tuple[Index, ...] = ()) -> tuple[Index, ...]:
     """The index of each of the result's dimensions, given those of the source's."""
     indices = indices or initial_indices(moved.source)
     found: dict[int, Index] = {}
@@ -36,7 +38,7 @@ def follow(moved: Rearrangement, indices: Sequence[Index] | None = None) -> list
         if link.targets:
             results = _linked(link, texts, moved.source.dims or (), moved.result.dims or ())
             found.update((dim, Index(text, origin)) for dim, text in zip(link.targets, results, strict=True))
-    return [found[dim] for dim in sorted(found)]
+    return tuple(found[dim] for dim in sorted(found))
 
 
 def _linked(link: Link, texts: list[str], source: Dims, result: Dims) -> list[str]:

@@ -62,6 +62,7 @@ _OPS: dict[Callable[[ShapedOp], Rearrangement], str] = {
     slicing.torch_pad: "torch.aten.constant_pad_nd",
 }
 READERS = {name: read for read, names in _OPS.items() for name in names.split()}
+RESHAPES = frozenset((_OPS[reshaping.reshape] + _OPS[reshaping.reassociate]).split())
 
 
 def rearrangement(module: Module, op: Op) -> Rearrangement | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from irviz.tensors.attributes import (
     Size,
@@ -97,8 +98,12 @@ def pack(op: ShapedOp) -> Rearrangement:
 
 
 def _permuted(op: ShapedOp, permutation: Sequence[int]) -> Rearrangement:
-    links = [Link((source,), (target,)) for target, source in enumerate(permutation)]
-    return op.made("transpose", links, note("perm", permutation))
+    return op.made("transpose", *_permutation(tuple(permutation)))
+
+
+@lru_cache(maxsize=256)
+def _permutation(order: tuple[int, ...]) -> tuple[tuple[Link, ...], str]:
+    return tuple(Link((source,), (target,)) for target, source in enumerate(order)), note("perm", order)
 
 
 def _pads(op: ShapedOp, tiles: Sequence[Size]) -> bool:

@@ -53,11 +53,16 @@ class Rearrangement(NamedTuple):
 
     @property
     def is_consistent(self) -> bool:
-        sources = sorted(dim for link in self.links for dim in link.sources)
-        targets = sorted(dim for link in self.links for dim in link.targets)
-        return [sources, targets] == [
-            list(range(len(side.dims or ()))) for side in (self.source, self.result)
-        ]
+        return _ranks(self.links) == (len(self.source.dims or ()), len(self.result.dims or ()))
+
+
+@lru_cache(maxsize=1024)
+def _ranks(links: tuple[Link, ...]) -> tuple[int, int] | None:
+    """Of the two sides; None unless each of their dimensions is linked exactly once."""
+    sources = sorted(dim for link in links for dim in link.sources)
+    targets = sorted(dim for link in links for dim in link.targets)
+    complete = sources == list(range(len(sources))) and targets == list(range(len(targets)))
+    return (len(sources), len(targets)) if complete else None
 
 
 def note(name: str, sizes: Sequence[Size]) -> str:

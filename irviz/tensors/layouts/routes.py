@@ -48,7 +48,7 @@ class Route(NamedTuple):
         return self.stages[-1].moved.result if self.stages else self.shape
 
     @property
-    def indices(self) -> list[list[Index]]:
+    def indices(self) -> list[tuple[Index, ...]]:
         """The source's indices, then those after each stage."""
         rows = [initial_indices(self.shape)]
         for stage in self.stages:
