@@ -1,12 +1,12 @@
 """The size of a node, and the places of its text, ports and chips. All is measured from its top left."""
 
-from collections.abc import Container
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from irviz.drawing.captions import Chip, Face, chips, faces
 from irviz.drawing.shapes import text_width
 from irviz.graph.lens import Lens
-from irviz.graph.nodes import Input, Node
+from irviz.graph.nodes import Input, Node, Whens
 
 TITLE_SIZE, NOTE_SIZE, TYPE_SIZE, CHIP_SIZE = 12, 10, 11, 10
 PADDING = 10.0
@@ -44,42 +44,62 @@ class Card(NamedTuple):
     chips: list[ChipBox]
 
 
-def measure(lens: Lens, node: Node, wired: Container[int], merged: bool) -> Card:
-    """A card that fits the node at every step. In a merged graph, old and new operands stand side by side."""
-    slots: dict[tuple[bool, int, int], tuple[list[Input], list[Chip]]] = {}
-    for input in node.inputs:
-        when, captured = input.when & node.when, input.slot < 0
-        if not when or (captured and node.kind == "frame"):
-            continue
-        wires, labels = slots.setdefault((captured, abs(input.slot), input.value * merged), ([], []))
-        if input.value in wired and not node.names_inputs:
-            wires.append(input._replace(when=when))
-        else:
-            labels += chips(lens, input.value, when)
+class _Slot(NamedTuple):
+    """An operand's place, and what fills it at one step or another."""
 
-    node_faces = faces(lens, node)
-    width = max(map(_width, node_faces)) + FOLD_MARK_WIDTH * node.folds
-    height = max(map(text_height, node_faces))
-    listed = sum(bool(labels) for _, labels in slots.values()) > MOST_CHIPS_IN_A_ROW
+    number: int
+    wires: list[Input]
+    chips: list[Chip]
+
+
+def measure(lens: Lens, node: Node, wired: Whens, merged: bool) -> Card:
+    """A card that fits the node at every step. In a merged graph, old and new operands stand side by side."""
+    node_faces, slots = faces(lens, node), _slots(lens, node, wired, merged)
+    listed = sum([bool(slot.chips) for slot in slots]) > MOST_CHIPS_IN_A_ROW
     ports, boxes, cursor = [], [], 0.0
-    for _, (wires, labels) in sorted(slots.items()):
+    for slot in slots:
         x = max(cursor + PORT_PITCH / 2, FIRST_PORT)
-        ports += [Port(wire, x) for wire in wires]
-        end = x + PORT_PITCH / 2 if wires else cursor
-        if labels and not listed:
-            for chip in labels:
-                chip_width, chip_height = _chip_size(chip)
-                left = x + PORT_PITCH / 2 if merged and wires else cursor
-                boxes.append(ChipBox(chip, left, -CHIP_STEM - chip_height, chip_width, chip_height))
-                end = max(end, left + chip_width + CHIP_GAP)
+        ports += [Port(wire, x) for wire in slot.wires]
+        end = x + PORT_PITCH / 2 if slot.wires else cursor
+        for chip in () if listed else slot.chips:
+            chip_width, chip_height = _chip_size(chip)
+            boxes.append(ChipBox(chip, cursor, -CHIP_STEM - chip_height, chip_width, chip_height))
+            end = max(end, cursor + chip_width + CHIP_GAP)
         cursor = end
-    last_port = max((port.x for port in ports), default=FIRST_PORT)
-    width = max(width, cursor - CHIP_GAP, last_port + PORT_PITCH * max(1, len(node.outputs)))
+
+    for_results = (ports[-1].x if ports else FIRST_PORT) + PORT_PITCH * max(1, len(node.outputs))
+    width = max(max(map(_width, node_faces)) + FOLD_MARK_WIDTH * node.folds, cursor - CHIP_GAP, for_results)
+    height, rise = max(map(text_height, node_faces)), max([-box.y for box in boxes], default=0.0)
     if listed:
-        rows = [(key[1], key[0], labels) for key, (_, labels) in sorted(slots.items()) if labels]
-        boxes, width, height = _list_chips(rows, width, height)
-    rise = max((-box.y for box in boxes), default=0.0)
-    return Card(round(width), height, max(rise, 0.0), node_faces, ports, boxes)
+        boxes, width, height = _list_chips([slot for slot in slots if slot.chips], width, height)
+    return Card(round(width), height, rise, node_faces, ports, boxes)
+
+
+def _slots(lens: Lens, node: Node, wired: Whens, merged: bool) -> list[_Slot]:
+    """The operands in order, then what a folded op captures. A frame's captures are placed with its inside."""
+    slots: dict[tuple[bool, int], _Slot] = {}
+    for number, when, value in node.inputs:
+        if (when := when & node.when) and not (number < 0 and node.kind == "frame"):
+            slot = slots.setdefault((number < 0, abs(number)), _Slot(number, [], []))
+            by_wire = 0 if node.names_inputs else when & wired.get(value, 0)
+            if by_wire:
+                slot.wires.append(Input(number, by_wire, value))
+            if when != by_wire:
+                slot.chips.extend(chips(lens, value, when & ~by_wire))
+    in_order = [slot for _, slot in sorted(slots.items())]
+    return [part for slot in in_order for part in _spread(slot)] if merged else in_order
+
+
+def _spread(slot: _Slot) -> Iterator[_Slot]:
+    """A slot for each different thing that ever fills this one."""
+    for value in dict.fromkeys(wire.value for wire in slot.wires):
+        yield _Slot(slot.number, [wire for wire in slot.wires if wire.value == value], [])
+    whens: dict[Chip, int] = {}
+    for chip in slot.chips:
+        timeless = chip._replace(when=0)
+        whens[timeless] = whens.get(timeless, 0) | chip.when
+    for chip, when in whens.items():
+        yield _Slot(slot.number, [], [chip._replace(when=when)])
 
 
 def note_lines(face: Face) -> tuple[str, tuple[str, ...]]:
@@ -111,13 +131,11 @@ def _chip_size(chip: Chip) -> tuple[float, float]:
     return width, 4 + CHIP_LINE * (2 if chip.shape else 1)
 
 
-def _list_chips(
-    slots: list[tuple[int, bool, list[Chip]]], width: float, top: float
-) -> tuple[list[ChipBox], float, float]:
+def _list_chips(slots: list[_Slot], width: float, top: float) -> tuple[list[ChipBox], float, float]:
     """A grid of chips under the card's text, about as wide as it is tall. Returns the card's new size too."""
     cells = [
-        [chip if captured else chip._replace(text=f"{number}: {chip.text}") for chip in labels]
-        for number, captured, labels in slots
+        [chip if number < 0 else chip._replace(text=f"{number}: {chip.text}") for chip in labels]
+        for number, _, labels in slots
     ]
     sizes = [_chip_size(chip) for cell in cells for chip in cell]
     pitch_x, pitch_y = (max(lengths) + CHIP_GAP for lengths in zip(*sizes, strict=True))

@@ -4,14 +4,18 @@ The methods are generators that pause after each block, so that the window can s
 Their recursion is shallow: an op nested too deeply for a frame is given stretches of its own by the outline.
 """
 
-from collections.abc import Container, Generator, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Generator, Iterator, Sequence
+from functools import reduce
+from itertools import count
+from operator import or_
+from typing import NamedTuple, TypeVar
 
 from irviz.drawing import frames
 from irviz.drawing.cards import FIRST_PORT, PORT_PITCH, Card, measure
 from irviz.drawing.panel import End, Figure, Panel, Wire
+from irviz.drawing.shapes import Point
 from irviz.graph.lens import Lens
-from irviz.graph.nodes import Body, Node, place_leaves
+from irviz.graph.nodes import Node, Whens, place_leaves
 from irviz.layout import model
 from irviz.layout.curves import smooth
 from irviz.layout.layered import lay_out
@@ -33,40 +37,51 @@ def finish(work: Work[T]) -> T:
             return result
 
 
+class _Source(NamedTuple):
+    """Where a value comes from during some steps. It has several if its op moves into or out of the panel."""
+
+    when: int
+    net: int
+    node: int
+    x: float
+
+
+class _Use(NamedTuple):
+    value: int
+    when: int
+    node: int
+    x: float
+
+
 class Composer:
     def __init__(self, lens: Lens, merged: bool) -> None:
         self._lens = lens
         self._merged = merged
 
-    def panel(
-        self, nodes: Sequence[Node], outer: Sequence[int] = (), leaving: Mapping[int, int] | None = None
-    ) -> Work[Panel]:
+    def panel(self, nodes: Sequence[Node], outer: Whens, leaving: Whens) -> Work[Panel]:
         """Lay out nodes that can be wired to the `outer` values, and pass `leaving` ones on at the bottom."""
-        sources = {
-            value: (index, place * PORT_PITCH)
-            for index, node in enumerate(nodes)
-            if not (node.is_leaf and self._lens.chips)
-            for value, place in node.outputs.items()
-        }
-        sources = dict.fromkeys(outer, (model.OUTSIDE, 0.0)) | sources
+        sources = self._sources(nodes, outer)
+        wired = {value: reduce(or_, [source.when for source in each]) for value, each in sources.items()}
         cards: list[Card] = []
         insides: dict[int, Panel] = {}
         for index, node in enumerate(nodes):
-            card = measure(self._lens, node, sources, self._merged)
+            card = measure(self._lens, node, wired, self._merged)
             if node.kind == "frame":
-                card, insides[index] = yield from self._frame(node, card, sources)
+                card, insides[index] = yield from self._frame(node, card, wired)
             cards.append(card)
 
         uses = [
-            (port.input.value, index, port.x, port.input.when)
+            _Use(port.input.value, port.input.when, index, port.x)
             for index, card in enumerate(cards)
             for port in card.ports
         ]
-        uses += [(value, model.OUTSIDE, 0.0, when) for value, when in (leaving or {}).items()]
+        uses += [_Use(value, when, model.OUTSIDE, 0.0) for value, when in leaving.items()]
+        links = [(source, use) for use in uses for source in sources[use.value] if source.when & use.when]
         edges = [
-            model.Edge(value, *sources[value], target, x, self._room(when)) for value, target, x, when in uses
+            model.Edge(source.net, source.node, source.x, use.node, use.x, self._room(source.when & use.when))
+            for source, use in links
         ]
-        layout = lay_out(list(map(self._box, nodes, cards)), edges, outer)
+        layout = lay_out(list(map(self._box, nodes, cards)), edges, range(len(outer)))
         yield
 
         panel = Panel(layout.left, layout.right, layout.height)
@@ -74,38 +89,54 @@ class Composer:
             panel.figures.append(Figure(node, card, x, y, index in insides))
             if index in insides:
                 panel.include(insides[index], x, y)
-        wired: dict[int, int] = {}
-        for edge, route, (value, _, _, when) in zip(edges, layout.routes, uses, strict=True):
-            source = self._source(value)
-            if edge.source == model.OUTSIDE:
-                _add_end(panel.entries, value, End(route[0][0], when, source))
-            if edge.target == model.OUTSIDE:
-                _add_end(panel.exits, value, End(route[-1][0], when, source))
-                panel.wires.append(Wire(smooth(route), when, "pass", source))
-            else:
-                target = nodes[edge.target]
-                goes_on = target.kind == "frame" and frames.is_captured(cards[edge.target], edge.target_x)
-                panel.wires.append(Wire(smooth(route), when, "pass" if goes_on else "use", source, target.id))
-            wired[value] = wired.get(value, 0) | when
-        for node, card, (_, top), axis in zip(nodes, cards, layout.corners, layout.axes, strict=True):
-            panel.wires += self._stubs(node, axis, top + card.height, wired)
+        drawn: Whens = {}
+        for (source, use), route in zip(links, layout.routes, strict=True):
+            self._add_wire(panel, source, use, route)
+            drawn[use.value] = drawn.get(use.value, 0) | use.when
+        for figure, axis in zip(panel.figures, layout.axes, strict=True):
+            panel.wires += self._stubs(figure, axis, drawn)
         return panel
 
-    def _frame(self, node: Node, header: Card, wired: Container[int]) -> Work[tuple[Card, Panel]]:
-        captured = [input.value for input in node.inputs if input.slot < 0 and input.value in wired]
+    def _sources(self, nodes: Sequence[Node], outer: Whens) -> dict[int, list[_Source]]:
+        sources = {
+            value: [_Source(when, net, model.OUTSIDE, 0.0)] for net, (value, when) in enumerate(outer.items())
+        }
+        nets = count(len(outer))
+        for index, node in enumerate(nodes):
+            if not (node.is_leaf and self._lens.chips):
+                for value, place in node.outputs.items():
+                    sources.setdefault(value, []).append(
+                        _Source(node.when, next(nets), index, place * PORT_PITCH)
+                    )
+        return sources
+
+    def _add_wire(self, panel: Panel, source: _Source, use: _Use, route: list[Point]) -> None:
+        when = source.when & use.when
+        if source.node == model.OUTSIDE:
+            origin = self._definer(use.value)
+            _add_end(panel.entries, use.value, End(route[0][0], when, origin))
+        else:
+            origin = panel.figures[source.node].node.id
+        if use.node == model.OUTSIDE:
+            _add_end(panel.exits, use.value, End(route[-1][0], when, origin))
+            panel.wires.append(Wire(smooth(route), when, "pass", origin))
+        else:
+            target = panel.figures[use.node]
+            goes_on = target.is_ground and frames.is_captured(target.card, use.x)
+            panel.wires.append(
+                Wire(smooth(route), when, "pass" if goes_on else "use", origin, target.node.id)
+            )
+
+    def _frame(self, node: Node, header: Card, wired: Whens) -> Work[tuple[Card, Panel]]:
+        captured = {value: when & wired.get(value, 0) for slot, when, value in node.inputs if slot < 0}
         regions = []
         for bodies in node.regions:
-            if len(bodies) == 1:
-                regions.append((yield from self._body(bodies[0], captured)))
-            else:
-                blocks = []
-                for body in bodies:
-                    blocks.append((yield from self._body(body, ())))
-                regions.append(frames.control_flow(self._lens, bodies, blocks))
+            panels = []
+            for body in bodies:
+                nodes = place_leaves(self._lens, body.nodes, {})
+                panels.append((yield from self.panel(nodes, captured if len(bodies) == 1 else {}, {})))
+            regions.append(panels[0] if len(bodies) == 1 else frames.control_flow(self._lens, bodies, panels))
         return frames.frame(node, header, regions)
-
-    def _body(self, body: Body, outer: Sequence[int]) -> Work[Panel]:
-        return self.panel(place_leaves(self._lens, body.nodes), outer)
 
     def _box(self, node: Node, card: Card) -> model.Node:
         # An op without results acts through its effects, so only its place in the program ties it down.
@@ -116,20 +147,19 @@ class Composer:
         """When a thing takes up room. A merged graph still shows what the last step erased."""
         return when | when << 1 if self._merged else when
 
-    def _source(self, value: int) -> int:
+    def _definer(self, value: int) -> int:
         span = self._lens.span
         owner = span.values(value)[-1][1].owner
         return owner if span.ops(owner) else value
 
-    def _stubs(self, node: Node, x: float, y: float, wired: Mapping[int, int]) -> list[Wire]:
+    def _stubs(self, figure: Figure, axis: float, drawn: Whens) -> Iterator[Wire]:
         """Short tails on the results whose users are all drawn elsewhere, so that they don't look dead."""
-        stubs = []
+        node, y = figure.node, figure.y + figure.card.height
         for value, place in node.outputs.items():
-            unwired = node.when & ~wired.get(value, 0)
+            unwired = node.when & ~drawn.get(value, 0)
             if unwired and (when := self._lens.used(value, unwired, anywhere=True)):
-                start = x + place * PORT_PITCH
-                stubs.append(Wire(smooth([(start, y), (start, y + STUB)]), when, "stub", node.id))
-        return stubs
+                x = axis + place * PORT_PITCH
+                yield Wire(smooth([(x, y), (x, y + STUB)]), when, "stub", node.id)
 
 
 def _add_end(ends: dict[int, End], value: int, end: End) -> None:

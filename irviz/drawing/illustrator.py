@@ -139,7 +139,9 @@ class Illustrator:
                 stroke=color
             )
         name = " ".join((face.title, *face.notes)) if face.prefix == "linalg." else face.title
-        hue, strength = node_hue(view.theme, view.color_by, face.prefix[:-1], name, face.type)
+        is_function = node.kind == "frame" and node.versions[-1][1].symbol is not None
+        dialect = "" if is_function else face.prefix[:-1]
+        hue, strength = node_hue(view.theme, view.color_by, dialect, name, face.type)
         accent = view.theme.accent
         lit = node.id == self.marks.root or node.id in self._highlighted
         plain = inks(view.theme, hue, 0.03 if node.kind == "block" else strength, self._dims and not lit)

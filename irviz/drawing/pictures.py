@@ -13,6 +13,7 @@ from irviz.drawing.sheet import Sheet
 from irviz.drawing.view import View
 from irviz.graph.marks import Marks
 from irviz.graph.queries import neighborhood
+from irviz.graph.span import is_within
 from irviz.tensors.shapes import elide
 from irviz.trace import Changes, Trace
 from irviz.trace.trace import tally
@@ -21,6 +22,8 @@ __all__ = ["View", "draw_change", "draw_graph"]
 
 CAPTION_SIZE, SUBTITLE_SIZE = 15, 11
 LONGEST_CAPTION = 110
+UNCROPPED_OPS = 8
+"""A scope this small is all context."""
 
 
 def draw_graph(trace: Trace, step: int, view: View) -> Drawing:
@@ -38,7 +41,8 @@ def draw_change(trace: Trace, first: int, last: int, view: View) -> Drawing:
         return draw_graph(trace, first, view)
     first, last = sorted((first, last))
     marks, changes = Marks(trace, first, last), trace.changes(first, last)
-    if view.cropped and (near := _near_change(trace, marks, changes)):
+    crops = view.cropped and not is_within(trace.at(first), view.scope, UNCROPPED_OPS)
+    if crops and (near := _near_change(trace, marks, changes)):
         view = replace(view, only=near if view.only is None else near & view.only)
     # A picture stands alone, so it leaves no room for the ops of other steps.
     sheet = _laid_out(trace, (first, last), view)
@@ -65,9 +69,9 @@ def _laid_out(trace: Trace, steps: Sequence[int], view: View) -> Sheet:
 def _near_change(trace: Trace, marks: Marks, changes: Changes) -> frozenset[int]:
     changed = {*chain(*changes), marks.root} - {0}
     near: set[int] = set()
+    # What lies inside an op that came or went is shown with it, folded or not.
+    whole = {*changes.inserted, *changes.erased}
     for module in (trace.at(marks.first), trace.at(marks.last)):
-        # What lies inside an op that came or went is shown with it, folded or not.
-        whole = {*changes.inserted, *changes.erased}
         ops = filter(None, map(module.find_op, changed))
         outermost = [op.id for op in ops if not any(each.id in whole for each in module.ancestors(op))]
         near |= neighborhood(module, outermost)

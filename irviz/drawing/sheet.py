@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import chain
+from operator import or_
 
 from irviz.drawing.composer import Composer, Work
 from irviz.drawing.panel import Figure, Panel, Wire
 from irviz.drawing.theme import LIGHT
 from irviz.drawing.view import View
 from irviz.graph.lens import Lens, ops_around, ops_changed_inside
-from irviz.graph.nodes import place_leaves
+from irviz.graph.nodes import Whens, place_leaves
 from irviz.graph.outline import Start, Stretch, outline
 from irviz.graph.span import Span, changed_between
 from irviz.ir import Module, Op
@@ -21,9 +23,6 @@ REACH = 4
 SEAM, SEAM_PER_WIRE, TALLEST_SEAM = 30.0, 3.0, 120.0
 HEIGHT_PER_OP = 72.0
 """A guess, for bands that have not been laid out."""
-
-Crossing = dict[int, int]
-"""The values that pass from one band to the next, oldest first, and when they do."""
 
 
 class Sheet:
@@ -41,7 +40,7 @@ class Sheet:
         )
         self.stretches: list[Stretch] = []
         self._bands: dict[int, Panel] = {}
-        self._crossings: dict[int, Crossing] = {}
+        self._crossings: dict[int, Whens] = {}
         self._made: dict[Stretch, tuple[object, Panel]] = {}
         """The last band made of each stretch, and the crossings that it was made for."""
 
@@ -80,7 +79,7 @@ class Sheet:
                 lens = self.lens.noting(stretch.seen)
                 flow = stretch.flow(self.lens)
                 nodes = place_leaves(lens, flow.nodes, flow.needed)
-                band = yield from Composer(lens, self.view.merged).panel(nodes, list(entering), leaving)
+                band = yield from Composer(lens, self.view.merged).panel(nodes, entering, leaving)
                 self._made[stretch] = crossings, band.flatten()
             self._bands[index] = self._made[stretch][1]
         return self._bands[index]
@@ -111,7 +110,7 @@ class Sheet:
         ]
 
     def locate(self, id: int, module: Module) -> Work[tuple[int, Figure] | None]:
-        """The band and the figure that stand for an op at a step: its own, a user's for a chip, or a folded op's."""
+        """The band and figure that show an op at a step: its own, a user's for a chip, or a folded op's."""
         bit = self.lens.span.bit(module.step)
         for op in self._stand_ins(id, module):
             for index, stretch in enumerate(self.stretches):
@@ -149,20 +148,16 @@ class Sheet:
         changed.update(old.opened ^ new.opened, old.folded ^ new.folded, old.holders ^ new.holders)
         return {stretch.start: stretch for stretch in earlier.stretches if changed.isdisjoint(stretch.seen)}
 
-    def _crossing(self, index: int) -> Crossing:
-        """What enters this band from the one above."""
+    def _crossing(self, index: int) -> Whens:
+        """The values that enter this band from the one above, oldest first."""
         if index not in self._crossings:
-            found: dict[tuple[int, int, int], int] = {}
-            for user in range(index, min(index + REACH, len(self.stretches))):
-                needed = self.stretches[user].flow(self.lens).needed
-                for owner in range(max(0, user - REACH), index):
-                    defined = self.stretches[owner].flow(self.lens).defined
-                    for value in needed.keys() & defined.keys():
-                        key = owner, defined[value], value
-                        found[key] = found.get(key, 0) | needed[value]
             crossing = self._crossings[index] = {}
-            for (_, _, value), when in sorted(found.items()):
-                crossing[value] = crossing.get(value, 0) | when
+            for owner in range(max(0, index - REACH), index):
+                defined = self.stretches[owner].flow(self.lens).defined
+                needs = [user.flow(self.lens).needed for user in self.stretches[index : owner + REACH + 1]]
+                for value in filter(set().union(*needs).__contains__, defined):
+                    if when := defined[value] & reduce(or_, [needed.get(value, 0) for needed in needs]):
+                        crossing[value] = crossing.get(value, 0) | when
         return self._crossings[index]
 
 

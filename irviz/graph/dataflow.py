@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 def dataflow(module: Module, scope: int = 0) -> "networkx.MultiDiGraph[int]":
     """The ops nested in `scope` (0 for the whole module), and an edge for each use of a value among them.
 
-    A node is an op's id, with `kind="op"`, `name`, `line`, `parent` (the id of the op around it) and `op` (its
-    record); or a block argument's id, with `kind="argument"`, `name`, `type` and `parent`. An edge leads from
-    a definition to a use, is keyed by the operand's number, and has `value` (an id), `name` and `type`.
+    A node is an op's id, with `kind="op"`, `name`, `line`, `parent` (the id of the op around it) and `op`
+    (its record); or a block argument's id, with `kind="argument"`, `name`, `type` and `parent`. An edge leads
+    from a definition to a use, is keyed by the operand's number, and has `value` (an id), `name` and `type`.
     """
     import networkx
 

@@ -9,9 +9,18 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from irviz.graph.lens import Item, Lens
-from irviz.graph.nodes import Node, free_values, op_node, read_nodes, regions_of
+from irviz.graph.nodes import (
+    Node,
+    Versions,
+    Whens,
+    defined_values,
+    free_values,
+    op_node,
+    read_nodes,
+    regions_of,
+    versions_in,
+)
 from irviz.graph.span import ALWAYS
-from irviz.ir import Op
 
 SHORTEST, LONGEST = 48, 128
 """The bounds on a stretch's weight, which is its number of ops, counting those in open frames."""
@@ -56,10 +65,8 @@ class Stretch:
         if self._flow is None:
             lens = lens.noting(self.seen)
             nodes = self._nodes(lens)
-            values = [value for node in nodes if not node.is_leaf for value in node.outputs]
-            self._flow = Flow(
-                nodes, {value: age for age, value in enumerate(values)}, free_values(lens, nodes)
-            )
+            defined = defined_values(node for node in nodes if not node.is_leaf)
+            self._flow = Flow(nodes, defined, free_values(lens, nodes))
         return self._flow
 
     def _nodes(self, lens: Lens) -> list[Node]:
@@ -75,10 +82,10 @@ class Stretch:
 
 class Flow(NamedTuple):
     nodes: list[Node]
-    defined: dict[int, int]
-    """The values that later stretches can be wired to, numbered in order."""
-    needed: dict[int, int]
-    """The values that it uses but does not define, and when."""
+    defined: Whens
+    """The values that later stretches can be wired to, in order."""
+    needed: Whens
+    """The values that it uses but does not define."""
 
 
 def outline(lens: Lens, scope: int, known: Mapping[Start, Stretch]) -> Iterator[Stretch]:
@@ -101,16 +108,14 @@ def outline(lens: Lens, scope: int, known: Mapping[Start, Stretch]) -> Iterator[
 
 
 def _unframed(lens: Lens, start: Start, known: Mapping[Start, Stretch]) -> Iterator[Stretch]:
-    versions = [(when & start.when, op) for when, op in lens.span.ops(start.op) if when & start.when]
-    versions = [(when, op) for when, op in versions if start.block in (0, op.parent)]
-    if versions:
+    if versions := versions_in(lens.span, start.op, start.block, start.when):
         yield from _inside(lens, versions, known)
         if start.block:
             closing = Start("closing", start.op, start.block, start.when)
             yield known.get(closing) or Stretch(closing, (), 1, {start.op})
 
 
-def _inside(lens: Lens, versions: list[tuple[int, Op]], known: Mapping[Start, Stretch]) -> Iterator[Stretch]:
+def _inside(lens: Lens, versions: Versions, known: Mapping[Start, Stretch]) -> Iterator[Stretch]:
     blocks = {block: when for region in regions_of(versions) for block, when in region.items()}
     for block, when in blocks.items():
         yield from _stretches(
@@ -161,7 +166,7 @@ def _cut(lens: Lens, start: Start, items: list[Item], first: int) -> Stretch:
     return Stretch(start, items[first:], rows, span.seen)
 
 
-def _frame_size(lens: Lens, versions: list[tuple[int, Op]]) -> int | None:
+def _frame_size(lens: Lens, versions: Versions) -> int | None:
     """The number of ops that an open op shows, or None if that is too many for a frame."""
     span, counted, limit = lens.span, set(), LARGEST_FRAME
     last = span.bit(span.steps[-1])

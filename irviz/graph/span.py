@@ -83,7 +83,11 @@ def steps_to_unite(trace: Trace, scope: int, first: int, last: int) -> Sequence[
     if first == last:
         return (first,)
     deltas = trace.history.deltas
-    if last != first + 1 or len(deltas[first].ops) > LARGE_STEP or _is_small(trace.at(first), scope):
+    if (
+        last != first + 1
+        or len(deltas[first].ops) > LARGE_STEP
+        or is_within(trace.at(first), scope, SMALL_SCOPE)
+    ):
         return (first, last)
     start = first - first % RUN_LENGTH
     end = min(start + RUN_LENGTH, len(trace.steps))
@@ -110,6 +114,7 @@ def changed_between(history: History, first: int, last: int) -> set[int] | None:
     return changed
 
 
-def _is_small(module: Module, scope: int) -> bool:
+def is_within(module: Module, scope: int, ops: int) -> bool:
+    """Has the scope at most this many ops? It costs no more than that to tell."""
     top = module.find_op(scope or module.history.root)
-    return top is None or next(islice(module.walk(top), SMALL_SCOPE, None), None) is None
+    return top is None or next(islice(module.walk(top), ops, None), None) is None

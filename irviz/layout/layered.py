@@ -130,11 +130,12 @@ def _heights(
         heights[row] = max(heights[row], node.height)
     channels = [CHANNEL if 0 < row < layers.last - 1 else 0.0 for row in range(count)]
     for route in stops:
-        for (x, _), (to_x, channel) in pairwise(route):
+        for (x, _), (to_x, row) in pairwise(route):
             if to_x != x:
                 wanted = min(CHANNEL + SLOPE * abs(to_x - x), TALLEST_CHANNEL)
-                channels[channel] = max(channels[channel], wanted)
-    tops, node_tops, bottoms, y = [], [], [], 0.0
+                channels[row] = max(channels[row], wanted)
+    tops, node_tops, bottoms = [], [], []
+    y = 0.0
     for rise, height, channel in zip(rises, heights, channels, strict=True):
         tops.append(y)
         node_tops.append(y + rise)

@@ -51,11 +51,18 @@ class _Chain:
     offset: float = 0.0
     """From the parent's axis: at first where it would like to be, then where it is."""
     on_left: bool = False
-    joins: bool = False
+    goes_around: bool = False
+    """A lane that is placed by what it passes, not by what it feeds."""
+
+    @property
+    def is_alone(self) -> bool:
+        first = self.pieces[0]
+        return len(self.pieces) == 1 and not (first.is_lane or first.sources or first.targets)
 
     def nearness(self) -> tuple[float, ...]:
         """Chains that end sooner, at a nearer port, or that began later, lie inside the others."""
-        return self.pieces[-1].bottom, not self.joins, abs(self.offset), -self.pieces[0].top
+        ends = self.pieces[-1]
+        return self.is_alone, ends.bottom, not ends.targets, abs(self.offset), -self.pieces[0].top
 
 
 def pack(pieces: list[Piece]) -> None:
@@ -100,36 +107,47 @@ def _chains(pieces: list[Piece]) -> Iterator[_Chain]:
 def _hang(chains: list[_Chain]) -> _Chain:
     """Hang each chain on the one it flows into, else on one it comes from, else on the spine."""
     spine = max(chains, key=lambda chain: sum(not piece.is_lane for piece in chain.pieces))
-    branches = [
-        part for chain in reversed(chains) if chain is not spine for part in _without_long_tail(chain)
-    ]
+    branches = [part for chain in reversed(chains) if chain is not spine for part in _parts(chain)]
     chain_of = {piece: chain for chain in (spine, *branches) for piece in chain.pieces}
     loose = []
     for chain in branches:
-        last = chain.pieces[-1]
-        if join := next((link for link in last.targets if link.other.top == last.bottom + 1), None):
-            chain.offset, chain.on_left, chain.joins = join.offset, join.offset < 0, True
+        if join := _join(chain):
+            chain.offset, chain.on_left = join.offset, join.offset < 0
             chain_of[join.other].children.append(chain)
         else:
             # Side inputs mostly arrive on the right, so dead ends and ways out find more room on the left.
-            chain.on_left = last.leaves or any(piece.sources for piece in chain.pieces)
+            chain.on_left = not chain.is_alone
             loose.append(chain)
 
     hung = set(_family(spine))
     for chain in sorted(loose, key=lambda chain: chain.pieces[0].top):
-        sources = (
-            chain_of[link.other] for piece in chain.pieces if not piece.leaves for link in piece.sources
-        )
+        links = (link for piece in chain.pieces if not piece.leaves for link in piece.sources)
+        sources = (chain_of[link.other] for link in links)
         next((source for source in sources if source in hung), spine).children.append(chain)
         hung.update(_family(chain))
     return spine
 
 
-def _without_long_tail(chain: _Chain) -> list[_Chain]:
-    """A lane that goes far lies outside all it passes. Cut loose, it needn't drag its source out there too."""
-    *head, tail = chain.pieces
-    if head and tail.is_lane and tail.bottom - tail.top > LONG_TAIL and (tail.leaves or head[-1].targets):
-        return [_Chain([tail]), _Chain(head)]
+def _join(chain: _Chain) -> Link | None:
+    """The link by which the chain flows into another."""
+    last = chain.pieces[-1]
+    return (
+        None
+        if chain.goes_around
+        else next((to for to in last.targets if to.other.top == last.bottom + 1), None)
+    )
+
+
+def _parts(chain: _Chain) -> list[_Chain]:
+    """A lane must lie outside all that it passes. Cut loose, it needn't drag its nodes out there too."""
+    head, tail = chain.pieces[0], chain.pieces[-1]
+    if head is tail:
+        return [chain]
+    if tail.is_lane and tail.bottom - tail.top > LONG_TAIL and (tail.leaves or chain.pieces[-2].targets):
+        return [_Chain([tail]), _Chain(chain.pieces[:-1])]
+    # A chain that feeds the same port as its parent replaces it at another moment, and should stand in its place.
+    if head.is_lane and (join := _join(chain)) and join.offset == 0:
+        return [_Chain([head], goes_around=True), _Chain(chain.pieces[1:])]
     return [chain]
 
 

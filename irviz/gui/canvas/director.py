@@ -52,7 +52,7 @@ class Director(QObject):
         self.camera = Camera()
         self.glide: Glide | None = None
         self._aim: aiming.Aim | None = aiming.at_start
-        """Keeps the camera right while the view is resized and bands are measured, until the user moves it."""
+        """Keeps the camera right as the view is resized and bands are measured, until the user moves it."""
         self._zoom_is_users = False
         self._upcoming: tuple[Sheet, Iterator[None]] | None = None
         self._jobs: list[Iterator[None]] = []

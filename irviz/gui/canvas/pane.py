@@ -19,6 +19,7 @@ from irviz.ir import Module, Op
 from irviz.trace import Trace
 
 PAN_PIXELS = 80
+MAPPED_HEIGHT = 1200.0
 
 
 class GraphPane(QWidget):
@@ -43,6 +44,7 @@ class GraphPane(QWidget):
         self._selection = 0
         self._highlighted: frozenset[int] = frozenset()
         self._only_after = False
+        self._wants_minimap = True
         self._walker = Walker()
         self._director = Director(self)
         self._director.staged.connect(self._arrange)
@@ -60,6 +62,7 @@ class GraphPane(QWidget):
         self._row.addWidget(self._minimap)
         self._after.installEventFilter(self)
         self._before.hide()
+        self._minimap.hide()
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName("Graph")
         self.setMinimumSize(240, 120)
@@ -105,7 +108,9 @@ class GraphPane(QWidget):
         self._arrange()
 
     def set_minimap_visible(self, visible: bool) -> None:
-        self._minimap.setVisible(visible)
+        """A graph of only a few rows has none either way."""
+        self._wants_minimap = visible
+        self._arrange()
 
     def select(self, op_id: int, reveal: bool = True) -> None:
         """Ring an op, or the folded op or the chips that stand for it; 0 for none."""
@@ -190,9 +195,12 @@ class GraphPane(QWidget):
         self._after.heading = "Before and after" if merges else "After" if compares else ""
         self._before.theme = self._after.theme = self._view.theme
         is_paired = compares and not (merges or self._only_after)
-        if is_paired == self._before.isHidden():
-            self._before.setVisible(is_paired)
-            self._row.activate()
+        is_long = scene is not None and (
+            len(scene.sheet.stretches) > 1 or scene.bounds.height > MAPPED_HEIGHT
+        )
+        self._before.setVisible(is_paired)
+        self._minimap.setVisible(is_long and self._wants_minimap)
+        self._row.activate()
         if scene is None:
             self._before.tiles.clear()
             self._after.tiles.clear()

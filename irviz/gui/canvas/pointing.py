@@ -14,7 +14,7 @@ MOST_DESCRIBED_RESULTS = 12
 class Hit(NamedTuple):
     node: Node
     op: int
-    """The op that a click selects: the node's, a chip's, or the one that an argument or a block belongs to."""
+    """The op that a click selects: the node's, a chip's, or the owner of an argument or a block."""
     chip: Chip | None = None
     on_fold_mark: bool = False
 

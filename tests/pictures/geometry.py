@@ -1,0 +1,112 @@
+"""Checks of what is drawn where."""
+
+from collections import defaultdict
+from itertools import combinations
+
+from irviz.drawing.composer import finish
+from irviz.drawing.panel import Panel
+from irviz.drawing.shapes import Label, text_width
+from irviz.drawing.sheet import Sheet
+
+CELL = 200
+
+
+def laid_out(trace, steps, view, earlier=None):
+    sheet = Sheet(trace, steps, view)
+    finish(sheet.prepare(earlier))
+    for index in range(len(sheet.stretches)):
+        finish(sheet.build(index))
+    return sheet
+
+
+def page(sheet, shown):
+    """All the figures and wires of these steps, in one column."""
+    whole, y = Panel(), 0
+    for index in range(len(sheet.stretches)):
+        whole.include(sheet.band(index), 0, y)
+        whole.wires += [wire.moved(0, y) for wire in sheet.seam(index)]
+        y += sheet.height(index)
+    whole.flatten()
+    return [f for f in whole.figures if f.node.when & shown], [w for w in whole.wires if w.when & shown]
+
+
+def solid_boxes(figures, shown):
+    """Each card, and each chip above one, as left, top, right and bottom."""
+    for node, card, x, y, is_ground in figures:
+        if not is_ground:
+            yield x, y, x + card.width, y + card.height
+        for chip, left, top, width, height in card.chips:
+            if chip.when & shown and top < 0:
+                yield x + left, y + top, x + left + width, y + top + height
+
+
+def label_boxes(shapes):
+    for shape in shapes:
+        if isinstance(shape, Label) and shape.text not in "+−~↕":
+            yield shape.x, shape.y - 0.7 * shape.size, shape.x + text_width(shape.text, shape.size), shape.y
+
+
+def _by_height(boxes):
+    cells = defaultdict(list)
+    for box in boxes:
+        for cell in range(int(box[1] // CELL), int(box[3] // CELL) + 1):
+            cells[cell].append(box)
+    return cells
+
+
+def overlaps(boxes):
+    return [
+        (a, b)
+        for cell in _by_height(boxes).values()
+        for a, b in combinations(cell, 2)
+        if min(a[2], b[2]) - max(a[0], b[0]) > 0.01 and min(a[3], b[3]) - max(a[1], b[1]) > 0.01
+    ]
+
+
+def points_along(curve):
+    for start in range(0, len(curve) - 1, 3):
+        segment = curve[start : start + 4]
+        samples = 2 + int(abs(segment[3][1] - segment[0][1]) + abs(segment[3][0] - segment[0][0])) // 20
+        for number in range(samples + 1):
+            t = number / samples
+            weights = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3
+            yield tuple(
+                sum(w * point[axis] for w, point in zip(weights, segment, strict=True)) for axis in (0, 1)
+            )
+
+
+def pierced(boxes, curves):
+    """The boxes that a curve passes through."""
+    cells = _by_height(boxes)
+    return {
+        box
+        for curve in curves
+        for x, y in points_along(curve)
+        for box in cells.get(int(y // CELL), ())
+        if box[0] + 1 < x < box[2] - 1 and box[1] + 1 < y < box[3] - 1
+    }
+
+
+def wire_follower(figures, wires):
+    """A function from a point where a wire ends to the node that it starts at, found by geometry alone."""
+
+    def key(point):
+        return round(point[0], 1), round(point[1], 1)
+
+    start_of = defaultdict(set)
+    for wire in wires:
+        if wire.kind in ("use", "pass") and key(wire.curve[0]) != key(wire.curve[-1]):
+            start_of[key(wire.curve[-1])].add(key(wire.curve[0]))
+    bottoms = defaultdict(list)
+    for figure in figures:
+        bottoms[round(figure.y + figure.card.height, 1)].append(figure)
+
+    def origin(point):
+        point = key(point)
+        while point in start_of:
+            (point,) = start_of[point]
+        return next(
+            f.node for f in bottoms[point[1]] if f.x <= point[0] <= f.x + f.card.width and f.node.outputs
+        )
+
+    return origin

@@ -1,0 +1,111 @@
+"""What must hold for every graph, checked on random programs and on the corpus."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from irviz.drawing.illustrator import Illustrator
+from irviz.drawing.pictures import View
+from irviz.graph.marks import Marks
+from irviz.graph.span import steps_to_unite
+from irviz.inputs.opening import open_paths
+from tests.pictures import geometry
+from tests.pictures.programs import RandomProgram, random_trace
+from tests.support import CORPUS, SAMPLES, corpus_files, needs_corpus
+
+
+def assert_readable(sheet, first, last, side):
+    illustrator = Illustrator(sheet.lens.span, Marks(sheet.trace, first, last), sheet.view, side)
+    figures, wires = geometry.page(sheet, illustrator.shown)
+    boxes = list(geometry.solid_boxes(figures, illustrator.shown))
+    labels = list(geometry.label_boxes(illustrator.shapes(figures, ())))
+    assert geometry.overlaps(boxes) == []
+    assert geometry.overlaps(labels) == []
+    assert geometry.pierced(boxes + labels, [wire.curve for wire in wires]) == set()
+
+
+def assert_faithful(sheet, step):
+    """Every op can be found, and every operand is one chip, or one wire that really comes from its definition."""
+    bit, module, lens = sheet.lens.span.bit(step), sheet.trace.at(step), sheet.lens
+    figures, wires = geometry.page(sheet, bit)
+    origin = geometry.wire_follower(figures, wires)
+    drawn = {box.chip.op for figure in figures for box in figure.card.chips if box.chip.when & bit}
+    for node, card, x, y, _ in figures:
+        drawn.add(node.id)
+        if node.kind in ("op", "frame", "opening"):
+            operands = module.op(node.id).operands
+            ports = [port for port in card.ports if port.input.when & bit]
+            chips = [box for box in card.chips if box.chip.when & bit]
+            for (slot, _, value), port_x in ports:
+                assert slot < 0 or value == operands[slot]
+                assert value in origin((x + port_x, y)).outputs
+            in_order = sorted((port for port in ports if port.input.slot >= 0), key=lambda port: port.x)
+            assert [port.input.slot for port in in_order] == sorted({port.input.slot for port in in_order})
+            assert node.folds or len(ports) + len(chips) == len(operands)
+    for op in module.walk(module.op(sheet.view.scope or module.root.id)):
+        is_shown = op.parent and all(map(lens.is_open, module.ancestors(op)))
+        if is_shown and op.id not in drawn:
+            # It is a constant in a list that is itself a chip.
+            assert lens.is_leaf_op(op) and all(map(lens.is_leaf_op, module.users(op.results[0].id)))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_steps_are_readable_and_faithful(seed):
+    chance = random.Random(seed)
+    trace, function = random_trace(seed, size=chance.choice([8, 25, 60]), steps=6)
+    view = View(scope=chance.choice([0, function]), chips=seed % 3 > 0)
+    steps = chance.choice([(0, 6), (3, 4), tuple(range(7))])
+    sheet = geometry.laid_out(trace, steps, view)
+    for step in (steps[0], steps[len(steps) // 2], steps[-1]):
+        assert_readable(sheet, step, step, "after")
+        assert_faithful(sheet, step)
+    assert_readable(geometry.laid_out(trace, steps, replace(view, merged=True)), *steps[:2], "both")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_long_blocks_are_readable_and_faithful_across_their_bands(seed):
+    trace, function = random_trace(seed, size=330, steps=32)
+    sheet = geometry.laid_out(
+        trace, steps_to_unite(trace, function, 9, 10), View(scope=function, chips=seed == 0)
+    )
+    assert len(sheet.stretches) > 4 and len(sheet.steps) == 33
+    assert_readable(sheet, 9, 10, "after")
+    for step in (0, 17, 32):
+        assert_faithful(sheet, step)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_layout_is_the_same_however_it_was_reached(seed):
+    program = RandomProgram(seed, size=420)
+    for number in range(70):
+        program.step(edits=60 if number == 40 else 1)
+    trace, view, sheet, reused = program.trace, View(scope=program.function, chips=seed == 0), None, 0
+    for first, last in [(0, 0), (1, 1), (1, 2), (33, 34), (64, 65), (66, 66), (66, 68), (67, 67), (3, 70)]:
+        steps = steps_to_unite(trace, view.scope, first, last)
+        earlier, sheet = sheet, geometry.laid_out(trace, steps, view, sheet)
+        reused += len(set(sheet.stretches) & set(earlier.stretches if earlier else ()))
+        pictures = []
+        for each in (sheet, geometry.laid_out(trace, steps, view)):
+            illustrator = Illustrator(each.lens.span, Marks(trace, first, last), view, "after")
+            pictures.append(list(illustrator.shapes(*geometry.page(each, illustrator.shown))))
+        assert pictures[0] == pictures[1]
+    assert reused > 5
+
+
+def check_file(path):
+    for trace in open_paths([str(path)]).traces:
+        sheet = geometry.laid_out(trace, (0,), View())
+        assert_readable(sheet, 0, 0, "after")
+        assert_faithful(sheet, 0)
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.mlir")), ids=lambda path: path.name)
+def test_samples_are_readable_and_faithful(path):
+    check_file(path)
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", corpus_files())
+def test_corpus_is_readable_and_faithful(name):
+    check_file(CORPUS / name)
