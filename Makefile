@@ -22,7 +22,7 @@ run: .venv/.installed
 ifneq ($(HAS_DISPLAY),)
 	$(BIN)/irviz "$(FILE)"
 else
-	@echo "There is no display, so here are the steps, and a picture of the change they make."
+	@echo "There is no display, so here are the steps, and a picture of them in build/before-after.png."
 	$(BIN)/irviz steps "$(FILE)"
 	@mkdir -p build
 	$(BIN)/irviz export "$(FILE)" --step all --combine -o build/before-after.png

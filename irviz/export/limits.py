@@ -8,7 +8,7 @@ from irviz.errors import IrvizError
 MAX_IMAGE_SIDE = 32_767
 """Qt paints nothing beyond this pixel."""
 MAX_PIXELS = 160_000_000
-"""640 MB while it is painted; image libraries take much more for an attack."""
+"""640 MB while it is painted, and about the most that Pillow agrees to open."""
 MAX_PDF_SIDE = 19_200
 """200 inches, the largest page that PDF readers must show."""
 MAX_GIF_PIXELS = 500_000_000

@@ -13,7 +13,7 @@ from irviz.export.figures import Figure, draw
 from irviz.export.labels import printable
 from irviz.export.svg import to_svg
 from irviz.files import bundled
-from irviz.ir import Module
+from irviz.ir import Module, Op
 from irviz.progress import Progress
 from irviz.tensors.shapes import elide
 from irviz.text.printer import listing
@@ -75,18 +75,23 @@ def _difference(figure: Figure) -> str:
 
 
 def _text_of(trace: Trace, module: Module, changed: list[int]) -> Iterator[str]:
-    """The lines of the changed ops, in program order; one more than are shown, if there are more."""
-    wanted = set(changed)
-    outermost = (
-        op
-        for op in module.walk()
-        if op.id in wanted and wanted.isdisjoint(around.id for around in module.ancestors(op))
-    )
+    """The lines of the changed ops; one more than are shown, if there are more."""
+    outermost = _outermost(module, set(changed))
     lines = (
         line for op in outermost for line in listing(module, op, lambda op: trace.spelling(op, module.step))
     )
     for line in islice(lines, MOST_LINES + 1):
         yield "  " * line.depth + elide(line.text, LONGEST_LINE)
+
+
+def _outermost(module: Module, ids: set[int]) -> Iterator[Op]:
+    """Those of the ops that are not inside another of them, block by block, without walking the module."""
+    blocks: dict[int, list[Op]] = {}
+    for op in filter(None, map(module.find_op, ids)):
+        if ids.isdisjoint(around.id for around in module.ancestors(op)):
+            blocks.setdefault(op.parent, []).append(op)
+    for block, ops in sorted(blocks.items()):
+        yield from islice((op for op in module.ops_in(block) if op.id in ids), len(ops)) if ops[1:] else ops
 
 
 def _colors(theme: Theme) -> str:

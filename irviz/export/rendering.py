@@ -20,7 +20,8 @@ def to_image(drawing: Drawing, scale: float | None = None) -> QImage:
     scale = limits.image_scale(drawing, scale)
     _start_qt()
     width, height = _whole_size(drawing, scale)
-    image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
+    channels = QImage.Format.Format_RGB32 if drawing.background else QImage.Format.Format_ARGB32_Premultiplied
+    image = QImage(width, height, channels)
     if image.isNull():
         raise IrvizError(f"there is not enough memory for {width}×{height} pixels; use a smaller scale")
     image.fill(QColor(drawing.background or Qt.GlobalColor.transparent))

@@ -91,7 +91,8 @@ class _Picture(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.image.isNull():
             return
-        size = self.image.size().scaled(self.size() - QSize(4, 4), Qt.AspectRatioMode.KeepAspectRatio)
+        room = (self.size() - QSize(4, 4)).boundedTo(self.image.size())
+        size = self.image.size().scaled(room, Qt.AspectRatioMode.KeepAspectRatio)
         # Scaling the image itself averages its pixels; the painter's scaling would skip thin lines.
         fitted = self.image.scaled(
             size * self.devicePixelRatio(), mode=Qt.TransformationMode.SmoothTransformation
