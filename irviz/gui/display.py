@@ -52,8 +52,13 @@ def connect(*, offscreen_will_do: bool) -> "QApplication":
         return running
     qInstallMessageHandler(on_message)
     application = QApplication(arguments)
-    qInstallMessageHandler(None)
+    qInstallMessageHandler(_without_chatter if application.platformName() == "offscreen" else None)
     return application
+
+
+def _without_chatter(_kind: object, _context: object, text: str) -> None:
+    if not text.startswith("This plugin does not support"):
+        print(text, file=sys.stderr)
 
 
 def _diagnose() -> str:

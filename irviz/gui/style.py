@@ -10,8 +10,6 @@ from PySide6.QtWidgets import QApplication
 from irviz.drawing.theme import DARK, LIGHT, THEMES, Theme, blend
 from irviz.files import bundled
 
-ICON_INK = "#7d8798"
-"""The colour of the files in resources/icons: it shows on light and dark, and `icon` replaces it."""
 ICON_SIZE = QSize(16, 16)
 
 
@@ -30,6 +28,7 @@ def apply(theme: Theme) -> None:
         rule=rule(theme),
         hover=theme.tint(theme.text, 0.1),
         selected=theme.tint(theme.accent, 0.2),
+        checked=LIGHT.accent,
         error_fill=theme.tint(theme.erased, 0.13),
         warning_fill=theme.tint(theme.modified, 0.15),
         note_fill=theme.tint(theme.accent, 0.1),
@@ -64,12 +63,14 @@ def code_font() -> QFont:
 
 
 @cache
-def icon(name: str, color: str = ICON_INK) -> QIcon:
+def icon(name: str) -> QIcon:
+    """One of resources/icons, whose grey shows on light and on dark."""
     svg = (bundled("resources") / "icons" / f"{name}.svg").read_text(encoding="utf-8")
     result = QIcon()
     for side in (16, 32, 48):
-        sized = svg.replace(ICON_INK, color).replace("<svg ", f'<svg width="{side}" height="{side}" ')
-        result.addPixmap(QPixmap.fromImage(QImage.fromData(QByteArray(sized.encode()))))
+        for mode, opacity in ((QIcon.Mode.Normal, 1), (QIcon.Mode.Disabled, 0.45)):
+            sized = svg.replace("<svg ", f'<svg width="{side}" height="{side}" opacity="{opacity}" ')
+            result.addPixmap(QPixmap.fromImage(QImage.fromData(QByteArray(sized.encode()))), mode)
     return result
 
 

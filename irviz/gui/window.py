@@ -10,6 +10,8 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QTabWidget, QWidget
 from irviz.gui import plain, style
 from irviz.gui.actions import exploring, files, general, stepping, viewing
 from irviz.gui.commands import Commands
+from irviz.gui.debugger import actions as debugging
+from irviz.gui.debugger.debugger import Debugger
 from irviz.gui.dialogs.saving import settle_edit
 from irviz.gui.model import settings
 from irviz.gui.model.editing import drafts_folder
@@ -20,7 +22,7 @@ from irviz.gui.workspace import Workspace
 from irviz.inputs.document import Document
 from irviz.trace import Recipe, Trace
 
-TAB_ACTIONS = [*files.ACTIONS, *stepping.ACTIONS, *exploring.ACTIONS, *viewing.ACTIONS]
+TAB_ACTIONS = [*files.ACTIONS, *stepping.ACTIONS, *exploring.ACTIONS, *viewing.ACTIONS, *debugging.ACTIONS]
 FIRST_SIZE = (1600, 1000)
 
 
@@ -178,6 +180,7 @@ class MainWindow(QMainWindow):
         self, document: Document, reader: Reader, start: Start, index: int, replacing: QWidget | None = None
     ) -> None:
         tab = Workspace(document, reader, start.recipe, self.theme)
+        Debugger(tab)
         tab.add_buttons(self.commands.with_icon)
         tab.state_changed.connect(self._show_state)
         tab.editing.changed.connect(self._show_titles)
@@ -186,6 +189,7 @@ class MainWindow(QMainWindow):
         tab.trace_requested.connect(self.open_trace)
         tab.text_requested.connect(self.open_text)
         self.tabs.insertTab(index, tab, "")
+        tab.resize(self.tabs.size())
         tab.reset_layout()
         if replacing in (None, self.tabs.currentWidget()):
             self.tabs.setCurrentWidget(tab)

@@ -10,7 +10,7 @@ from irviz.drawing.theme import Theme
 from irviz.errors import IrvizError
 from irviz.gui.model.editing import Editing
 from irviz.gui.model.explorer import Explorer
-from irviz.gui.model.outcome import outcome
+from irviz.gui.model.outcomes import Outcomes
 from irviz.gui.model.player import Player
 from irviz.gui.model.reader import Reader
 from irviz.gui.model.recorder import Recorder
@@ -46,7 +46,7 @@ class Workspace(QMainWindow):
         reader.setParent(self)
         self.reader = reader
         self.session = session = Session(document, theme, self)
-        self.recorder = Recorder(session, asked)
+        self.recorder = Recorder(session, reader, asked)
         self.editing = Editing(session, reader, self.recorder)
         self.player, self.explorer = Player(session), Explorer(session)
         self.chores = Worker(self)
@@ -122,9 +122,7 @@ class Workspace(QMainWindow):
     def _dock(self, title: str, pane: QWidget) -> QDockWidget:
         dock = QDockWidget(title, self)
         dock.setObjectName(title.lower())
-        dock.setFeatures(
-            QDockWidget.DockWidgetFeature.DockWidgetClosable | QDockWidget.DockWidgetFeature.DockWidgetMovable
-        )
+        dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
         dock.setWidget(pane)
         return dock
 
@@ -149,15 +147,17 @@ class Workspace(QMainWindow):
 
     def _connect(self) -> None:
         session = self.session
-        for worker in (self.reader, self.recorder.worker, self.chores):
+        for worker in (self.reader, self.recorder.worker, session.comparer, self.chores):
             self.show_progress_of(worker)
         for signal in (
             *(session.trace_changed, session.trace_grew, session.selection_changed, session.view_changed),
             *(self.editing.changed, self.player.changed),
         ):
             signal.connect(self.state_changed)
-        self.reader.changed.connect(self._follow_the_log)
-        self.recorder.finished.connect(self._follow_the_log)
+        outcomes = Outcomes(session, self.recorder)
+        outcomes.details_wanted.connect(lambda: self.show_pane(self.problems))
+        outcomes.pipeline_wanted.connect(self.toolbar.pipeline.edit)
+        outcomes.place_wanted.connect(self._show_in_source)
         self.chores.failed.connect(self._report)
         self.toolbar.done.connect(self.graph.setFocus)
         self.problems.changed.connect(self._count_problems)
@@ -169,20 +169,6 @@ class Workspace(QMainWindow):
         self.steps.list.context_menu_requested.connect(
             lambda point: self.context_menu_requested.emit("step", point)
         )
-
-    def _follow_the_log(self) -> None:
-        """A log's trace grows for as long as the reader is busy; any other is complete once it is shown."""
-        session = self.session
-        if self.recorder.worker.busy or (self.recorder.active and self.reader.busy):
-            return
-        if not self.recorder.active:
-            session.set_growing(self.reader.busy)
-        if not session.growing:
-            details = ("Details", lambda: self.show_pane(self.problems))
-            other_pipeline = ("Try another pipeline", self.toolbar.pipeline.edit)
-            session.notify(
-                "outcome", outcome(session, self.recorder, details=details, other_pipeline=other_pipeline)
-            )
 
     def _report(self, error: IrvizError) -> None:
         self.session.notify("chore", Notice(str(error), "error"))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QMessageBox
 
 from irviz.engines.embedded import client
 from irviz.gui.model import settings
@@ -28,6 +29,7 @@ def no_leaked_processes():
 def window(qtbot, qapp, tmp_path, monkeypatch, no_leaked_processes):
     """A main window with settings of its own. It fails the test if a thread outlives it."""
     monkeypatch.setattr(settings, "folder", lambda: tmp_path / "settings")
+    monkeypatch.setattr(QMessageBox, "exec", lambda box: pytest.fail(f"unexpected question: {box.text()}"))
     threads = set(threading.enumerate())
     # As in the real program, the collector must not destroy Qt objects from a worker's thread.
     gc.disable()

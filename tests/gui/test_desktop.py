@@ -83,6 +83,7 @@ def test_the_theme_layout_and_recent_files_are_remembered(open_tab, window, qtbo
     tab = open_tab("concat")
     run_command(window, "Dark")
     assert tab.graph.view.theme == DARK
+    assert tab.editing.unsaved is None
     press("Ctrl+I")
     window.close()
     assert settings.load().recent == [str(SAMPLES / "concat.mlir")]

@@ -25,12 +25,12 @@ def test_a_sample_opens_ready_to_step(open_tab, window, qtbot):
         "1 of 4 · ConsecutiveConcatOptimization on tosa.concat · +1 −1"
     )
     marked = [line for line in text_in_sight(tab) if line[0] != " "]
-    assert any(line.startswith("-%page = tosa.concat %body, %bottom") for line in marked)
-    assert any(line.startswith("+%page = tosa.concat %head, %lower, %bottom") for line in marked)
+    assert any(line.startswith("-%body = tosa.concat %head, %lower") for line in marked)
+    assert any(line.startswith("+%0 = tosa.concat %top, %upper, %lower") for line in marked)
 
 
 def test_the_keys_go_to_each_end_and_by_pass(open_tab):
-    tab = open_tab("transformer")
+    tab = open_tab(FOLDING, recipe=Recipe("cse,canonicalize,inline"))
     session, trace = tab.session, tab.session.trace
     starts = sorted({step.pass_run: step.number for step in reversed(trace.steps)}.values())
     visited = []

@@ -146,7 +146,6 @@ ACTIONS: list[Action[Workspace]] = [
         lambda tab: tab.toolbar.pipeline.run(),
         ("Ctrl+R", "Ctrl+Return"),
         lambda tab: tab.recorder.can_record,
-        icon="run",
     ),
     Action(
         "Run",
@@ -167,6 +166,7 @@ ACTIONS: list[Action[Workspace]] = [
     Action(
         "Run", 1, "Cancel", lambda tab: tab.transport.cancel(), ("Ctrl+.",), lambda tab: tab.transport.busy
     ),
+    Action("Run", 3, "Add your own compiler…", lambda tab: tab.toolbar.engines.ask_for_tool()),
     _module("Next module", 1, "Alt+Down"),
     _module("Previous module", -1, "Alt+Up"),
     Action(

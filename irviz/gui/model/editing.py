@@ -43,6 +43,9 @@ class Editing(QObject):
         self._watch.start()
         reader.opened.connect(self._on_opened)
         reader.failed.connect(self._on_failure)
+        reader.cancelled.connect(
+            lambda: session.notify("unreadable", Notice("The input was not read to its end."))
+        )
         session.recipe_changed.connect(self._check_files)
         self._check_files()
 

@@ -18,6 +18,8 @@ Entries = NDArray[np.int64]
 
 OP, OP_END, BLOCK, BLOCK_END = range(4)
 KINDS = 4
+QUICK_RECORDS = 1500
+"""Work on fewer records than this is done between two frames; any more goes to a thread."""
 
 
 def entry(id: int, kind: int = OP) -> int:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
+from irviz.engines.external.settings import Tool
 from irviz.engines.recording import record
 from irviz.errors import IrvizError
 from irviz.gui.model.pipeline_text import describe
@@ -20,7 +21,7 @@ class Recorder(QObject):
     finished = Signal()
     """The session's trace is complete: it was recorded just now, or earlier, or came with its steps."""
 
-    def __init__(self, session: Session, asked: Recipe) -> None:
+    def __init__(self, session: Session, reader: Worker, asked: Recipe) -> None:
         super().__init__(session)
         self.worker = Worker(self)
         self.worker.failed.connect(self._on_failure)
@@ -31,7 +32,8 @@ class Recorder(QObject):
         """About the choice of recipe."""
         self.asked = asked
         """Where this has no pipeline, the file's RUN line decides."""
-        self._session = session
+        self._session, self._reader = session, reader
+        reader.changed.connect(self._follow_the_log)
         self.active = session.document.kind == "mlir"
         """False while the steps on show are those that a log or a saved trace came with."""
         self._trusted = not session.trace.stored
@@ -39,6 +41,11 @@ class Recorder(QObject):
     @property
     def can_record(self) -> bool:
         return bool(self._session.trace.source.text)
+
+    @property
+    def tool(self) -> Tool:
+        """The user's choice. Never the tool that a saved trace names, which nobody has agreed to run."""
+        return Tool(self.asked.tool, self.asked.tool_arguments, self.asked.llvm)
 
     def open(self, document: Document, place: Place | None = None) -> None:
         """Take this document, or this new version of it."""
@@ -57,8 +64,12 @@ class Recorder(QObject):
         session.notify("consent", None)
         self._show(place, at_once=False)
 
-    def use_tool(self, tool: str, arguments: tuple[str, ...] = ()) -> None:
-        self.record(replace(self.asked, tool=tool, tool_arguments=arguments))
+    def use_tool(self, tool: Tool) -> None:
+        # A file's RUN line may mean something else to another tool, so it is consulted again.
+        recipe = self.asked if self.active else self._session.recipe
+        self.record(
+            replace(recipe, tool=tool.command, tool_arguments=tool.arguments, llvm=tool.llvm, skipped=())
+        )
 
     def use_suggestion(self, suggestion: Suggestion) -> None:
         written = (self.asked.tool and suggestion.as_written) or suggestion.recipe
@@ -108,8 +119,10 @@ class Recorder(QObject):
         self.worker.abandon()
         session.notify("outcome", None)
         if not self.active or session.module in self.recordings:
-            session.show_trace(self.recordings.get(session.module, written), growing=False, place=place)
-            self.finished.emit()
+            growing = self._reader.busy and not self.active
+            session.show_trace(self.recordings.get(session.module, written), growing=growing, place=place)
+            if not growing:
+                self.finished.emit()
             return
         if at_once:
             session.show_trace(written, growing=True, place=place)
@@ -131,6 +144,12 @@ class Recorder(QObject):
             on_early=on_start,
             message="Starting the compiler",
         )
+
+    def _follow_the_log(self) -> None:
+        """A log's trace grows for as long as it is being read."""
+        if self._session.growing and not (self.active or self._reader.busy):
+            self._session.set_growing(False)
+            self.finished.emit()
 
     def _on_failure(self, error: IrvizError) -> None:
         self._session.set_growing(False)

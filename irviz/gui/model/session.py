@@ -9,8 +9,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from irviz.drawing.pictures import View
 from irviz.drawing.theme import Theme
+from irviz.gui.model.outline import QUICK_RECORDS, distance
 from irviz.gui.model.place import Place, find_function, find_op, find_step, place_of
 from irviz.gui.model.step_tree import StepTest
+from irviz.gui.model.worker import Worker
 from irviz.inputs.document import Document
 from irviz.ir import Module, Op
 from irviz.ir.symbols import enclosing_function, main_function
@@ -61,6 +63,9 @@ class Session(QObject):
         """The step to compare with, in place of the one before."""
         self.pinned = False
         """The compared step stays while stepping."""
+        self.changes = Changes()
+        """The difference across the span."""
+        self.comparer = Worker(self)
         self.selection = 0
         self.highlighted: frozenset[int] = frozenset()
         self.view = View(theme=theme)
@@ -75,7 +80,6 @@ class Session(QObject):
         self._wanted: Place | None = None
         self._searching = False
         self._size: tuple[int, ...] = ()
-        self._changes: tuple[tuple[Trace, int, int], Changes] | None = None
         self._growth = QTimer(self, interval=GROWTH_MS)
         self._growth.timeout.connect(self._check_growth)
         self._follow()
@@ -91,15 +95,7 @@ class Session(QObject):
     @property
     def span(self) -> tuple[int, int]:
         """The steps whose results are the before and the after; equal when there is one graph."""
-        other = max(0, self.step - 1) if self.compared is None else self.compared
-        return min(other, self.step), max(other, self.step)
-
-    @property
-    def changes(self) -> Changes:
-        key = (self.trace, *self.span)
-        if not self._changes or self._changes[0] != key:
-            self._changes = key, self.trace.changes(*self.span)
-        return self._changes[1]
+        return _span(self.step, self.compared)
 
     def locate(self, id: int) -> tuple[Module, Op] | None:
         """An op as it is after the change on screen, or before if the change erased it."""
@@ -124,7 +120,8 @@ class Session(QObject):
         """Go to `place`, by default the present one, as soon as the trace has grown that far."""
         wanted = place or self._wanted or place_of(self.trace, self.step, self.view.scope, self.selection)
         self.trace, self.step, self.compared, self.pinned = trace, 0, None, False
-        self.selection, self.highlighted = 0, frozenset()
+        self.selection, self.highlighted, self.changes = 0, frozenset(), Changes()
+        self.comparer.abandon()
         scope = find_function(trace.at(0), wanted.function)
         self.view = replace(self.view, scope=scope, folded=frozenset(), unfolded=frozenset(), only=None)
         self._wanted, self._searching = wanted, True
@@ -141,10 +138,20 @@ class Session(QObject):
     def go_to(self, step: int, compared: int | None = None, *, pin: bool = False) -> None:
         """Show a step's change, or the difference between its result and another step's."""
         self._wanted, self._searching = None, False
-        if compared is not None or not self.pinned:
-            self.compared, self.pinned = compared, pin
-        self.step = max(0, min(step, len(self.trace.steps)))
-        self._announce_step()
+        if compared is None and self.pinned:
+            compared, pin = self.compared, True
+        trace, step = self.trace, max(0, min(step, len(self.trace.steps)))
+        first, last = _span(step, compared)
+
+        def arrive(changes: Changes) -> None:
+            self.step, self.compared, self.pinned, self.changes = step, compared, pin, changes
+            self._announce_step()
+
+        self.comparer.abandon()
+        if last - first > 1 and distance(trace.at(first), trace.at(last), QUICK_RECORDS) >= QUICK_RECORDS:
+            self.comparer.start(lambda job: trace.changes(first, last), arrive, message="Comparing")
+        else:
+            arrive(trace.changes(first, last))
 
     def unpin(self) -> None:
         self.pinned = False
@@ -219,6 +226,7 @@ class Session(QObject):
         if (step := find_step(self.trace, self._wanted, self.growing)) is None:
             return False
         self.step, self._searching = step, False
+        self.changes = self.trace.changes(*self.span)
         self.selection = find_op(self.trace.at(0), self._wanted) if self._user_selected else 0
         return True
 
@@ -262,3 +270,8 @@ class Session(QObject):
         scope = function.id if function and not self.whole_module else 0
         if scope != self.view.scope or (self.view.only is not None and op.id not in self.view.only):
             self.change_view(scope=scope, only=None)
+
+
+def _span(step: int, compared: int | None) -> tuple[int, int]:
+    other = max(0, step - 1) if compared is None else compared
+    return min(other, step), max(other, step)

@@ -9,15 +9,24 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from irviz.engines.respelling import respell
 from irviz.errors import IrvizError
 from irviz.gui.model.entry_text import EntryText, EntryTexts
-from irviz.gui.model.outline import KINDS, OP, OP_END, Entries, Outline, distance, entry, outline, unified
+from irviz.gui.model.outline import (
+    KINDS,
+    OP,
+    OP_END,
+    QUICK_RECORDS,
+    Entries,
+    Outline,
+    distance,
+    entry,
+    outline,
+    unified,
+)
 from irviz.gui.model.session import Session
 from irviz.gui.model.worker import Job, Worker
 from irviz.ir import Module
 from irviz.progress import Progress
 from irviz.trace import Changes, Trace
 
-QUICK_RECORDS = 1500
-"""An outline that needs no more than this is made between two frames; any other on a thread."""
 CONTEXT = 2
 GAP = 2
 """The sign of a row that stands for unchanged rows left out."""

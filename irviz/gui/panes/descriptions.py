@@ -57,6 +57,8 @@ def of_selection(session: Session) -> str:
     symbol = f" {code('@' + op.symbol)}" if op.symbol else ""
     place = muted(f"  line {op.line:,}") if op.line else ""
     arguments = module.blocks_of(op)[0].arguments if any(op.regions) else ()
+    own_place = f'loc("{session.trace.source.file}":{op.line}:'
+    locations = [op.location] if op.location and not op.location.startswith(own_place) else []
     attributes = op.properties + op.attributes
     return "".join(
         [
@@ -65,7 +67,7 @@ def of_selection(session: Session) -> str:
             _list("Results", op.results, (_result(module, value) for value in op.results)),
             _list("Arguments", arguments, (_result(module, value) for value in arguments)),
             _list("Attributes", attributes, (f"{code(k, 60)} {muted('=')} {code(v)}" for k, v in attributes)),
-            _list("Location", [op.location] if op.location else [], [code(op.location)]),
+            _list("Location", locations, map(code, locations)),
         ]
     )
 

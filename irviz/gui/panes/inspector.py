@@ -53,7 +53,7 @@ class Inspector(QScrollArea):
         self._column = QVBoxLayout(page)
         self._column.setContentsMargins(2, 2, 2, 2)
         self._column.setSpacing(0)
-        self._column.addStretch()
+        self._column.addStretch(1)
         self.setWidget(page)
         self._session = session
         self.step_text, self.op_text = RichText(session, "The step"), RichText(session, "The selected op")

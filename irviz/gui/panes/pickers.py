@@ -62,6 +62,7 @@ class ModulePicker(Picker):
         super().__init__("Module", 190)
         self._session, self._recorder = session, recorder
         session.trace_changed.connect(self._refresh)
+        recorder.finished.connect(self._refresh)
 
     def choices(self) -> tuple[Sequence[str], int]:
         titles = []

@@ -5,6 +5,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QVBoxLayout
 
 from irviz.engines import catalog
+from irviz.engines.external.settings import Tool
 from irviz.gui import plain, style
 from irviz.gui.choices import ChoiceList
 from irviz.gui.dialogs.questions import ask_for_files
@@ -33,7 +34,7 @@ class PipelineBox(QLineEdit):
         self.completion = Completion(0, [])
         self.catalog_reader = Worker(self)
         self._session, self._recorder = session, recorder
-        self._choices: dict[str, list[Choice]] = {}
+        self._choices: dict[Tool, list[Choice]] = {}
         self._wants_choices = False
         self._popup = _Popup(self)
         self._popup.list.clicked.connect(self._accept)
@@ -46,7 +47,7 @@ class PipelineBox(QLineEdit):
 
     def run(self) -> None:
         self._close_popup()
-        known = self._choices.get(self._recorder.asked.tool, [])
+        known = self._choices.get(self._recorder.tool, [])
         sets = {each.text for each in known if each.help == PATTERN_SET} | {*self._session.recipe.patterns}
         recipe = self._session.recipe
         if self.text() != to_text(recipe):
@@ -94,8 +95,7 @@ class PipelineBox(QLineEdit):
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         super().focusInEvent(event)
-        # Not the recipe's tool: a saved trace names one that the user has not agreed to run.
-        tool = self._recorder.asked.tool
+        tool = self._recorder.tool
         if tool not in self._choices and not self.catalog_reader.busy:
             self.catalog_reader.start(
                 lambda job: _read_choices(tool), lambda read: self._on_choices(tool, read)
@@ -105,7 +105,7 @@ class PipelineBox(QLineEdit):
         super().focusOutEvent(event)
         self._close_popup()
 
-    def _on_choices(self, tool: str, choices: list[Choice]) -> None:
+    def _on_choices(self, tool: Tool, choices: list[Choice]) -> None:
         self._choices[tool] = choices
         if self._wants_choices:
             self._offer()
@@ -113,7 +113,7 @@ class PipelineBox(QLineEdit):
     def _offer(self, _text: str = "", *, always: bool = False) -> None:
         typed = self.text()[: self.cursorPosition()]
         self._wants_choices = True
-        self.completion = complete(typed, self._choices.get(self._recorder.asked.tool, []))
+        self.completion = complete(typed, self._choices.get(self._recorder.tool, []))
         has_begun = self.completion.start < len(typed) or typed.endswith(("{", ",", ", ", "("))
         self._popup.offer(self.completion.choices if always or has_begun else [])
 
@@ -178,9 +178,9 @@ class _Popup(QFrame):
         self.help.setText(f"{choice.help}\nOptions, after {{ : {options}" if options else choice.help)
 
 
-def _read_choices(tool: str) -> list[Choice]:
+def _read_choices(tool: Tool) -> list[Choice]:
     passes = [
         Choice(each.name, each.help, tuple(Choice(f"{option.name}=", option.help) for option in each.options))
-        for each in catalog.passes(tool)
+        for each in catalog.passes(tool.command, tool.arguments)
     ]
     return passes + [Choice(name, PATTERN_SET) for name in catalog.pattern_sets()]

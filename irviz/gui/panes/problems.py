@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem
 
 from irviz.errors import diagnostic
 from irviz.gui import plain, style
+from irviz.gui.model.outcomes import severity_of
 from irviz.gui.model.recorder import Recorder
 from irviz.gui.model.session import Session
 from irviz.ir import Problem
@@ -63,10 +64,10 @@ class ProblemsPane(QStackedWidget):
         problems = dict.fromkeys([*trace.problems, *session.document.problems, *self._recorder.notes])
         entries = [Entry(problem) for problem in problems]
         for finding in trace.findings:
-            severity = "error" if finding.kind in ("invalid", "crash", "failed") else "warning"
-            entries.append(Entry(Problem(finding.message, severity=severity), finding.step))
-        if trace.error and all(entry.problem.message != trace.error for entry in entries):
-            entries.insert(0, Entry(Problem(trace.error)))
+            if finding.step or all(finding.message != problem.message for problem in problems):
+                entries.append(Entry(Problem(finding.message, severity=severity_of(finding)), finding.step))
+        if trace.error and not any(entry.problem.message in trace.error for entry in entries):
+            entries.append(Entry(Problem(trace.error)))
         entries.sort(key=lambda entry: SEVERITIES.index(entry.problem.severity))
         if entries != self.entries:
             self.entries = entries

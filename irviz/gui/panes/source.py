@@ -37,6 +37,7 @@ class SourceEditor(QPlainTextEdit):
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setTabChangesFocus(True)
         self.setAcceptDrops(False)
+        self.setReadOnly(True)
         self.first_line = 1
         self._session, self._editing = session, editing
         self._stale, self._excerpt = True, False
@@ -75,6 +76,8 @@ class SourceEditor(QPlainTextEdit):
                 self.textCursor().columnNumber() + 1,
             )
         self._stale = True
+        self._loading.stop()
+        self.setReadOnly(True)
         if self.isVisible():
             self._load()
 
@@ -120,6 +123,7 @@ class SourceEditor(QPlainTextEdit):
         self._mark_current_line()
 
     def _on_text_changed(self) -> None:
+        # Colouring counts as a change too, so only a fully loaded editor may speak for the text.
         if not self.isReadOnly():
             # toPlainText would turn no-break spaces into spaces.
             text = self.document().toRawText().replace("\u2029", "\n")

@@ -13,7 +13,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip, QVBoxLayout, QWidget
 
-from irviz.gui import plain
+from irviz.gui import plain, style
 from irviz.gui.model.session import Session
 from irviz.gui.model.step_tree import Row, StepTree
 from irviz.gui.panes.step_rows import INDENT, RowPainter, describe_row
@@ -78,11 +78,14 @@ class StepList(QAbstractScrollArea):
             rows = RowPainter(painter, session, self.hasFocus())
             for row in range(top, min(len(self.tree), top + self._page() + 1)):
                 rows.paint(self.tree[row], self.row_rect(row), row == current)
+            if heading := self._heading_above():
+                painter.fillRect(self.row_rect(top), QColor(style.chrome(session.theme)))
+                rows.paint(heading, self.row_rect(top), current=False)
             if len(self.tree) == 1 and not session.growing:
+                painter.setFont(self.font())
                 painter.setPen(QColor(session.theme.muted))
                 room = self.viewport().rect().adjusted(12, 2 * self.row_height, -12, 0)
-                hint = "No steps yet. Type a pipeline above, and press Enter."
-                hint = "No step passes the filter." if session.trace.steps else hint
+                hint = "No step passes the filter." if session.filter else "Each rewrite will be listed here."
                 painter.drawText(room, Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignHCenter, hint)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -138,10 +141,20 @@ class StepList(QAbstractScrollArea):
             self._session.go_to(row.group.last, row.group.first)
 
     def _fold(self, row: Row, folded: bool) -> None:
+        assert row.group
         self.tree.fold(row.group, folded)
         self._fit_scroll_bar()
+        if folded and (heading := self.tree.heading_of(row.group.first, row.group.last)):
+            self._scroll_to(heading)
+
+    def _heading_above(self) -> Row | None:
+        """The heading that has scrolled out of sight, which covers the top row."""
+        row = self.tree[min(self.verticalScrollBar().value(), len(self.tree) - 1)]
+        return Row(row.group, None) if row.group and row.step and not row.group.single else None
 
     def _row_at(self, point: QPoint) -> Row | None:
+        if point.y() < self.row_height and (heading := self._heading_above()):
+            return heading
         row = self.verticalScrollBar().value() + point.y() // self.row_height
         return self.tree[row] if 0 <= row < len(self.tree) else None
 

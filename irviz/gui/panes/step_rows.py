@@ -1,10 +1,13 @@
 """How one row of the step list looks and reads."""
 
+import re
+
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QFont, QPainter
 
 from irviz.drawing.theme import Theme
 from irviz.gui import plain, style
+from irviz.gui.model.outcomes import severity_of
 from irviz.gui.model.session import Session
 from irviz.gui.model.step_tree import Group, Row
 from irviz.trace import Finding, Step, Trace
@@ -12,6 +15,7 @@ from irviz.trace.trace import tally
 
 INDENT = 14
 GAP = 6
+_NAMESPACES = re.compile(r"\w+::")
 
 PROJECTED = "Inside a dialect conversion: shown as if the pending replacements had been made."
 INFERRED = "Ops were matched by structure between two dumps, not reported by the compiler."
@@ -24,7 +28,7 @@ def qualifiers(step: Step) -> list[tuple[str, str]]:
 
 
 def finding_color(theme: Theme, finding: Finding) -> str:
-    return theme.erased if finding.kind in ("invalid", "crash", "failed") else theme.modified
+    return style.severity_color(theme, severity_of(finding))
 
 
 def describe_row(trace: Trace, row: Row) -> str:
@@ -112,7 +116,7 @@ class RowPainter:
             self._left(step.name, theme.text, bold=True)
             self._left(_symbol(trace.passes[step.pass_run].target), theme.muted)
         else:
-            self._left(step.name, theme.muted if step.kind == "dead" else theme.text)
+            self._left(_NAMESPACES.sub("", step.name), theme.muted if step.kind == "dead" else theme.text)
             root = trace.op_near(step.root, step.number) if step.kind not in ("pass", "other") else None
             self._left(root.name if root else "", theme.muted)
 

@@ -52,6 +52,7 @@ class Toolbar(QToolBar):
         for signal in (self.modules.picked, self.functions.picked, self.engines.picked, self.pipeline.done):
             signal.connect(self.done)
         session.trace_changed.connect(self._refresh)
+        recorder.finished.connect(self._refresh)
 
     def _refresh(self) -> None:
         session, suggestions = self._session, self._session.document.suggestions

@@ -1,0 +1,92 @@
+"""Adding the user's own `*-opt`, with the arguments it always needs."""
+
+import shlex
+from contextlib import suppress
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QWidget,
+)
+
+from irviz.engines.external import programs, settings
+from irviz.engines.external.settings import Tool
+from irviz.errors import IrvizError
+from irviz.gui import plain
+from irviz.gui.dialogs.questions import ask_for_files
+from irviz.gui.model.worker import Worker
+
+INTRODUCTION = "Any *-opt steps pass by pass, and rewrite by rewrite where its LLVM's headers are installed."
+
+
+class ToolDialog(QDialog):
+    chosen = Signal(object)
+    """A Tool that works and is now remembered; the embedded compiler's after one was forgotten."""
+
+    def __init__(self, parent: QWidget, present: Tool) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Your own compiler")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(620)
+        with suppress(IrvizError):
+            present = (not present.arguments and settings.recall(present.command)) or present
+        self.command = QLineEdit(present.command, placeholderText="foo-opt, or its path")
+        self.arguments = QLineEdit(shlex.join(present.arguments), placeholderText="Added to every run")
+        self.llvm = QLineEdit(present.llvm, placeholderText="Only if it is not beside the tool")
+        self.status = plain.label(INTRODUCTION, "muted", wrap=True)
+        self.command.setAccessibleName("Program")
+        browse = QPushButton("Browse…", autoDefault=False)
+        browse.clicked.connect(self._browse)
+        program = QHBoxLayout()
+        program.addWidget(self.command)
+        program.addWidget(browse)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons.addButton("Remember and use", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
+        buttons.addButton("Forget", QDialogButtonBox.ButtonRole.ResetRole).clicked.connect(self._forget)
+        buttons.accepted.connect(self._check)
+        buttons.rejected.connect(self.reject)
+        form = QFormLayout(self)
+        form.addRow("Program", program)
+        form.addRow("Arguments", self.arguments)
+        form.addRow("LLVM folder", self.llvm)
+        form.addRow(self.status)
+        form.addRow(buttons)
+        self._checker = Worker(self)
+        self._checker.failed.connect(self._complain)
+        self.finished.connect(self._checker.abandon)
+
+    def _browse(self) -> None:
+        for path in ask_for_files(self, "Choose the tool")[:1]:
+            self.command.setText(path)
+
+    def _check(self) -> None:
+        try:
+            arguments = tuple(shlex.split(self.arguments.text()))
+        except ValueError as error:
+            self.status.setText(f"The arguments cannot be split: {str(error).lower()}.")
+            return
+        tool = Tool(self.command.text().strip(), arguments, self.llvm.text().strip())
+        self.status.setText(f"Checking {tool.command}…" if tool.command else "Name the program first.")
+        if tool.command:
+            self._checker.start(lambda job: settings.remember(programs.locate(tool, job).tool), self._finish)
+
+    def _forget(self) -> None:
+        try:
+            settings.forget(self.command.text().strip())
+        except IrvizError as error:
+            self._complain(error)
+        else:
+            self._finish(Tool(""))
+
+    def _finish(self, tool: Tool) -> None:
+        self.chosen.emit(tool)
+        self.accept()
+
+    def _complain(self, error: IrvizError) -> None:
+        self.status.setText(f"{error.file}: {error.message}" if error.file else error.message)
+        self.adjustSize()

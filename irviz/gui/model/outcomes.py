@@ -1,0 +1,87 @@
+"""Telling the user about a recording that failed, found something, or changed nothing."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from irviz.engines.external.listing import Engine
+from irviz.engines.external.offers import offer
+from irviz.gui import plain
+from irviz.gui.model.pipeline_text import to_text
+from irviz.gui.model.recorder import Recorder
+from irviz.gui.model.session import Notice, Session
+from irviz.gui.model.worker import Worker
+from irviz.trace import Finding, Recipe
+
+Button = tuple[str, Callable[[], object]]
+
+
+def severity_of(finding: Finding) -> str:
+    return "error" if finding.kind in ("invalid", "crash", "failed") else "warning"
+
+
+class Outcomes(QObject):
+    details_wanted = Signal()
+    pipeline_wanted = Signal()
+    place_wanted = Signal(int, int)
+
+    def __init__(self, session: Session, recorder: Recorder) -> None:
+        super().__init__(session)
+        self._session, self._recorder = session, recorder
+        self._scout = Worker(self)
+        recorder.finished.connect(self._tell)
+        session.trace_changed.connect(self._scout.abandon)
+
+    def _tell(self) -> None:
+        session, trace = self._session, self._session.trace
+        notice = None
+        if trace.error:
+            notice = self._failure(trace.error)
+        elif trace.findings:
+            finding = trace.findings[0]
+            notice = Notice(finding.message, "warning", (self._to_step(finding.step), self._details()))
+        elif not trace.steps and trace.engine and "consent" not in session.notices:
+            notice = self._no_change(trace.recipe)
+        session.notify("outcome", notice)
+        if trace.error and (recipe := trace.recipe) and self._recorder.active:
+            self._scout.start(lambda job: offer(trace, recipe, job), self._offer)
+
+    def _failure(self, error: str) -> Notice:
+        trace = self._session.trace
+        # The advice that follows is about options of the command line.
+        message = plain.clipped(error.partition(". Try ")[0], 260).rstrip(".")
+        message = f"{message[0].upper()}{message[1:]}." if message.startswith("the ") else f"{message}."
+        buttons = [self._details()]
+        if fault := next((each for each in trace.problems if each.severity == "error" and each.line), None):
+            buttons.insert(
+                0, (f"Line {fault.line}", partial(self.place_wanted.emit, fault.line, fault.column))
+            )
+        if trace.steps:
+            message += f" {plain.counted(len(trace.steps), 'step')} came before that."
+            buttons.insert(0, self._to_step(len(trace.steps)))
+        return Notice(message, "error", tuple(buttons))
+
+    def _no_change(self, recipe: Recipe | None) -> Notice:
+        session, recorder = self._session, self._recorder
+        if recipe is None:
+            return Notice("Nothing differs from one dump to the next.")
+        text = f"“{plain.clipped(to_text(recipe), 80)}” changed nothing here."
+        if attempts := len(session.trace.attempts):
+            text += f" {plain.counted(attempts, 'attempt')} to match failed: select an op to see why."
+        buttons: list[Button] = [("Try another pipeline", self.pipeline_wanted.emit)]
+        if session.module + 1 < len(session.document.traces):
+            buttons.append(("Next module", partial(recorder.show_module, session.module + 1)))
+        return Notice(text, "note", tuple(buttons))
+
+    def _offer(self, engine: Engine | None) -> None:
+        if engine and (notice := self._session.notices.get("outcome")):
+            use: Button = (f"Use {engine.name}", partial(self._recorder.use_tool, engine.tool))
+            text = f"{notice.text} {engine.name} accepts it."
+            self._session.notify("outcome", Notice(text, notice.severity, (use, *notice.buttons)))
+
+    def _details(self) -> Button:
+        return "Details", self.details_wanted.emit
+
+    def _to_step(self, step: int) -> Button:
+        return f"Step {step:,}", partial(self._session.go_to, step)
