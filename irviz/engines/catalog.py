@@ -3,13 +3,14 @@
 import importlib.util
 import mmap
 import re
-import subprocess
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from irviz.engines.external import processes
 from irviz.engines.pattern_sources import SET_PREFIX
 from irviz.errors import IrvizError
+from irviz.progress import Progress
 
 _HELP_SECONDS = 20
 _HELP_ENTRY = re.compile(r"( +)--?([\w-]+)(?:=\S.*?)? +- +(.*)")
@@ -36,14 +37,13 @@ def wheel_folder() -> Path:
 
 
 @cache
-def passes(tool: str = "") -> list[Pass]:
+def passes(tool: str = "", arguments: tuple[str, ...] = ()) -> list[Pass]:
     """The passes and pipelines that a tool's `--help` lists; the embedded compiler's by default."""
-    command = [tool or str(wheel_folder() / "iree-opt"), "--help"]
+    command = [tool or str(wheel_folder() / "iree-opt"), *arguments, "--help"]
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_HELP_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
+        return _parse_help(processes.ask(command, "", _HELP_SECONDS, Progress()).stdout)
+    except IrvizError:
         return []
-    return _parse_help(done.stdout.decode(errors="replace"))
 
 
 def _parse_help(text: str) -> list[Pass]:

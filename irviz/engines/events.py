@@ -31,6 +31,7 @@ Actions, which nest, each closed by an `end`
 
 The rest
     ["diagnostic", severity, message, location]
+    ["source", text]                 the input in custom syntax, from a compiler that irviz did not start
     ["resources", text]              the `{-# … #-}` section, if a pass changed it
 """
 
@@ -71,7 +72,7 @@ class EventReader:
         lines = b"".join([*self._unfinished, whole])
         self._unfinished = [rest]
         try:
-            events: list[Event] = json.loads(b"[%s]" % lines.replace(b"\n", b","))
+            events: list[Event] = json.loads((b"[%s]" % lines.replace(b"\n", b",")).decode(errors="replace"))
         except (ValueError, RecursionError) as error:
             raise IrvizError(f"the recorder's output is damaged: {error}") from error
         return events

@@ -4,6 +4,7 @@ import importlib.util
 from collections.abc import Iterable
 
 from irviz.engines.embedded import client
+from irviz.engines.external import reprinting
 from irviz.errors import IrvizError
 from irviz.ir import Module, Op, Problem
 from irviz.progress import Progress
@@ -30,6 +31,8 @@ def affordable_steps(trace: Trace) -> int:
 
 def reprint(trace: Trace, texts: list[str], custom: bool, progress: Progress | None = None) -> list[Reprint]:
     """Have the trace's own compiler read these texts. With none to ask, there is no text and no problem."""
+    if trace.exact and trace.recipe and trace.recipe.tool and not trace.stored:
+        return reprinting.reprint(trace.recipe, texts, progress or Progress())
     if trace.exact and trace.engine.startswith("iree-base-compiler") and importlib.util.find_spec("iree"):
         try:
             return client.reprint(texts, custom, progress)

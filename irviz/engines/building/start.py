@@ -4,7 +4,7 @@ from irviz.engines.building.mirror import Mirror
 from irviz.engines.building.records import Records
 from irviz.engines.events import Event
 from irviz.ir import History, Module
-from irviz.text.alignment import align
+from irviz.text.alignment import Alignment, align
 
 
 def first_state(facts: list[Event], root: int, records: Records, written: Module) -> tuple[Mirror, History]:
@@ -15,7 +15,9 @@ def first_state(facts: list[Event], root: int, records: Records, written: Module
     ops = {id: op for id, op in delta.ops.items() if op}
     blocks = {id: block for id, block in delta.blocks.items() if block}
     links = {id: link for id, link in delta.links.items() if link}
-    pairs = align(written, Module(History(root, ops, blocks, links)))
+    exact = Module(History(root, ops, blocks, links))
+    # A stream from a compiler that irviz did not start may come with nothing written.
+    pairs = align(written, exact) if written.root.regions else Alignment({}, {}, {}, set())
 
     records.keep_names(
         {id: value.name for id, value in pairs.values.items()}, (b.label for b in pairs.blocks.values())

@@ -1,6 +1,5 @@
 """One recording with the embedded compiler, seen from the parent process."""
 
-import difflib
 import re
 import tempfile
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from irviz.engines import catalog
 from irviz.engines.building.builder import TraceBuilder
 from irviz.engines.embedded import client
 from irviz.engines.following import follow
+from irviz.engines.naming import did_you_mean
 from irviz.engines.pattern_sources import PatternSource, pattern_source
 from irviz.errors import IrvizError
 from irviz.progress import Progress
@@ -76,20 +76,13 @@ def _pattern_sources(recipe: Recipe) -> list[PatternSource]:
     sources = [pattern_source(name) for name in recipe.patterns]
     for source in sources:
         if source.kind == "set" and source.name not in (known := catalog.pattern_sets()):
-            raise IrvizError(f"unknown pattern set '{source.name}'{_did_you_mean(source.name, known)}")
+            raise IrvizError(f"unknown pattern set '{source.name}'{did_you_mean(source.name, known)}")
     return sources
 
 
 def _with_advice(error: str) -> str:
     if not (unknown := re.fullmatch(r"unknown pass '(.*)'", error)):
         return error
-    hint = _did_you_mean(unknown[1], [each.name for each in catalog.passes()])
+    hint = did_you_mean(unknown[1], [each.name for each in catalog.passes()])
     hint = hint or "; choose another pipeline with -p, or another compiler with --opt"
     return f"{error} in the embedded compiler{hint}"
-
-
-def _did_you_mean(name: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(name, known, 1, 0.8) or [
-        each for each in known if each.endswith(f".{name}")
-    ]
-    return f"; did you mean '{close[0]}'?" if close else ""

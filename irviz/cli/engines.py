@@ -1,0 +1,78 @@
+"""`irviz engines`."""
+
+import argparse
+import json
+import shlex
+import shutil
+import textwrap
+
+from irviz.cli import options
+from irviz.cli.reporting import terminal_progress
+from irviz.engines.external import plugin, settings
+from irviz.engines.external.listing import Engine, describe, engines
+from irviz.engines.external.settings import Tool
+from irviz.errors import IrvizError, UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_json(parser)
+    action = parser.add_mutually_exclusive_group().add_argument
+    action("--add", metavar="TOOL", help="remember this *-opt, so that --opt and the window know it by name")
+    action("--remove", metavar="TOOL", help="forget a remembered tool")
+    action("--include-dir", action="store_true", help="print the folder of the recorder's header, irviz.h")
+    add = parser.add_argument_group("with --add").add_argument
+    add(
+        "--opt-arg",
+        metavar="ARG",
+        action="append",
+        default=[],
+        help="always pass it this, as --opt-arg=--flag",
+    )
+    add("--llvm", metavar="DIR", default="", help="the tool's LLVM, if that is not beside it")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if (arguments.opt_arg or arguments.llvm) and arguments.add is None:
+        raise UsageError("--opt-arg and --llvm go with --add TOOL")
+    if arguments.include_dir:
+        print(plugin.sources())
+        return 0
+    if arguments.remove is not None:
+        settings.forget(arguments.remove)
+    with terminal_progress() as progress:
+        if arguments.add is not None:
+            tool = Tool(arguments.add, tuple(arguments.opt_arg), arguments.llvm)
+            if (engine := describe(tool, progress)).records == "nothing":
+                raise IrvizError(engine.note)
+            settings.remember(tool)
+        found = engines(progress)
+    if arguments.json:
+        print(json.dumps({"engines": [_json(engine) for engine in found]}))
+    else:
+        _print(found)
+    return 0
+
+
+def _print(found: list[Engine]) -> None:
+    names, versions = max(len(each.name) for each in found), max(len(each.version) for each in found)
+    width = max(60, shutil.get_terminal_size((110, 0)).columns - 1)
+    for engine in found:
+        print(f"{engine.name:<{names}}  {engine.version:<{versions}}  {engine.summary}")
+        if engine.remembered:
+            llvm = f", with the LLVM in {engine.tool.llvm}" if engine.tool.llvm else ""
+            print(f"    Remembered as {shlex.join([engine.tool.command, *engine.tool.arguments])}{llvm}")
+        for line in textwrap.wrap(engine.note, width - 4, break_long_words=False, break_on_hyphens=False):
+            print(f"    {line}")
+
+
+def _json(engine: Engine) -> dict[str, object]:
+    return {
+        "name": engine.name,
+        "command": engine.tool.command or None,
+        "arguments": engine.tool.arguments,
+        "llvm": engine.tool.llvm or None,
+        "version": engine.version or None,
+        "records": engine.records,
+        "note": engine.note or None,
+        "remembered": engine.remembered,
+    }

@@ -1,0 +1,108 @@
+"""One recording with a tool: as finely as it allows, on the input and pipeline in a form that it takes."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from irviz.engines import catalog
+from irviz.engines.external import programs
+from irviz.engines.external.by_rewrite import record_rewrites
+from irviz.engines.external.diagnostics import errors_in
+from irviz.engines.external.headers import NoRecorder
+from irviz.engines.external.pipelines import Pipeline
+from irviz.engines.external.plugin import recorder_for
+from irviz.engines.external.processes import Output
+from irviz.engines.external.programs import Program
+from irviz.engines.external.runs import Run, on_its_lines
+from irviz.engines.external.settings import Tool
+from irviz.errors import IrvizError
+from irviz.ir import Problem
+from irviz.progress import Progress
+from irviz.text.upgrades import upgrade
+from irviz.trace import Finding, Recipe, Trace
+
+OnStart = Callable[[Trace], None] | None
+Method = Callable[[Run], Trace | Output]
+
+
+def record_external(
+    written: Trace, recipe: Recipe, skipped: list[tuple[str, int]], progress: Progress, on_start: OnStart
+) -> Trace:
+    """`skipped` holds patterns' names and which of their attempts to refuse. Raises if nothing ran."""
+    tool = programs.tool_of(recipe)
+    program = programs.locate(tool, progress, recipe.timeout)
+    recipe = replace(recipe, tool=tool.command, tool_arguments=tool.arguments, llvm=tool.llvm)
+    method: Method
+    try:
+        recorder = recorder_for(program, progress)
+    except NoRecorder as error:
+        method = _by_pass(recipe, f"Steps are whole passes, because {error.message}")
+    else:
+        method = partial(record_rewrites, recorder=recorder, skipped=skipped)
+    return _record(program, method, written, recipe, progress, on_start)
+
+
+def record_embedded_by_pass(
+    written: Trace, recipe: Recipe, why: str, progress: Progress, on_start: OnStart
+) -> Trace:
+    """For where the embedded recorder doesn't fit: the wheel has an `*-opt` too."""
+    program = programs.locate(Tool(str(catalog.wheel_folder() / "iree-opt")), progress)
+    return _record(program, _by_pass(recipe, why), written, recipe, progress, on_start)
+
+
+def _by_pass(recipe: Recipe, why: str) -> Method:
+    from irviz.engines.external.by_pass import record_passes
+
+    if recipe.disabled or recipe.skipped:
+        raise IrvizError(f"patterns can't be disabled or skipped here. {why}")
+    return partial(record_passes, why=why)
+
+
+def _record(
+    program: Program, method: Method, written: Trace, recipe: Recipe, progress: Progress, on_start: OnStart
+) -> Trace:
+    source = written.source
+    with tempfile.TemporaryDirectory(prefix="irviz-") as folder:
+        pipeline = Pipeline(program, recipe, Path(folder))
+
+        def attempt(input: Trace, text: str) -> Trace | list[Problem]:
+            run = Run(program, recipe, pipeline, input, on_its_lines(text, source.line), progress, on_start)
+            while not isinstance(result := method(run), Trace):
+                progress.check()
+                if not pipeline.mend(result.stderr, progress):
+                    return _objections(program, result)
+            return result
+
+        result = attempt(written, source.text)
+        if isinstance(result, Trace):
+            return result
+        upgraded, notes = upgrade(source.text, source.line)
+        if notes:
+            notes = [
+                note._replace(message=note.message.replace("the embedded MLIR", program.name))
+                for note in notes
+            ]
+            input = replace(written, problems=written.problems + notes)
+            second = attempt(input, upgraded)
+            if isinstance(second, Trace):
+                return second
+            if second[0].line > result[0].line:  # an upgrade that got no further is no help to this tool
+                written, result = input, second
+    error = f"{program.name} refused the input: {result[0].message}"
+    return Trace(
+        written.history, source, written.problems + result, program.title, recipe=recipe, error=error,
+        findings=[Finding("failed", 0, error)],
+    )  # fmt: skip
+
+
+def _objections(program: Program, output: Output) -> list[Problem]:
+    """What a tool that ran no pass has against the input. Raises if the trouble is something else."""
+    if output.succeeded:
+        raise IrvizError(f"{program.name} ran no pass that can be recorded")
+    if output.interrupted or not (errors := errors_in(output.stderr)):
+        raise IrvizError(f"before its first pass, {program.name} {output.account}")
+    if "PassManager" in errors[0].message:
+        raise IrvizError(f"{program.name} cannot run the pipeline: {errors[0].message}")
+    return errors

@@ -1,0 +1,106 @@
+"""The compilers on this machine, and what each can record."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from irviz.engines.embedded import client
+from irviz.engines.external import programs, settings
+from irviz.engines.external.headers import NoRecorder
+from irviz.engines.external.plugin import ready_recorder
+from irviz.engines.external.settings import Tool
+from irviz.errors import IrvizError
+from irviz.progress import Progress
+from irviz.trace import Recipe
+
+_TOOL_NAME = re.compile(r"[\w.+-]+-opt(?:-\d+)?")
+_SUMMARIES = {"rewrites": "rewrite by rewrite", "passes": "pass by pass", "nothing": "unusable"}
+
+
+class Engine(NamedTuple):
+    name: str
+    tool: Tool
+    """Its command is empty for the embedded compiler."""
+    version: str
+    records: Literal["rewrites", "passes", "nothing"]
+    note: str = ""
+    """What is missing or wrong, in a sentence."""
+    remembered: bool = False
+
+    @property
+    def summary(self) -> str:
+        return _SUMMARIES[self.records]
+
+    def recipe(self, recipe: Recipe) -> Recipe:
+        """The same recipe on this engine."""
+        return replace(
+            recipe, tool=self.tool.command, tool_arguments=self.tool.arguments, llvm=self.tool.llvm
+        )
+
+
+def engines(progress: Progress | None = None) -> list[Engine]:
+    """The embedded compiler, the remembered tools, then those on PATH. Each is run, but nothing is built."""
+    progress = progress or Progress()
+    remembered = settings.remembered()
+    found = [_embedded()]
+    for tool in candidates():
+        engine = describe(tool, progress)._replace(remembered=tool in remembered)
+        # `wasm-opt` and `spirv-opt` only have the name in common.
+        if engine.remembered or "is not an MLIR" not in engine.note:
+            found.append(engine)
+    return found
+
+
+def describe(tool: Tool, progress: Progress | None = None) -> Engine:
+    progress = progress or Progress()
+    name = Path(tool.command).name
+    try:
+        program = programs.locate(tool, progress)
+    except IrvizError as error:
+        return Engine(name, tool, "", "nothing", error.message)
+    version = program.version and f"LLVM {program.version}"
+    try:
+        recorder = ready_recorder(program, progress)
+    except NoRecorder as error:
+        return Engine(name, tool, version, "passes", f"Steps are whole passes, because {error.message}")
+    note = ". ".join(recorder.missing) if recorder else "The recorder plugin will be built on first use"
+    return Engine(name, tool, version, "rewrites", note)
+
+
+def candidates() -> list[Tool]:
+    """The only tools that irviz runs without being told to."""
+    tools = {tool.command: tool for tool in settings.remembered()}
+    for name in _names_on_path():
+        tools.setdefault(name, Tool(name))
+    return list(tools.values())
+
+
+def _names_on_path() -> Iterator[str]:
+    seen: set[Path] = set()
+    # A relative entry means the current folder, which may hold whatever came with someone's files.
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        try:
+            names = sorted(filter(_TOOL_NAME.fullmatch, os.listdir(folder)), reverse=True)  # noqa: PTH208
+        except OSError:
+            continue
+        for name in names:
+            path = Path(folder, name)
+            if shutil.which(name) == str(path) and path.resolve() not in seen:
+                seen.add(path.resolve())
+                yield name
+
+
+def _embedded() -> Engine:
+    from importlib import metadata
+
+    try:
+        version = f"iree-base-compiler {metadata.version('iree-base-compiler')}"
+    except metadata.PackageNotFoundError:
+        return Engine("embedded", Tool(""), "", "nothing", "Install iree-base-compiler")
+    missing = client.missing_features()
+    records: Literal["rewrites", "passes"] = "passes" if "rewrites" in missing else "rewrites"
+    return Engine("embedded", Tool(""), version, records, ". ".join(missing.values()))

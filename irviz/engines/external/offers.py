@@ -1,0 +1,71 @@
+"""Finding a tool that accepts what the embedded compiler refused."""
+
+import contextlib
+import os
+import shlex
+from functools import lru_cache
+
+from irviz.engines import catalog
+from irviz.engines.external import processes, programs
+from irviz.engines.external.listing import Engine, candidates, describe
+from irviz.engines.external.pipelines import INTERPRETER, pass_names
+from irviz.engines.external.programs import Program
+from irviz.errors import IrvizError
+from irviz.ir import Problem
+from irviz.progress import Progress
+from irviz.text.upgrades import upgrade
+from irviz.trace import Recipe, Trace
+
+_REFUSALS = ("the embedded compiler refused the input", "unknown pass ")
+_VAGUE_ADVICE = ". Try another with --opt TOOL"
+
+
+def offer(trace: Trace, recipe: Recipe, progress: Progress | None = None) -> Engine | None:
+    """A tool that reads this trace's input and has the recipe's passes. No pass is run to find that out."""
+    if recipe.tool or not (trace.error or "").startswith(_REFUSALS):
+        return None
+    progress = progress or Progress()
+    needed = pass_names(recipe.pipeline) | ({INTERPRETER} if recipe.patterns else set())
+    able = [program for program in _programs(progress) if needed <= _passes(program)]
+    # A tool that takes the text as it stands is better than one that needs it upgraded.
+    for text in dict.fromkeys((trace.source.text, upgrade(trace.source.text)[0])):
+        for program in able:
+            if _reads(program, text, recipe.timeout, progress):
+                return describe(program.tool, progress)
+    return None
+
+
+def mention_offer(trace: Trace, recipe: Recipe, progress: Progress) -> None:
+    if engine := offer(trace, recipe, progress):
+        advice = f"{engine.name} accepts this: pass --opt {shlex.quote(engine.tool.command)}"
+        trace.problems.append(Problem(advice, severity="note"))
+        trace.error = f"{(trace.error or '').removesuffix(_VAGUE_ADVICE)}. {advice}"
+
+
+def _programs(progress: Progress) -> list[Program]:
+    found = []
+    with contextlib.suppress(IrvizError):  # damaged settings are no reason to hide the refusal
+        for tool in candidates():
+            with contextlib.suppress(IrvizError):
+                found.append(programs.locate(tool, progress))
+    return found
+
+
+def _passes(program: Program) -> set[str]:
+    return {each.name for each in catalog.passes(program.path, program.tool.arguments)}
+
+
+@lru_cache(maxsize=64)
+def _answers(text: str) -> dict[Program, bool]:
+    """Where the answers about a text are kept, since the window asks what `record` has just asked."""
+    return {}
+
+
+def _reads(program: Program, text: str, timeout: float, progress: Progress) -> bool:
+    answers = _answers(text)
+    if program not in answers:
+        progress.report(f"Trying {program.name}")
+        output = processes.run(program.command("-o", os.devnull), text, timeout, progress)
+        progress.check()
+        answers[program] = output.succeeded
+    return answers[program]

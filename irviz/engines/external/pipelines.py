@@ -1,0 +1,98 @@
+"""From a recipe to a tool's `--pass-pipeline`, with each pass nested where it must be."""
+
+import re
+from pathlib import Path
+
+from irviz.engines import catalog
+from irviz.engines.external import processes
+from irviz.engines.external.programs import QUESTION_SECONDS, Program
+from irviz.engines.naming import did_you_mean
+from irviz.engines.pattern_sources import PatternSource, pattern_source, set_script
+from irviz.engines.pipeline_text import elements
+from irviz.errors import IrvizError
+from irviz.progress import Progress
+from irviz.trace import Recipe
+
+PRELOAD, INTERPRETER = "transform-preload-library", "transform-interpreter"
+
+_MISPLACED = re.compile(
+    r"(?:restricted to '([\w.]+)' )?on a PassManager intended to run on 'builtin\.module'"
+)
+_UNKNOWN = re.compile(r"'(.*)' does not refer to a registered pass")
+_UNREADABLE = re.compile(
+    r"(?:PassPipeline Parser:\d+:\d+: error|<Pass-Options-Parser>): (.*)|(failed to add .*)"
+)
+
+_nested: dict[tuple[Program, str], str] = {}
+
+
+class Pipeline:
+    def __init__(self, program: Program, recipe: Recipe, folder: Path) -> None:
+        """`folder` is for a transform script, and must last as long as the pipeline is used."""
+        self._program = program
+        self._elements = elements(recipe.pipeline)
+        self._prelude: list[str] = []
+        self.script_name = ""
+        """What to call the pass that applies the recipe's patterns."""
+        if script := _script(recipe, program):
+            # As a library, the script stays out of the user's module.
+            library = folder / "patterns.mlir"
+            library.write_text(script.text, encoding="utf-8")
+            self._prelude = [f'{PRELOAD}{{transform-library-paths="{library}"}}', INTERPRETER]
+            self.script_name = Path(script.name).name
+
+    @property
+    def flag(self) -> str:
+        return _flag([*self._prelude, *(_nested.get((self._program, each), each) for each in self._elements)])
+
+    def mend(self, stderr: str, progress: Progress) -> bool:
+        """Nest the passes if that is the tool's complaint, and say if it helps. Raises for other ones."""
+        if unknown := _UNKNOWN.search(stderr):
+            raise IrvizError(self._unknown(unknown[1]))
+        if not _MISPLACED.search(stderr):
+            if unreadable := _UNREADABLE.search(stderr):
+                raise IrvizError(
+                    f"{self._program.name} cannot read the pipeline: {unreadable[1] or unreadable[2]}"
+                )
+            return False
+        before = self.flag
+        for element in self._elements:
+            if (self._program, element) not in _nested:
+                _nested[self._program, element] = self._nest(element, progress)
+        return self.flag != before
+
+    def _nest(self, element: str, progress: Progress) -> str:
+        """A pass on an interface objects only when it is scheduled, so run it on an empty module."""
+        output = processes.ask(self._program.command(_flag([element])), "", QUESTION_SECONDS, progress)
+        misplaced = _MISPLACED.search(output.stderr)
+        return f"{misplaced[1] or 'any'}({element})" if misplaced else element
+
+    def _unknown(self, name: str) -> str:
+        program = self._program
+        if self._prelude and name in (PRELOAD, INTERPRETER):
+            return f"--patterns needs the pass {name}, which {program.name} does not have"
+        known = [each.name for each in catalog.passes(program.path, program.tool.arguments)]
+        return f"unknown pass '{name}' in {program.name}{did_you_mean(name, known)}"
+
+
+def pass_names(pipeline: str) -> set[str]:
+    """The passes that a pipeline names, at any depth."""
+    without_options = re.sub(r"\{.*?\}(?=\s*(?:[,)]|$))", "", ",".join(elements(pipeline)), flags=re.DOTALL)
+    return set(re.findall(r"([\w.-]++)(?!\s*\()", without_options))
+
+
+def _flag(parts: list[str]) -> str:
+    return f"--pass-pipeline=builtin.module({','.join(parts)})"
+
+
+def _script(recipe: Recipe, program: Program) -> PatternSource | None:
+    sources = [pattern_source(name) for name in recipe.patterns]
+    if other := next((source for source in sources if source.kind in ("pdl", "python")), None):
+        message = f"{program.name} takes pattern sets and transform scripts, but not PDL or Python patterns"
+        raise IrvizError(message, other.name)
+    sets = [source.name for source in sources if source.kind == "set"]
+    scripts = [PatternSource("transform", ", ".join(sets), set_script(sets))] if sets else []
+    scripts += [source for source in sources if source.kind == "transform"]
+    if len(scripts) > 1:
+        raise IrvizError("give pattern sets or one transform script, not several at once")
+    return next(iter(scripts), None)

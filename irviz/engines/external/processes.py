@@ -1,0 +1,126 @@
+"""Running a program that may hang, crash or flood, and collecting what it printed."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, NamedTuple
+
+from irviz.engines.children import Child
+from irviz.errors import IrvizError
+from irviz.progress import Progress
+
+CANCELLED = "was cancelled"
+
+_POLL_SECONDS = 0.005
+_MOST_BYTES, _MOST_BYTES_OF_A_QUESTION = 1 << 30, 1 << 24
+
+
+class Output(NamedTuple):
+    succeeded: bool
+    stdout: str
+    stderr: str
+    fate: str
+    """How it ended, to follow the program's name: `crashed (SIGSEGV)`, `stopped with status 1`."""
+    interrupted: bool
+    """It crashed or was stopped, rather than exiting."""
+    last_words: str
+
+    @property
+    def account(self) -> str:
+        return self.fate + (f": {self.last_words}" if self.last_words else "")
+
+
+@contextlib.contextmanager
+def started(
+    command: Sequence[str],
+    text: str,
+    environment: Mapping[str, str] | None = None,
+    stdout: int | IO[bytes] = subprocess.DEVNULL,
+) -> Iterator[Child]:
+    """A child that reads `text`. It is gone afterwards, with all that it started."""
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(text.encode(errors="replace"))
+        stdin.seek(0)
+        # A recorder writes only where irviz says. Symbolizing a crash's stack takes seconds, for nobody.
+        defaults = {"IRVIZ_EVENTS": "", "LLVM_DISABLE_SYMBOLIZATION": "1"}
+        try:
+            child = Child(command, stdin, stdout, {**defaults, **(environment or {})})
+        except (OSError, ValueError) as error:
+            raise IrvizError(f"cannot run {command[0]}: {getattr(error, 'strerror', error)}") from error
+        with contextlib.closing(child):
+            yield child
+
+
+def has_ended(child: Child, seconds: float) -> bool:
+    if child.process.poll() is None:
+        time.sleep(seconds)
+    return child.process.poll() is not None
+
+
+def output_of(child: Child, interruption: str | None, stdout: IO[bytes] | None = None) -> Output:
+    """End the child if it hasn't ended. `interruption` says why irviz stops it, if it does."""
+    child.kill()
+    status = child.process.wait()
+    words = "".join(each for each in child.last_words() if each.isprintable())
+    fate = interruption or child.fate()
+    interrupted = interruption is not None or status < 0
+    return Output(not (status or interrupted), _text(stdout), _text(child.log), fate, interrupted, words)
+
+
+def run(
+    command: Sequence[str],
+    text: str,
+    timeout: float,
+    progress: Progress,
+    environment: Mapping[str, str] | None = None,
+) -> Output:
+    """Real work, which may go on for as long as it keeps printing. Cancelling keeps what it has printed."""
+    return _run(command, text, timeout, progress, environment, is_question=False)
+
+
+def ask(
+    command: Sequence[str],
+    text: str,
+    timeout: float,
+    progress: Progress,
+    environment: Mapping[str, str] | None = None,
+) -> Output:
+    """A small question, which must be answered in time. Cancelling raises."""
+    output = _run(command, text, timeout, progress, environment, is_question=True)
+    progress.check()
+    return output
+
+
+def _run(
+    command: Sequence[str],
+    text: str,
+    timeout: float,
+    progress: Progress,
+    environment: Mapping[str, str] | None,
+    is_question: bool,
+) -> Output:
+    most = _MOST_BYTES_OF_A_QUESTION if is_question else _MOST_BYTES
+    with tempfile.TemporaryFile("a+b") as stdout, started(command, text, environment, stdout) as child:
+        interruption, printed, heard = None, 0, time.monotonic()
+        while not (interruption or has_ended(child, _POLL_SECONDS)):
+            size = sum(os.fstat(file.fileno()).st_size for file in (stdout, child.log))
+            if size > printed and not is_question:
+                printed, heard = size, time.monotonic()
+            if progress.cancelled:
+                interruption = CANCELLED
+            elif size > most:
+                interruption = f"printed more than {most >> 20} MiB and has been stopped"
+            elif time.monotonic() - heard > timeout:
+                wait = "gave no answer in" if is_question else "was silent for"
+                interruption = f"{wait} {timeout:g} s and has been stopped"
+        return output_of(child, interruption, stdout)
+
+
+def _text(file: IO[bytes] | None) -> str:
+    if file is None:
+        return ""
+    file.seek(0)
+    return file.read(_MOST_BYTES).decode(errors="replace")

@@ -1,0 +1,85 @@
+"""The tools that the user has asked irviz to remember."""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from irviz.errors import IrvizError
+from irviz.files import replacing
+
+_VERSION = 1
+
+
+class Tool(NamedTuple):
+    command: str
+    """A name on PATH, or a path."""
+    arguments: tuple[str, ...] = ()
+    llvm: str = ""
+    """Its LLVM installation, when that is not beside it."""
+
+
+def settings_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "irviz", "tools.json")
+
+
+def remembered() -> list[Tool]:
+    """Raises if the file is unusable, so that it is never overwritten."""
+    file = settings_file()
+    try:
+        settings = json.loads(file.read_bytes())
+        if settings["version"] > _VERSION:
+            raise IrvizError("this list of tools is from a newer irviz", str(file))
+        return [_tool(entry) for entry in settings["tools"]]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise IrvizError(f"cannot read this list of tools: {error.strerror}", str(file)) from error
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise IrvizError("this list of tools is damaged: mend it or delete it", str(file)) from error
+
+
+def remember(tool: Tool) -> Tool:
+    """Add a tool, or change its arguments. Returns it as stored, with paths that work from any folder."""
+    tool = Tool(_anchored(tool.command), tool.arguments, tool.llvm and _absolute(tool.llvm))
+    _save([*(each for each in remembered() if each.command != tool.command), tool])
+    return tool
+
+
+def recall(command: str) -> Tool | None:
+    """The remembered tool with this command, or else the latest with this file name."""
+    tools = remembered()
+    exact = [each for each in tools if each.command == _anchored(command)]
+    return next(iter(exact or [each for each in reversed(tools) if Path(each.command).name == command]), None)
+
+
+def forget(command: str) -> None:
+    if not (tool := recall(command)):
+        raise IrvizError(f"'{command}' is not among the remembered tools")
+    _save([each for each in remembered() if each != tool])
+
+
+def _tool(entry: dict[str, object]) -> Tool:
+    command, arguments, llvm = entry["command"], entry.get("arguments", []), entry.get("llvm", "")
+    if not (isinstance(command, str) and isinstance(llvm, str) and isinstance(arguments, list)):
+        raise TypeError(entry)
+    return Tool(command, tuple(map(str, arguments)), llvm)
+
+
+def _anchored(command: str) -> str:
+    return _absolute(command) if os.sep in command else command
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111 - a symlink keeps its name
+
+
+def _save(tools: list[Tool]) -> None:
+    file = settings_file()
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise IrvizError(f"cannot make this folder: {error.strerror}", str(file.parent)) from error
+    with replacing(file) as scratch:
+        settings = {"version": _VERSION, "tools": [tool._asdict() for tool in tools]}
+        scratch.write_text(json.dumps(settings, indent=2) + "\n")
