@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from irviz.errors import IrvizError
-from irviz.tensors.floats import float_width, from_bits, nearest
+from irviz.tensors.floats import FLOATS
 
 Item = bool | int | float | str | tuple[float, float]
 """One element. A complex number is its real and imaginary parts, which may be integers."""
@@ -49,7 +49,7 @@ class Element(NamedTuple):
         """The value of one part's bit pattern. Bits beyond the type's width are ignored."""
         bits &= (1 << self.bits) - 1
         if self.kind == "float":
-            return from_bits(self.name, bits)
+            return FLOATS[self.name].from_bits(bits)
         if self.kind == "bool":
             return bool(bits)
         negative = self.kind != "unsigned" and self.bits and bits >> (self.bits - 1)
@@ -68,7 +68,7 @@ class Element(NamedTuple):
         is_hex = "x" in literal
         try:
             if self.kind == "float" and not is_hex:
-                return nearest(self.name, float(literal))
+                return FLOATS[self.name].nearest(float(literal))
             number = int(literal, 16 if is_hex else 10)
         except ValueError:
             raise BadData(f"{literal[:40]} is not a value of type {self.name}") from None
@@ -87,8 +87,8 @@ def parse_element(type: str) -> Element:
         type = quantised[1]
     if type == "index":
         return Element(type, "signless", 64, parts)
-    if bits := float_width(type):
-        return Element(type, "float", bits, parts)
+    if type in FLOATS:
+        return Element(type, "float", FLOATS[type].bits, parts)
     if integer := _INTEGER.fullmatch(type):
         prefix, bits = integer[1], int(integer[2])
         if bits == 1:
@@ -108,7 +108,7 @@ def item_text(item: Item, digits: int = 6) -> str:
     if isinstance(item, str):
         return '"' + "".join(c if c.isprintable() else f"\\{ord(c):02X}" for c in item[:200]) + '"'
     if isinstance(item, float):
-        text = f"{item:.{digits}g}"
+        text = f"{item:.0f}" if 1000 <= abs(item) < 1e7 and digits < 6 else f"{item:.{digits}g}"
         return text + ".0" if text.lstrip("-").isdigit() else text
     return hex(item) if _too_long_for_decimal(item) else str(item)
 

@@ -277,17 +277,18 @@ def test_facts_and_notes_copy_nothing_of_a_large_constant():
     assert peak < 100_000
 
 
-def test_ordinary_constants_need_no_numpy():
+def test_previews_need_no_numpy():
+    small = "%small = arith.constant dense<[0.3, 0x7F]> : tensor<2xf8E4M3FN>"
     script = f"""
 import sys
 from irviz.ir import Module
 from irviz.tensors.facts import facts
 from irviz.text.reader import read_module
-module = Module(read_module(open({str(CASES / "hex-constants.mlir")!r}).read())[0])
+module = Module(read_module(open({str(CASES / "hex-constants.mlir")!r}).read() + {small!r})[0])
 print(sum("constant" in facts(module, op) for op in module.walk()), "numpy" in sys.modules)
 """
     assert (
-        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "3 False\n"
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "4 False\n"
     )
 
 
@@ -304,6 +305,14 @@ def test_statistics_and_planes_agree_with_numpy():
 def test_a_long_list_is_read_across_chunks():
     data = np.random.default_rng(2).integers(-100, 100, (90, 200))
     np.testing.assert_array_equal(decoded(f"dense<{data.tolist()}> : tensor<90x200xi8>").stored, data.flat)
+
+
+def test_long_sparse_data_is_only_read_when_it_is_asked_for():
+    indices = [[row, row % 7] for row in range(5000)]
+    attribute = f"sparse<{indices}, {list(range(5000))}> : tensor<5000x7xi32>"
+    assert constant(attribute).preview == "sparse"
+    values = decoded(attribute)
+    assert (values.item((4999, 1)), values.item((4999, 2))) == (4999, 0)
 
 
 def test_huge_splats_and_sparse_constants_are_never_expanded(tmp_path):

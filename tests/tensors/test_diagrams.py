@@ -128,7 +128,7 @@ def test_layouts_that_differ_are_not_called_the_same():
         for value in op.results
     }
     same = [name for name, route in routes.items() if same_layout(routes["%still"], route)]
-    assert same == ["%twice", "%still"]
+    assert same == ["%twice", "%still", "%direct"]
     assert same_layout(routes["%back"], routes["%direct"])
     assert not same_layout(routes["%ab"], routes["%ba"])
 

@@ -93,7 +93,7 @@ class ConstantView(QWidget):
     def _show_decoded(self, decoded: Decoded) -> None:
         self._decoded = decoded
         constant = decoded[0].constant
-        self.message.setText(_description(constant))
+        self.message.setText(_description(decoded[0]))
         self.save_button.show()
         stale, self.picker = self.picker, SlicePicker(constant.dims if _has_planes(constant) else ())
         self._column.replaceWidget(stale, self.picker)
@@ -149,16 +149,17 @@ def _has_planes(constant: Constant) -> bool:
     return constant.count > 1 and not constant.holds_one
 
 
-def _description(constant: Constant) -> str:
+def _description(values: Values) -> str:
+    constant = values.constant
     if constant.count == 0:
         return f"{constant.shape.label}, with no elements."
     if not _has_planes(constant):
-        item = constant.first[0]
+        item = values.item((0,) * len(constant.dims))
         exact = repr(item) if isinstance(item, float) else plain.clipped(item_text(item), 200)
         return f"{constant.shape.label}: {'every element is ' if constant.count > 1 else ''}{exact}"
     remarks = [constant.shape.label]
     if constant.storage == "sparse":
-        remarks.append(f"sparse, with {len(constant.sparse_items):,} stored")
+        remarks.append(f"sparse, with {len(values.sparse):,} stored")
     if constant.element.parts == 2:
         remarks.append("statistics and colours are of magnitudes")
     return "; ".join(remarks)

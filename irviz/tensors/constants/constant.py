@@ -1,6 +1,7 @@
 """A constant as a view of its text. Making one, and asking for its first elements, reads only those."""
 
 import math
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ LITERAL = re.compile(r'"(?:[^"\\]++|\\.)*+"|\([^()]*\)|[^\s,\[\]]+')
 _COMPOUND = re.compile(r'"(?:[^"\\]++|\\.)*+"|\([^()]*\)')
 _NOT_NESTING = re.compile(r"[^\[\],]+")
 _SPARSE = re.compile(r"\s*([\[\]\d\s,]*\]|\d+)\s*,\s*")
+_INDEX = re.compile(r"\d{1,19}")
 _PREVIEW_WIDTH = 24
 _MAX_SETTING = 32
 
@@ -148,7 +150,7 @@ class Constant:
             width = self.hex_width()
             return (self._hex_item(index, width) for index in range(self.count))
         if self.storage == "sparse":
-            stored, zero = self.sparse_items, self.zero
+            stored, zero = dict(reversed(list(self.sparse_entries()))), self.zero
             return (stored.get(index, zero) for index in range(self.count))
         literals = LITERAL.finditer(self.text, self.start, self.end)
         return (self.element.parse(literal[0]) for literal in literals)
@@ -179,25 +181,24 @@ class Constant:
             return 4
         raise BadData(f"the data has {size:,.15g} bytes, but {self._type} needs {count_text(parts * width)}")
 
-    @cached_property
-    def sparse_items(self) -> dict[int, Item]:
-        """The stored elements of a sparse constant, by their position in row-major order."""
-        if self.start == self.end:
-            return {}
+    def sparse_entries(self) -> Iterator[tuple[int, Item]]:
+        """Each stored element, after its row-major position. Of two at one place, the first counts."""
+        if not LITERAL.search(self.text, self.start, self.end):
+            return
         if not (indices := _SPARSE.match(self.text, self.start, self.end)):
             raise BadData("a sparse constant needs a list of indices, then their values")
-        rank, numbers = len(self.dims), [int(number) for number in re.findall(r"\d{1,19}", indices[1])]
-        if not indices[1].startswith("["):
-            numbers *= rank
-        if rank and len(numbers) % rank:
+        numbers = (int(number[0]) for number in _INDEX.finditer(self.text, *indices.span(1)))
+        rank, total = len(self.dims), self.text.count(",", *indices.span(1)) + 1
+        if self.text[indices.start(1)] != "[":
+            numbers, total = (each for number in numbers for each in [number] * rank), rank
+        if rank and total % rank:
             raise BadData(f"each sparse index of {self._type} needs {rank} coordinates")
-        positions = [self._position(numbers[at : at + rank]) for at in range(0, len(numbers), rank or 1)]
-        shape = self.shape._replace(dims=(len(positions),))
+        shape = self.shape._replace(dims=(total // rank if rank else 1,))
         values = Constant.of_literal("dense", shape, self.text, indices.end(), self.end)
         if values.problem:
             raise BadData(f"among the sparse values, {values.problem}")
-        # Reversed, because the first of two values for one index is the one that counts.
-        return dict(reversed(list(zip(positions, values.items(), strict=False))))
+        for item in values.items():
+            yield self._position(list(islice(numbers, rank))), item
 
     @property
     def _type(self) -> str:
@@ -209,10 +210,10 @@ class Constant:
         return self.element.bits == self.element.parts == 1 and self.end - self.start == 2 * packed
 
     def _position(self, index: list[int]) -> int:
+        if len(index) != len(self.dims) or any(map(operator.ge, index, self.dims)):
+            raise BadData(f"the sparse index {index} is outside {self._type}")
         position = 0
         for coordinate, size in zip(index, self.dims, strict=True):
-            if coordinate >= size:
-                raise BadData(f"the sparse index {index} is outside {self._type}")
             position = position * size + coordinate
         return position
 

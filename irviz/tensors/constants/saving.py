@@ -23,7 +23,7 @@ def save_npy(values: Values, path: str | os.PathLike[str]) -> Work[None]:
     if len(stored) < constant.count and size > MAX_EXPANSION:
         raise IrvizError(f"written out in full, this constant would take {bytes_text(size)}", str(path))
     shape = constant.dims + _portable(stored[:0]).shape[1:]
-    positions = np.array(list(constant.sparse_items) if constant.storage == "sparse" else [], np.int64)
+    positions = np.array(list(values.sparse), np.int64)
     with replacing(path) as scratch, scratch.open("wb") as file:
         header: dict[str, Any] = {"descr": dtype.str, "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)

@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from irviz.tensors.constants.constant import Constant
+from irviz.tensors.constants.constant import SHORT_TEXT, Constant
 from irviz.tensors.elements import BadData, Element, Item
-from irviz.tensors.floats import float_dtype
+from irviz.tensors.floats import FLOATS
 
 T = TypeVar("T")
 Array = NDArray[Any]
@@ -35,13 +35,15 @@ class Values:
     constant: Constant
     stored: Array
     """Flat, with a last axis of two for complex numbers."""
+    sparse: dict[int, Item]
+    """A sparse constant's elements by their row-major positions, in the order of `stored`."""
 
     def item(self, index: Sequence[int]) -> Item:
         position = 0
         for coordinate, size in zip(index, self.constant.dims, strict=True):
             position = position * size + coordinate
         if self.constant.storage == "sparse":
-            return self.constant.sparse_items.get(position, self.constant.zero)
+            return self.sparse.get(position, self.constant.zero)
         return self.to_item(self.stored[0 if self.constant.holds_one else position])
 
     def to_item(self, stored: Any) -> Item:
@@ -82,7 +84,7 @@ class Values:
     def _sparse_plane(self, index: Sequence[int], steps: dict[int, int]) -> NDArray[np.float64]:
         dims = self.constant.dims
         plane = np.zeros([-(-dims[axis] // step) for axis, step in steps.items()])
-        rest = np.array(list(self.constant.sparse_items), np.int64 if self.constant.count < 2**63 else object)
+        rest = np.array(list(self.sparse), np.int64 if self.constant.count < 2**63 else object)
         inside, cells = np.ones(len(rest), bool), {}
         for axis in reversed(range(len(dims))):
             rest, coordinates = rest // dims[axis], rest % dims[axis]
@@ -98,16 +100,21 @@ def decode(constant: Constant) -> Work[Values]:
     """Raises `BadData` if the data is elided or doesn't fit its type."""
     if constant.storage == "elided":
         raise BadData("the data was elided")
-    if constant.problem:
+    # Checking a long list takes a pass over it, and decoding finds the same faults without stalling.
+    length = constant.end - constant.start
+    long_list = constant.storage == "list" and length > SHORT_TEXT and length > constant.count
+    if not (long_list or constant.is_slow_to_open) and constant.problem:
         raise BadData(constant.problem)
     element, count = constant.element, constant.count
+    sparse: dict[int, Item] = {}
     if constant.holds_one:
         count, chunks = 1, _item_chunks(element, iter([constant.only_item()]))
     elif constant.storage == "sparse":
-        count, chunks = (
-            len(constant.sparse_items),
-            _item_chunks(element, iter(constant.sparse_items.values())),
-        )
+        for number, (position, item) in enumerate(constant.sparse_entries()):
+            sparse.setdefault(position, item)
+            if number % _SLOW_CHUNK == 0:
+                yield
+        count, chunks = len(sparse), _item_chunks(element, iter(sparse.values()))
     elif element.kind == "other" or element.bits > 64:
         chunks = _item_chunks(element, constant.items())
     else:
@@ -119,7 +126,7 @@ def decode(constant: Constant) -> Work[Values]:
         yield
     if filled != len(stored):
         raise BadData(f"the data has {filled // element.parts:,} elements, but its type needs {count:,}")
-    return Values(constant, stored.reshape(-1, 2) if element.parts == 2 else stored)
+    return Values(constant, stored.reshape(-1, 2) if element.parts == 2 else stored, sparse)
 
 
 def finish(work: Work[T]) -> T:
@@ -134,8 +141,10 @@ def finish(work: Work[T]) -> T:
 def dtype_of(element: Element) -> np.dtype[Any]:
     """The narrowest dtype that holds one part of an element. Only f80 and f128 lose precision."""
     if element.kind == "float":
-        exact: np.dtype[Any] | None = float_dtype(element.name)
-        return exact if exact is not None else np.dtype(np.float32 if element.bits <= 32 else np.float64)
+        name = FLOATS[element.name].dtype or ("float32" if element.bits <= 32 else "float64")
+        if not hasattr(np, name):
+            import ml_dtypes  # noqa: F401 (gives numpy its names; slow to load in some releases)
+        return np.dtype(name)
     if element.kind == "bool":
         return np.dtype(bool)
     if element.kind == "other" or element.bits > 64:
