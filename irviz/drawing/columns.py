@@ -40,7 +40,7 @@ def in_columns(sheet: Sheet, illustrator: Illustrator) -> Drawing:
             page.include(bands[index], axis, y)
             if index != column[-1]:
                 page.wires += [wire.moved(axis, y) for wire in sheet.seam(index)]
-            y += bands[index].height if index == column[-1] else sheet.height(index)
+            y += bands[index].height if index == column[-1] else sheet.heights[index]
         right, lanes = axis + max(bands[index].right for index in column), len(bands[column[-1]].exits)
         ends.append((axis, right, y))
         x = right + GUTTER + lanes * LANE_PITCH
@@ -53,7 +53,7 @@ def in_columns(sheet: Sheet, illustrator: Illustrator) -> Drawing:
 
 
 def _columns(sheet: Sheet, bands: Sequence[Panel]) -> list[list[int]]:
-    heights = [sheet.height(index) for index in range(len(bands))]
+    heights = sheet.heights
     total = sum(heights)
     if total <= LONGEST_UNWRAPPED:
         return [list(range(len(bands)))]

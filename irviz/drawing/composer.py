@@ -1,6 +1,6 @@
 """Nodes to panels: measure them, lay them out, and nest regions in frames.
 
-The methods are generators that pause after each block, so that the window can spread the work over frames.
+The methods are generators that pause often, so that the window can spread the work over frames.
 Their recursion is shallow: an op nested too deeply for a frame is given stretches of its own by the outline.
 """
 
@@ -25,6 +25,7 @@ Work = Generator[None, None, T]
 """Work that can be done a little at a time."""
 
 STUB = 11.0
+NODES_PER_PAUSE = 16
 
 
 def finish(work: Work[T]) -> T:
@@ -69,6 +70,8 @@ class Composer:
             if node.kind == "frame":
                 card, insides[index] = yield from self._frame(node, card, wired)
             cards.append(card)
+            if index % NODES_PER_PAUSE == NODES_PER_PAUSE - 1:
+                yield
 
         uses = [
             _Use(port.input.value, port.input.when, index, port.x)

@@ -1,9 +1,9 @@
 """A whole scope, as a column of bands that are each laid out only when someone looks at them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain
+from itertools import islice
 from operator import or_
 
 from irviz.drawing.composer import Composer, Work
@@ -12,7 +12,8 @@ from irviz.drawing.theme import LIGHT
 from irviz.drawing.view import View
 from irviz.graph.lens import Lens, ops_around, ops_changed_inside
 from irviz.graph.nodes import Whens, place_leaves
-from irviz.graph.outline import Start, Stretch, outline
+from irviz.graph.order import UnitedOrder
+from irviz.graph.outline import Flow, Start, Stretch, outline
 from irviz.graph.span import Span, changed_between
 from irviz.ir import Module, Op
 from irviz.layout.curves import smooth
@@ -21,8 +22,20 @@ from irviz.trace import Trace
 REACH = 4
 """A value is wired to users up to this many bands on. Further ones name it in a chip."""
 SEAM, SEAM_PER_WIRE, TALLEST_SEAM = 30.0, 3.0, 120.0
+USERS_TRIED = 8
 HEIGHT_PER_OP = 72.0
 """A guess, for bands that have not been laid out."""
+
+
+@dataclass
+class _Made:
+    """What has been made of a stretch, and all that was read for it."""
+
+    flow: Flow
+    seen: set[int]
+    band: Panel | None = None
+    crossings: object = None
+    """What entered and left the band when it was made."""
 
 
 class Sheet:
@@ -32,79 +45,68 @@ class Sheet:
         self.trace = trace
         self.steps = steps
         self.view = _geometry(view)
-        span = Span(trace.history, steps)
-        holders = ops_around(span, view.only) if view.only else frozenset()
-        opened = view.unfolded | holders | ops_changed_inside(trace, span) | {view.scope}
-        self.lens = Lens(
-            span, opened, view.folded - {view.scope}, view.folded_names, view.only, holders, view.chips
-        )
+        self.lens = _lens(trace, steps, view)
         self.stretches: list[Stretch] = []
-        self._bands: dict[int, Panel] = {}
+        self.heights: list[float] = []
+        """Of each band with the seam below it. Until the band is laid out, this is a guess."""
+        self.left = self.right = 0.0
+        """Of the bands that have been laid out."""
+        self.revision = 0
+        """Counts the changes to those measures."""
+        self._made: dict[int, _Made] = {}
+        self._confirmed: set[int] = set()
         self._crossings: dict[int, Whens] = {}
-        self._made: dict[Stretch, tuple[object, Panel]] = {}
-        """The last band made of each stretch, and the crossings that it was made for."""
 
     def serves(self, trace: Trace, steps: Sequence[int], view: View) -> bool:
         return trace is self.trace and steps == self.steps and _geometry(view) == self.view
 
     def prepare(self, earlier: "Sheet | None" = None) -> Work[None]:
         """Cut the scope into stretches. This must be finished before anything else is asked."""
-        for stretch in outline(self.lens, self.view.scope, self._spared(earlier) if earlier else {}):
+        known, made = (yield from self._spared(earlier)) if earlier else ({}, {})
+        for index, stretch in enumerate(outline(self.lens, self.view.scope, known)):
             self.stretches.append(stretch)
-            if earlier and stretch in earlier._made:
-                self._made[stretch] = earlier._made[stretch]
+            self.heights.append(stretch.rows * HEIGHT_PER_OP + SEAM)
+            if kept := made.get(stretch.start):
+                self._made[index] = kept
+                if kept.band:
+                    self._measure(index, kept.band)
             yield
 
     def band(self, index: int) -> Panel | None:
         """The band, if it has been laid out."""
-        return self._bands.get(index)
+        return self._made[index].band if index in self._confirmed else None
 
     def likely_band(self, index: int) -> Panel | None:
         """The band, or else the one that an earlier sheet made of the same ops."""
-        made = self._made.get(self.stretches[index])
-        return made[1] if made else None
+        return made.band if (made := self._made.get(index)) else None
 
     def build(self, index: int) -> Work[Panel]:
-        if index not in self._bands:
-            for near in self.stretches[max(0, index - REACH) : index + REACH + 1]:
-                near.flow(self.lens)
+        if band := self.band(index):
+            return band
+        for near in range(max(0, index - REACH), min(index + REACH + 1, len(self.stretches))):
+            if near not in self._made:
+                seen: set[int] = set()
+                self._made[near] = _Made(self.stretches[near].flow(self.lens.noting(seen)), seen)
                 yield
-            stretch, entering, leaving = (
-                self.stretches[index],
-                self._crossing(index),
-                self._crossing(index + 1),
-            )
-            crossings = list(entering.items()), list(leaving.items())
-            if stretch not in self._made or self._made[stretch][0] != crossings:
-                lens = self.lens.noting(stretch.seen)
-                flow = stretch.flow(self.lens)
-                nodes = place_leaves(lens, flow.nodes, flow.needed)
-                band = yield from Composer(lens, self.view.merged).panel(nodes, entering, leaving)
-                self._made[stretch] = crossings, band.flatten()
-            self._bands[index] = self._made[stretch][1]
-        return self._bands[index]
-
-    def height(self, index: int) -> float:
-        """Of a band and the seam below it. Until the band is laid out, this is a guess."""
-        band = self.likely_band(index)
-        if band is None:
-            return self.stretches[index].rows * HEIGHT_PER_OP + SEAM
-        return band.height + min(SEAM + SEAM_PER_WIRE * len(band.exits), TALLEST_SEAM)
+        made, entering, leaving = self._made[index], self._crossing(index), self._crossing(index + 1)
+        crossings = list(entering.items()), list(leaving.items())
+        if made.band is None or made.crossings != crossings:
+            lens = self.lens.noting(made.seen)
+            nodes = place_leaves(lens, made.flow.nodes, made.flow.needed)
+            band = yield from Composer(lens, self.view.merged).panel(nodes, entering, leaving)
+            made.band, made.crossings = band.flatten(), crossings
+            self._measure(index, band)
+        self._confirmed.add(index)
+        return made.band
 
     def seam(self, index: int) -> list[Wire]:
         """The wires from this band's bottom to the next band's top, in this band's coordinates."""
-        above = self.likely_band(index)
-        below = self.likely_band(index + 1) if index + 1 < len(self.stretches) else None
+        above, below = self.likely_band(index), self.likely_band(index + 1)
         if not (above and below):
             return []
-        bottom = self.height(index)
+        top, bottom = above.height, self.heights[index]
         return [
-            Wire(
-                smooth([(end.x, above.height), (below.entries[value].x, bottom)]),
-                end.when,
-                "pass",
-                end.source,
-            )
+            Wire(smooth([(end.x, top), (below.entries[value].x, bottom)]), end.when, "pass", end.source)
             for value, end in above.exits.items()
             if value in below.entries
         ]
@@ -113,52 +115,75 @@ class Sheet:
         """The band and figure that show an op at a step: its own, a user's for a chip, or a folded op's."""
         bit = self.lens.span.bit(module.step)
         for op in self._stand_ins(id, module):
-            for index, stretch in enumerate(self.stretches):
-                if op.id in stretch.seen and stretch.holds(
-                    [op.id, *(each.id for each in module.ancestors(op))]
-                ):
-                    band = yield from self.build(index)
-                    for figure in band.figures:
-                        if figure.node.when & bit and (
-                            figure.node.id == op.id or op.id in figure.node.members
-                        ):
+            nest = [op.id, *(each.id for each in module.ancestors(op))]
+            for index in [index for index, stretch in enumerate(self.stretches) if op.id in stretch.seen]:
+                if self.stretches[index].holds(nest):
+                    for figure in (yield from self.build(index)).figures:
+                        node = figure.node
+                        if node.when & bit and (node.id == op.id or op.id in node.members):
                             return index, figure
         return None
 
     def _stand_ins(self, id: int, module: Module) -> Iterator[Op]:
-        if op := module.find_op(id):
+        """The ops whose figures could show this one, best first."""
+        if (op := module.find_op(id)) is None:
+            return
+        itself = [op, *module.ancestors(op)]
+        is_chip = self.lens.chips and self.lens.is_leaf_op(op)
+        if not is_chip:
             yield op
-            users = [op]
-            while users and self.lens.is_leaf_op(users[0]):
-                users = [user for user in module.users(users[0].results[0].id)[:8] if user.id != users[0].id]
-                for user in users:
-                    yield from chain([user], module.ancestors(user) if user.parent != op.parent else ())
-            yield from module.ancestors(op)
+        if self.lens.is_leaf_op(op):
+            value = op.results[0].id
+            candidates = filter(None, map(module.find_op, module.history.users_ever(value)))
+            for user in islice((user for user in candidates if value in user.operands), USERS_TRIED):
+                yield from self._stand_ins(user.id, module)
+        yield from itself[not is_chip :]
 
-    def _spared(self, earlier: "Sheet") -> dict[Start, Stretch]:
-        """The earlier sheet's stretches that nothing between it and this one has touched."""
+    def _measure(self, index: int, band: Panel) -> None:
+        self.heights[index] = band.height + min(SEAM + SEAM_PER_WIRE * len(band.exits), TALLEST_SEAM)
+        self.left, self.right = min(self.left, band.left), max(self.right, band.right)
+        self.revision += 1
+
+    def _spared(self, earlier: "Sheet") -> Work[tuple[dict[Start, Stretch], dict[Start, _Made]]]:
+        """What the earlier sheet has that nothing between it and this one has touched."""
         same_folds = replace(earlier.view, folded=self.view.folded, unfolded=self.view.unfolded)
         if earlier.trace is not self.trace or same_folds != self.view:
-            return {}
+            return {}, {}
         ends = earlier.steps[0], earlier.steps[-1], self.steps[0], self.steps[-1]
         changed = changed_between(self.trace.history, min(ends), max(ends))
         if changed is None:
-            return {}
+            return {}, {}
         old, new = earlier.lens, self.lens
         changed.update(old.opened ^ new.opened, old.folded ^ new.folded, old.holders ^ new.holders)
-        return {stretch.start: stretch for stretch in earlier.stretches if changed.isdisjoint(stretch.seen)}
+        known, made = {}, {}
+        for index, stretch in enumerate(earlier.stretches):
+            if changed.isdisjoint(stretch.seen):
+                known[stretch.start] = stretch
+                if (kept := earlier._made.get(index)) and changed.isdisjoint(kept.seen):
+                    made[stretch.start] = replace(kept, seen=set(kept.seen))
+            yield
+        return known, made
 
     def _crossing(self, index: int) -> Whens:
         """The values that enter this band from the one above, oldest first."""
         if index not in self._crossings:
             crossing = self._crossings[index] = {}
             for owner in range(max(0, index - REACH), index):
-                defined = self.stretches[owner].flow(self.lens).defined
-                needs = [user.flow(self.lens).needed for user in self.stretches[index : owner + REACH + 1]]
+                defined = self._made[owner].flow.defined
+                users = range(index, min(owner + REACH + 1, len(self.stretches)))
+                needs = [self._made[user].flow.needed for user in users]
                 for value in filter(set().union(*needs).__contains__, defined):
                     if when := defined[value] & reduce(or_, [needed.get(value, 0) for needed in needs]):
                         crossing[value] = crossing.get(value, 0) | when
         return self._crossings[index]
+
+
+def _lens(trace: Trace, steps: Sequence[int], view: View) -> Lens:
+    span = Span(trace.history, steps)
+    holders = ops_around(span, view.only) if view.only else frozenset()
+    opened = view.unfolded | holders | ops_changed_inside(trace, span) | {view.scope}
+    folded = view.folded - {view.scope}
+    return Lens(span, UnitedOrder(span), opened, folded, view.folded_names, view.only, holders, view.chips)
 
 
 def _geometry(view: View) -> View:

@@ -1,12 +1,12 @@
 """Which ops are shown, which regions are open, and which values are drawn as chips on their users."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
 from irviz.graph.names import folded_name
-from irviz.graph.order import united_order
+from irviz.graph.order import UnitedOrder
 from irviz.graph.span import LARGE_STEP, Span
 from irviz.ir import Block, Op, Value
 from irviz.trace import Trace
@@ -17,18 +17,18 @@ MANY_ARGUMENTS = 12
 
 _LEAF = re.compile(r"const|empty|init_tensor|undef|poison|global|addressof|novalue|\.zero$", re.IGNORECASE)
 _LISTS = ("torch.prim.ListConstruct",)
-_SCALAR_BODIES = ("linalg", "tensor", "stablehlo", "mhlo", "iree_linalg_ext", "tm_tensor")
+_SCALAR_BODIES = ("linalg.", "tensor.", "stablehlo.", "mhlo.", "iree_linalg_ext.", "tm_tensor.")
 _CONTROL_FLOW = (".while", ".if", ".case")
 
 Item = tuple[int, ...]
 """What becomes one node: an op, or the ops of a folded name."""
 
 
-@dataclass(frozen=True)
-class Lens:
+class Lens(NamedTuple):
     """A span as the user has chosen to see it."""
 
     span: Span
+    order: UnitedOrder
     opened: frozenset[int] = frozenset()
     folded: frozenset[int] = frozenset()
     folded_names: frozenset[str] = frozenset()
@@ -40,20 +40,27 @@ class Lens:
 
     def noting(self, seen: set[int]) -> "Lens":
         """The same lens, noting what it reads in this set."""
-        return replace(self, span=Span(self.span.history, self.span.steps, seen))
+        return Lens(Span(self.span.history, self.span.steps, seen), *self[1:])
 
     def is_open(self, op: Op) -> bool:
         if op.id in self.folded or not any(op.regions):
             return False
-        return op.id in self.opened or op.dialect not in _SCALAR_BODIES or op.name.endswith(_CONTROL_FLOW)
+        return (
+            op.id in self.opened or not op.name.startswith(_SCALAR_BODIES) or op.name.endswith(_CONTROL_FLOW)
+        )
 
-    def items(self, block: int) -> list[Item]:
-        order = united_order(self.span, block)
-        if self.only is not None:
-            self.span.seen.update(order)
-            if not any(self._shows_all_of(block, when) for when, _ in self.span.blocks(block)):
-                order = [id for id in order if id in self.only or id in self.holders]
-        return self._grouped(order) if self.folded_names else list(zip(order))
+    def ops_in(self, block: int, start: int = 0) -> Iterator[int]:
+        """All the block's ops, shown or not, from the first or from a given one."""
+        self.span.seen.add(start or block)
+        return self.order.ids(block, start)
+
+    def items(self, block: int, start: int = 0) -> Iterator[Item]:
+        ids = self.ops_in(block, start)
+        if self.only is not None and not any(
+            self._shows_all_of(block, when) for when, _ in self.span.blocks(block)
+        ):
+            ids = filter(self._is_chosen, ids)
+        return self._grouped(ids) if self.folded_names else zip(ids)
 
     def shows(self, op: Op, when: int) -> bool:
         if self.only is None or op.id in self.only or op.id in self.holders:
@@ -110,20 +117,23 @@ class Lens:
                 return True
         return False
 
-    def _grouped(self, order: list[int]) -> list[Item]:
-        items: list[list[int]] = []
-        group: list[int] = []
-        group_name = None
-        for id in order:
+    def _is_chosen(self, id: int) -> bool:
+        self.span.seen.add(id)
+        return id in self.holders or id in (self.only or ())
+
+    def _grouped(self, ids: Iterator[int]) -> Iterator[Item]:
+        """Runs of ops with one folded name. Leaves, whose locations are often lost, don't end a run."""
+        run: list[int] = []
+        run_name, named = None, 0
+        for id in ids:
             op = self.span.ops(id)[-1][1]
-            if self.is_leaf_op(op):
-                items.append([id])
-            elif (name := folded_name(op.location, self.folded_names)) and name == group_name:
-                group.append(id)
-            else:
-                group, group_name = [id], name
-                items.append(group)
-        return [tuple(item) for item in items]
+            name = run_name if self.is_leaf_op(op) else folded_name(op.location, self.folded_names)
+            if name is None or name != run_name:
+                yield from [tuple(run)] if named > 1 else zip(run)
+                run, run_name, named = [], name, 0
+            run.append(id)
+            named += not self.is_leaf_op(op)
+        yield from [tuple(run)] if named > 1 else zip(run)
 
 
 def ops_around(span: Span, ids: Iterable[int]) -> frozenset[int]:

@@ -7,7 +7,6 @@ from operator import or_
 from typing import Literal, NamedTuple
 
 from irviz.graph.lens import Item, Lens
-from irviz.graph.order import united_order
 from irviz.graph.span import ALWAYS, Span
 from irviz.ir import Op
 
@@ -168,7 +167,7 @@ def _read_regions(lens: Lens, node: Node, op: Op) -> None:
     if not lens.is_open(op):
         # A symbol can't capture values, and a whole function is too much to walk for nothing.
         if op.symbol is None:
-            _hide(lens.span, node, _nested(lens.span, node.versions))
+            _hide(lens.span, node, _nested(lens, node.versions))
         return
     node.kind = "frame"
     captures: list[tuple[int, int]] = []
@@ -189,10 +188,10 @@ def _group_node(lens: Lens, members: Item, block: int, during: int) -> Node | No
         return None
     when = reduce(or_, (own for own, _ in versions))
     node = Node("group", members[0], when, [(when, versions[0][1])], members=members, folds=True)
-    hidden = versions + _nested(span, versions)
+    hidden = versions + _nested(lens, versions)
     _hide(span, node, hidden)
     inside = {op.id for _, op in hidden}
-    for value in (value.id for _, op in versions for value in op.results):
+    for value in (value.id for _, op in versions if not lens.is_leaf_op(op) for value in op.results):
         if any(user.id not in inside for _, user in span.uses(value)):
             node.outputs.setdefault(value, len(node.outputs))
     return node
@@ -203,7 +202,7 @@ def versions_in(span: Span, id: int, block: int, when: int) -> Versions:
     return [(own & when, op) for own, op in span.ops(id) if own & when and block in (0, op.parent)]
 
 
-def _nested(span: Span, versions: Versions) -> Versions:
+def _nested(lens: Lens, versions: Versions) -> Versions:
     """All the ops inside these, at any depth."""
     found: Versions = []
     while holders := [version for version in versions if version[1].regions]:
@@ -211,8 +210,8 @@ def _nested(span: Span, versions: Versions) -> Versions:
             version
             for blocks in regions_of(holders)
             for block, when in blocks.items()
-            for id in united_order(span, block)
-            for version in versions_in(span, id, block, when)
+            for id in lens.ops_in(block)
+            for version in versions_in(lens.span, id, block, when)
         ]
         found += versions
     return found

@@ -1,28 +1,82 @@
 """One program order for all the ops that a block holds at any step of a span."""
 
+from collections.abc import Iterator
+
 from irviz.graph.span import Span
-from irviz.ir import History
 
 END = 0
 
-
-def united_order(span: Span, block: int) -> list[int]:
-    """The ids in order, with new ops near the ops that they replace."""
-    span.seen.add(block)
-    order = _order(span.history, block, span.steps[0])
-    if len(span.steps) == 2:
-        later = _order(span.history, block, span.steps[1])
-        return order if later == order else _merged(order, later)
-    return _with_arrivals(order, span, block) if len(span.steps) > 2 else order
+Detour = list[int]
+"""The ops that arrive in a block just before one of its first ops, or at its end."""
 
 
-def _order(history: History, block: int, step: int) -> list[int]:
-    order, link = [], history.links.get
-    id = link(block, step) if history.blocks.get(block, step) else END
-    while id:
-        order.append(id)
-        id = link(id, step)
-    return order
+class UnitedOrder:
+    """New ops stand near the ops that they replace. Reading on from any op costs only what is read."""
+
+    def __init__(self, span: Span) -> None:
+        self._history, self._steps = span.history, span.steps
+        self._detours: dict[int, dict[int, Detour]] = {}
+        """For each block, by the op that each leads to."""
+        self._leads_to: dict[tuple[int, int], int] = {}
+        """For a block and an op that arrives in it, the op that its detour leads to."""
+        self._merged: dict[int, tuple[list[int], dict[int, int]]] = {}
+        if len(span.steps) > 2:
+            for step in span.steps[1:]:
+                self._note_arrivals(step)
+
+    def ids(self, block: int, start: int = END) -> Iterator[int]:
+        """The block's ops, from the first or from a given one."""
+        if len(self._steps) == 2:
+            return self._merged_ids(block, start)
+        if detours := self._detours.get(block):
+            return self._ids_with_detours(block, start, detours)
+        return self._ids_at(self._steps[0], block, start)
+
+    def _ids_at(self, step: int, block: int, start: int = END) -> Iterator[int]:
+        link = self._history.links.get
+        id = start or (link(block, step) if self._history.blocks.get(block, step) else END)
+        while id:
+            yield id
+            id = link(id, step)
+
+    def _merged_ids(self, block: int, start: int) -> Iterator[int]:
+        if block not in self._merged:
+            old, new = (list(self._ids_at(step, block)) for step in self._steps)
+            order = old if old == new else _merged(old, new)
+            self._merged[block] = order, dict(zip(order, range(len(order)), strict=True))
+        order, places = self._merged[block]
+        return map(order.__getitem__, range(places.get(start, 0), len(order)))
+
+    def _ids_with_detours(self, block: int, start: int, detours: dict[int, Detour]) -> Iterator[int]:
+        resume = self._leads_to.get((block, start), start)
+        if resume != start:
+            yield from detours[resume][detours[resume].index(start) :]
+            if resume == END:
+                return
+        for id in self._ids_at(self._steps[0], block, resume):
+            if id in detours and id != resume:
+                yield from detours[id]
+            yield id
+        yield from detours.get(END, ())
+
+    def _note_arrivals(self, step: int) -> None:
+        """Put each op that this step brings into a block just before the op that then follows it."""
+        history = self._history
+        for op in filter(None, history.deltas[step - 1].ops.values()):
+            block, id, newcomers = op.parent, op.id, []
+            while id and not self._has_place(block, id):
+                newcomers.append(id)
+                id = history.links.get(id, step) or END
+            if newcomers:
+                resume = self._leads_to.get((block, id), id)
+                detour = self._detours.setdefault(block, {}).setdefault(resume, [])
+                place = len(detour) if resume == id else detour.index(id)
+                detour[place:place] = newcomers
+                self._leads_to.update(((block, newcomer), resume) for newcomer in newcomers)
+
+    def _has_place(self, block: int, id: int) -> bool:
+        op = self._history.ops.get(id, self._steps[0])
+        return (op is not None and op.parent == block) or (block, id) in self._leads_to
 
 
 def _merged(old: list[int], new: list[int]) -> list[int]:
@@ -48,29 +102,3 @@ def _merged(old: list[int], new: list[int]) -> list[int]:
             gap = []
         merged.append(id)
     return merged[:-1]
-
-
-def _with_arrivals(order: list[int], span: Span, block: int) -> list[int]:
-    """Put each op that arrives during the span just before the op that first follows it."""
-    history = span.history
-    arrivals = [
-        (step, id)
-        for step in span.steps[1:]
-        for id, op in history.deltas[step - 1].ops.items()
-        if op and op.parent == block
-    ]
-    if not arrivals:
-        return order
-    previous = dict(zip([*order, END], [END, *order], strict=True))
-    for step, id in arrivals:
-        newcomers = []
-        while id not in previous:
-            newcomers.append(id)
-            id = history.links.get(id, step) or END
-        for newcomer in newcomers:
-            previous[newcomer], previous[id] = previous[id], newcomer
-    backward, id = [], previous[END]
-    while id:
-        backward.append(id)
-        id = previous[id]
-    return backward[::-1]

@@ -4,8 +4,8 @@ Where a stretch ends depends only on the ops just after its start. So an outline
 it is reached, and after a step only the stretches around the change are new.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from irviz.graph.lens import Item, Lens
@@ -24,6 +24,9 @@ from irviz.graph.span import ALWAYS
 
 SHORTEST, LONGEST = 48, 128
 """The bounds on a stretch's weight, which is its number of ops, counting those in open frames."""
+CAREFUL_CUTS = 64
+"""Further into a block, cuts ignore the dataflow. That is three times quicker, which a seek needs."""
+LUCKY_LOTS = 30
 LARGEST_FRAME = 300
 DEEPEST_FRAME = 12
 """A larger or deeper op is not framed: its blocks follow it in stretches of their own."""
@@ -42,42 +45,34 @@ class Start(NamedTuple):
     heads_block: bool = False
     labelled: bool = False
     """The block is one of several, so its first stretch says which."""
+    careful: bool = True
 
 
-@dataclass(eq=False)
-class Stretch:
+class Stretch(NamedTuple):
     start: Start
     items: Sequence[Item]
+    following: int
+    """The op that starts the block's next stretch, or 0."""
     rows: int
     """Roughly how many nodes it will have, to guess its height by."""
-    seen: set[int]
-    """What was read to make it, and anything made from it."""
+    seen: Set[int]
+    """What was read to cut it."""
     opens: bool = False
     """Its one op is too large for a frame."""
-    _flow: "Flow | None" = field(default=None, repr=False)
 
     def holds(self, nest: Sequence[int]) -> bool:
         """Is this where an op is drawn? `nest` is the op's id, then its ancestors'."""
-        wanted = set(nest[:1] if self.opens else nest)
-        return any(not wanted.isdisjoint(item) for item in self.items)
+        return not set(nest[:1] if self.opens else nest).isdisjoint(chain(*self.items))
 
     def flow(self, lens: Lens) -> "Flow":
-        if self._flow is None:
-            lens = lens.noting(self.seen)
-            nodes = self._nodes(lens)
-            defined = defined_values(node for node in nodes if not node.is_leaf)
-            self._flow = Flow(nodes, defined, free_values(lens, nodes))
-        return self._flow
-
-    def _nodes(self, lens: Lens) -> list[Node]:
-        role, op, block, when, heads_block, labelled = self.start
-        if role == "closing":
-            return list(filter(None, [op_node(lens, op, block, when, "closing")]))
+        role, op, block, when, heads_block, labelled, _ = self.start
         nodes = [Node("block", block, when)] if heads_block and labelled else []
         nodes += read_nodes(lens, block, when, () if self.opens else self.items, heads_block)
-        if self.opens:
-            nodes += filter(None, [op_node(lens, op, block, when, "opening")])
-        return nodes
+        if self.opens or role == "closing":
+            nodes += filter(None, [op_node(lens, op, block, when, "opening" if self.opens else "closing")])
+        return Flow(
+            nodes, defined_values(node for node in nodes if not node.is_leaf), free_values(lens, nodes)
+        )
 
 
 class Flow(NamedTuple):
@@ -96,7 +91,8 @@ def outline(lens: Lens, scope: int, known: Mapping[Start, Stretch]) -> Iterator[
     if scope in (0, root) and versions[-1][1].name == "builtin.module":
         pending = [_inside(lens, versions, known)]
     else:
-        pending = [_stretches(lens, Start("ops", 0, 0, ALWAYS), [(scope or root,)], known)]
+        start = Start("ops", scope or root, 0, ALWAYS)
+        pending = [iter([known.get(start) or _cut(lens.noting(set()), start, iter([(start.op,)]))])]
     while pending:
         for stretch in pending[-1]:
             yield stretch
@@ -110,60 +106,70 @@ def outline(lens: Lens, scope: int, known: Mapping[Start, Stretch]) -> Iterator[
 def _unframed(lens: Lens, start: Start, known: Mapping[Start, Stretch]) -> Iterator[Stretch]:
     if versions := versions_in(lens.span, start.op, start.block, start.when):
         yield from _inside(lens, versions, known)
-        if start.block:
+        if start.block and versions[-1][1].symbol is None:
             closing = Start("closing", start.op, start.block, start.when)
-            yield known.get(closing) or Stretch(closing, (), 1, {start.op})
+            yield known.get(closing) or Stretch(closing, (), 0, 1, {start.op})
 
 
 def _inside(lens: Lens, versions: Versions, known: Mapping[Start, Stretch]) -> Iterator[Stretch]:
     blocks = {block: when for region in regions_of(versions) for block, when in region.items()}
     for block, when in blocks.items():
-        yield from _stretches(
-            lens, Start("ops", 0, block, when, True, len(blocks) > 1), lens.items(block), known
-        )
+        op, number = next(lens.items(block), (0,))[0], 0
+        while op:
+            start = Start("ops", op, block, when, number == 0, len(blocks) > 1, number < CAREFUL_CUTS)
+            if (stretch := known.get(start)) is None:
+                noting = lens.noting(set())
+                stretch = _cut(noting, start, noting.items(block, op))
+            yield stretch
+            op, number = stretch.following, number + 1
 
 
-def _stretches(
-    lens: Lens, place: Start, items: list[Item], known: Mapping[Start, Stretch]
-) -> Iterator[Stretch]:
-    index = 0
-    while index < len(items):
-        start = place._replace(op=items[index][0], heads_block=place.heads_block and index == 0)
-        stretch = known.get(start)
-        if stretch is None or stretch.items != items[index : index + len(stretch.items)]:
-            stretch = _cut(lens.noting(set()), start, items, index)
-        yield stretch
-        index += len(stretch.items)
+def _cut(lens: Lens, start: Start, items: Iterator[Item]) -> Stretch:
+    """End at the op that closes the longest shortcut, as a residual sum does: few values outlive it.
 
-
-def _cut(lens: Lens, start: Start, items: list[Item], first: int) -> Stretch:
-    """End at the op that closes the longest shortcut, as a residual sum does: few values outlive it."""
-    span = lens.span
+    Other ends are drawn by lot from the ops' ids. Cuts then fall back into place soon after an insertion.
+    """
+    span, careful = lens.span, start.careful
+    find_op, step = span.history.ops.get, span.steps[0]
+    taken: list[Item] = []
     defined_at: dict[int, int] = {}
-    weight = rows = 0
-    longest, best = -1, (0, 0)
-    for index in range(first, len(items)):
-        versions = span.ops(items[index][0])
-        op = versions[-1][1]
-        if op.regions and len(items[index]) == 1 and lens.is_open(op):
-            if (size := _frame_size(lens, versions)) is None:
-                return Stretch(
-                    start, items[first : max(index, first + 1)], rows, span.seen, opens=index == first
-                )
-            weight, rows = weight + size, rows + size
-        weight += 1
+    weight = rows = following = 0
+    best = (-1, 0, 0, 0)
+    is_full = False
+    for item in items:
+        id = item[0]
+        op = find_op(id, step) or span.ops(id)[0][1]
+        size = _frame_size(lens, span.ops(id)) if op.regions and len(item) == 1 and lens.is_open(op) else 0
+        if size is None and not taken:
+            span.seen.add(id)
+            return Stretch(start, [item], next(items, (0,))[0], 1, span.seen, opens=True)
+        if is_full or size is None:
+            following = id
+            break
+        taken.append(item)
+        weight += size + 1
         if op.operands or not op.results:
-            rows += 1
-            if weight >= SHORTEST:
-                reach = index - min([defined_at.get(value, index) for value in op.operands], default=index)
-                if reach > longest:
-                    longest, best = reach, (index + 1, rows)
-            for value in op.results:
-                defined_at[value.id] = index
-        if weight >= LONGEST:
-            end, rows = best if longest >= 0 else (index + 1, rows)
-            return Stretch(start, items[first:end], rows, span.seen)
-    return Stretch(start, items[first:], rows, span.seen)
+            rows += size + 1
+            if careful:
+                place = len(taken)
+                if weight >= SHORTEST:
+                    reach = place - min(
+                        [defined_at.get(value, place) for value in op.operands], default=place
+                    )
+                    best = max(best, (reach, _lot(id), place, rows))
+                for value in op.results:
+                    defined_at[value.id] = place
+        is_full = weight >= LONGEST or (not careful and weight >= SHORTEST and _lot(id) < LUCKY_LOTS)
+    span.seen.update([following], *taken)
+    if is_full and following and 0 < best[2] < len(taken):
+        _, _, count, rows = best
+        taken, following = taken[:count], taken[count][0]
+    return Stretch(start, taken, following, rows, span.seen)
+
+
+def _lot(id: int) -> int:
+    """A number below 1,000 that looks random."""
+    return id * 2654435761 % 4294967291 % 1000
 
 
 def _frame_size(lens: Lens, versions: Versions) -> int | None:

@@ -20,7 +20,7 @@ SMALL_SCOPE = 250
 """Up to this many ops, a step has a layout of its own, which has no such gaps."""
 LARGE_STEP = 200
 """A step that changes more ops than this also has its own."""
-MOST_TRACKED = 30_000
+MOST_TRACKED = 8_000
 """Beyond this many changes, starting afresh is quicker than working out what they spared."""
 
 

@@ -25,7 +25,7 @@ def page(sheet, shown):
     for index in range(len(sheet.stretches)):
         whole.include(sheet.band(index), 0, y)
         whole.wires += [wire.moved(0, y) for wire in sheet.seam(index)]
-        y += sheet.height(index)
+        y += sheet.heights[index]
     whole.flatten()
     return [f for f in whole.figures if f.node.when & shown], [w for w in whole.wires if w.when & shown]
 

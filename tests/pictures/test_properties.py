@@ -84,7 +84,7 @@ def test_a_layout_is_the_same_however_it_was_reached(seed):
     for first, last in [(0, 0), (1, 1), (1, 2), (33, 34), (64, 65), (66, 66), (66, 68), (67, 67), (3, 70)]:
         steps = steps_to_unite(trace, view.scope, first, last)
         earlier, sheet = sheet, geometry.laid_out(trace, steps, view, sheet)
-        reused += len(set(sheet.stretches) & set(earlier.stretches if earlier else ()))
+        reused += len({*map(id, sheet.stretches)} & {*map(id, earlier.stretches if earlier else ())})
         pictures = []
         for each in (sheet, geometry.laid_out(trace, steps, view)):
             illustrator = Illustrator(each.lens.span, Marks(trace, first, last), view, "after")

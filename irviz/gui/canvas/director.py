@@ -6,37 +6,25 @@ work for the old one.
 
 import time
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from irviz.drawing.composer import Work
 from irviz.drawing.shapes import Point
-from irviz.drawing.sheet import Sheet
-from irviz.drawing.view import View
 from irviz.graph.marks import Marks
-from irviz.graph.span import steps_to_unite
 from irviz.gui.canvas import aiming
 from irviz.gui.canvas.camera import WRAPPING_ZOOM, Camera
 from irviz.gui.canvas.glide import SECONDS, Glide, displacements, positions
-from irviz.gui.canvas.scene import Area, Scene, Spot
-from irviz.trace import Trace
+from irviz.gui.canvas.scene import Area, Scene
+from irviz.gui.canvas.sheets import Request, Sheets, find, find_change
 
 FIRST_SLICE, SLICE = 0.04, 0.015
 """Seconds of work before the window gets its turn. Most requests are done within the first slice."""
 FRAME_MILLISECONDS = 16
-CHANGES_TRIED = 12
-"""How many changed ops to look for before deciding that the change lies outside the scope."""
+IDLE_MILLISECONDS, IDLE_SLICE = 5, 0.002
+"""Looking ahead starts once a step has been painted, and in slices too short to delay the next key."""
 ANCHORS_TRIED = 6
 NOTICEABLE = 0.2
-
-
-class Request(NamedTuple):
-    trace: Trace
-    first: int
-    last: int
-    view: View
 
 
 class Director(QObject):
@@ -54,11 +42,14 @@ class Director(QObject):
         self._aim: aiming.Aim | None = aiming.at_start
         """Keeps the camera right as the view is resized and bands are measured, until the user moves it."""
         self._zoom_is_users = False
-        self._upcoming: tuple[Sheet, Iterator[None]] | None = None
+        self._sheets = Sheets()
+        self._foresight: Iterator[None] = iter(())
         self._jobs: list[Iterator[None]] = []
         self._asked_at = self._glide_began = self._busy_since = 0.0
         self._work_timer = QTimer(self, interval=0, singleShot=True)
         self._work_timer.timeout.connect(lambda: self._work(SLICE))
+        self._idle_timer = QTimer(self, singleShot=True)
+        self._idle_timer.timeout.connect(self._look_ahead)
         self._glide_timer = QTimer(self, interval=FRAME_MILLISECONDS)
         self._glide_timer.timeout.connect(self._advance_glide)
 
@@ -77,9 +68,9 @@ class Director(QObject):
         return "Laying out…"
 
     def show(self, request: Request | None) -> None:
-        self.request, self.glide = request, None
+        self.request, self.glide, self._foresight = request, None, iter(())
         if request is None:
-            self.scene, self._upcoming, self._jobs = None, None, []
+            self.scene, self._sheets, self._jobs = None, Sheets(), []
             self.staged.emit()
         else:
             # Under a held key, gliding would only blur the picture.
@@ -119,21 +110,14 @@ class Director(QObject):
 
     def reveal(self, scene: Scene, id: int, closely: bool = False) -> Work[None]:
         """Bring an op into view; `closely`, also fill the view with it as far as is sensible."""
-        if spot := (yield from self.find(scene, id)):
+        if spot := (yield from find(scene.sheet, scene.marks, id)):
+            self._measure(scene)
             start, area = (self.camera.x, self.camera.y), scene.area_of(spot)
             self._aim, scene.selection = None, spot
             if closely or self.camera.zoom < WRAPPING_ZOOM:
                 self.camera.zoom = max(aiming.READABLE_ZOOM, self.camera.zoom_for(area))
             aiming.look_at(self.camera, scene.bounds, area, closely)
             self._start_glide(start, {})
-
-    def find(self, scene: Scene, id: int) -> Work[Spot | None]:
-        """Where an op is drawn after the change, or else before it."""
-        for step in (scene.marks.last, scene.marks.first):
-            if found := (yield from scene.sheet.locate(id, scene.sheet.trace.at(step))):
-                self._measure(scene)
-                return Spot(*found)
-        return None
 
     def _work(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -147,9 +131,21 @@ class Director(QObject):
             except StopIteration:
                 del self._jobs[0]
         self._busy_since = (self._busy_since or time.monotonic()) if self.busy else 0.0
+        self._idle_timer.start(IDLE_MILLISECONDS)
         self.changed.emit()
 
+    def _look_ahead(self) -> None:
+        deadline = time.monotonic() + IDLE_SLICE
+        for _ in () if self.busy else self._foresight:
+            if time.monotonic() > deadline:
+                self._idle_timer.start(0)
+                break
+        if self.scene:
+            self._measure(self.scene)
+
     def _has_work(self) -> bool:
+        if self.scene:
+            self._measure(self.scene)
         if not self._jobs and self.scene and self._unbuilt(self.scene):
             self._jobs.append(self._fill(self.scene))
         return bool(self._jobs)
@@ -157,15 +153,15 @@ class Director(QObject):
     def _stage(self, request: Request, hurried: bool) -> Work[None]:
         trace, first, last, view = request
         old = self.scene
-        sheet = yield from self._sheet_for(request)
-        scene = Scene(sheet, Marks(trace, first, last), view, old)
+        sheet = yield from self._sheets.get(request, old.sheet if old else None)
+        marks = Marks(trace, first, last)
+        change = yield from find_change(sheet, marks)
+        if old:
+            self._measure(old)
+        scene = Scene(sheet, marks, view, change, old)
         if old and (old.sheet.trace is not trace or old.view.scope != view.scope):
             old = None
         is_new_step = old is None or (old.marks.first, old.marks.last) != (first, last)
-        for id in islice(scene.marks.changed(), CHANGES_TRIED):
-            if spot := (yield from self.find(scene, id)):
-                scene.change = spot
-                break
 
         start, moved_nodes = (self.camera.x, self.camera.y), dict[int, Point]()
         if old and old.sheet is not sheet:
@@ -181,21 +177,8 @@ class Director(QObject):
             self._aim(self.camera, scene)
         if old and not hurried:
             self._start_glide(start, moved_nodes)
-
-    def _sheet_for(self, request: Request) -> Work[Sheet]:
-        trace, first, last, view = request
-        steps = steps_to_unite(trace, view.scope, first, last)
-        earlier = self.scene.sheet if self.scene else None
-        if earlier and earlier.serves(trace, steps, view):
-            return earlier
-        # The next key press often wants the same sheet, so its preparation outlives this request.
-        if not (self._upcoming and self._upcoming[0].serves(trace, steps, view)):
-            sheet = Sheet(trace, steps, view)
-            self._upcoming = sheet, sheet.prepare(earlier)
-        sheet, preparation = self._upcoming
-        for _ in preparation:
-            yield
-        return sheet
+        if last == first + 1:
+            self._foresight = self._sheets.foresee(request, sheet, -1 if old and last < old.marks.last else 1)
 
     def _hold_still(self, old: Scene, new: Scene) -> Work[tuple[Point, dict[int, Point]]]:
         """Where to put the camera so that most of what it saw stays put, and the offsets of the rest."""
@@ -204,7 +187,8 @@ class Director(QObject):
         module = new.sheet.trace.at(new.marks.last)
         survivors = sorted(filter(module.find_op, seen), key=lambda id: abs(seen[id][1] - camera.y))
         for id in survivors[:ANCHORS_TRIED]:
-            if anchor := (yield from self.find(new, id)):
+            if anchor := (yield from find(new.sheet, new.marks, id)):
+                new.measure()
                 around = new.area_of(anchor).grown(camera.area.height + camera.area.width)
                 (dx, dy), moved_nodes = displacements(seen, positions(new, around, new.marks.last))
                 return (camera.x + dx, camera.y + dy), moved_nodes
@@ -232,13 +216,11 @@ class Director(QObject):
 
     def _measure(self, scene: Scene) -> None:
         """Restack the bands, keeping the camera on the same part of the same band."""
-        if scene is not self.scene or len(scene.tops) == 1:
+        if scene.is_stale:
+            index = scene.band_at(self.camera.y)
+            offset = self.camera.y - scene.tops[index]
             scene.measure()
-            return
-        index = scene.band_at(self.camera.y)
-        offset = self.camera.y - scene.tops[index]
-        scene.measure()
-        self.camera.y = scene.tops[index] + offset
+            self.camera.y = scene.tops[index] + offset
 
     def _start_glide(self, start: Point, moved_nodes: dict[int, Point]) -> None:
         dx, dy = start[0] - self.camera.x, start[1] - self.camera.y

@@ -10,9 +10,10 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 from irviz.drawing.illustrator import Emphasis
 from irviz.drawing.view import View
 from irviz.graph.names import folded_name, group_names
-from irviz.gui.canvas.director import Director, Request
+from irviz.gui.canvas.director import Director
 from irviz.gui.canvas.minimap import Minimap
 from irviz.gui.canvas.pointing import Hit
+from irviz.gui.canvas.sheets import Request
 from irviz.gui.canvas.viewport import Viewport
 from irviz.gui.canvas.walker import Walker
 from irviz.ir import Module, Op

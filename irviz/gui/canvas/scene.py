@@ -11,7 +11,7 @@ from irviz.drawing.sheet import Sheet
 from irviz.drawing.view import View
 from irviz.graph.marks import Marks
 
-USUAL_LEFT, USUAL_RIGHT = -40.0, 200.0
+LEAST_WIDTH = 100.0
 
 
 class Area(NamedTuple):
@@ -51,29 +51,34 @@ class Spot(NamedTuple):
 
 
 class Scene:
-    def __init__(self, sheet: Sheet, marks: Marks, view: View, earlier: "Scene | None" = None) -> None:
+    def __init__(
+        self, sheet: Sheet, marks: Marks, view: View, change: Spot | None, earlier: "Scene | None"
+    ) -> None:
         self.sheet = sheet
         self.marks = marks
         self.view = view
-        self.change: Spot | None = None
+        self.change = change
         """The figure that best shows what happened."""
         self.selection: Spot | None = None
         """The selected op's figure, once it has been revealed."""
         self.tops: list[float] = [0.0]
         """Of each band, then the bottom of the last. They shift as guessed heights become known."""
         self.bounds = Area(0, 0, 0, 0)
+        self._revision = -1
         if earlier and earlier.sheet is sheet:
-            self.tops, self.bounds = earlier.tops, earlier.bounds
-        else:
-            self.measure()
+            self.tops, self.bounds, self._revision = earlier.tops, earlier.bounds, earlier._revision
+        self.measure()
+
+    @property
+    def is_stale(self) -> bool:
+        """Has a band been laid out since they were last stacked?"""
+        return self._revision != self.sheet.revision
 
     def measure(self) -> None:
-        sheet, indices = self.sheet, range(len(self.sheet.stretches))
-        self.tops = list(accumulate(map(sheet.height, indices), initial=0.0))
-        bands = [band for band in map(sheet.likely_band, indices) if band and band.width]
-        left = min((band.left for band in bands), default=USUAL_LEFT)
-        right = max((band.right for band in bands), default=USUAL_RIGHT)
-        self.bounds = Area(left, 0.0, right, self.tops[-1])
+        sheet = self.sheet
+        if self.is_stale:
+            self._revision, self.tops = sheet.revision, list(accumulate(sheet.heights, initial=0.0))
+            self.bounds = Area(sheet.left, 0.0, max(sheet.right, sheet.left + LEAST_WIDTH), self.tops[-1])
 
     def illustrator(self, side: Side, emphasis: Emphasis = NO_EMPHASIS) -> Illustrator:
         return Illustrator(self.sheet.lens.span, self.marks, self.view, side, emphasis)

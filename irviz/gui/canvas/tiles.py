@@ -48,7 +48,7 @@ class Tiles:
             return None
         # Scales go by octaves, so that most of a zoom only stretches the tiles that there are.
         scale = 2.0 ** math.ceil(math.log2(pixels_per_unit))
-        below = scene.sheet.likely_band(index + 1) if index + 2 < len(scene.tops) else None
+        below = scene.sheet.likely_band(index + 1)
         look = scale, below, illustrator.look_of(band)
         tile = self._tiles.get(band)
         if tile is None or tile.look != look:
