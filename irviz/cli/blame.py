@@ -1,0 +1,136 @@
+"""`irviz blame`."""
+
+import argparse
+import contextlib
+import json
+from collections.abc import Iterator
+
+from irviz.cli import options
+from irviz.cli.answers import ops_on_line, title
+from irviz.cli.loading import Input, heading, step_number
+from irviz.cli.reporting import report
+from irviz.debug.lineage import Lineage, lineage_caveat
+from irviz.engines.respelling import respell
+from irviz.errors import IrvizError
+from irviz.ir import Op, Problem
+from irviz.text.printer import listing
+from irviz.trace import Trace
+
+_WIDEST_NAME = 36
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_input(parser)
+    options.add_step(parser, default="last")
+    parser.add_argument(
+        "--line", metavar="L", type=options.positive,
+        help="instead, tell what happened to the op on this line of the input, and all that it became",
+    )  # fmt: skip
+    options.add_json(parser)
+    options.add_recipe(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    input = Input(arguments)
+    if arguments.line:
+        _tell_fates(ops_on_line(input, arguments.line), arguments.json)
+        return input.status
+    parts = list(input.recorded())
+    longest = max((part.trace for part in parts), key=lambda trace: len(trace.steps))
+    if not input.status:
+        step_number(longest, arguments.step)
+    modules = []
+    for part in parts:
+        trace = part.trace
+        step = len(trace.steps) if arguments.step == "last" else min(int(arguments.step), len(trace.steps))
+        top = input.function(trace.at(step))
+        _warn_if_inferred(trace)
+        if arguments.function and not top:
+            missing = f"there is no function @{arguments.function} after step {step}"
+            report([Problem(missing, severity="warning")], trace.source.file)
+        elif arguments.json:
+            modules.append(
+                {"line": trace.source.line, "step": step, "ops": list(_ops_json(trace, step, top))}
+            )
+        else:
+            if len(input.document.traces) > 1:
+                print(heading(part))
+            print("\n".join(_annotated(trace, step, top)))
+    if arguments.json:
+        print(json.dumps({"modules": modules}))
+    return input.status
+
+
+def _warn_if_inferred(trace: Trace) -> None:
+    if caveat := lineage_caveat(trace):
+        report([Problem(caveat, severity="note")], trace.source.file)
+
+
+def _annotated(trace: Trace, step: int, top: Op | None) -> Iterator[str]:
+    with contextlib.suppress(IrvizError):  # generic form will do
+        respell(trace, step)
+    lineage, module = Lineage(trace), trace.at(step)
+    lines = list(listing(module, top, lambda op: trace.spelling(op, step)))
+    margins: dict[int, tuple[str, str, str]] = {}
+    for id in dict.fromkeys(line.op for line in lines):
+        made, origin = lineage.created_at(id), lineage.input_line(id)
+        name = _maker(trace, made)
+        name = name if len(name) <= _WIDEST_NAME else f"{name[: _WIDEST_NAME - 1]}…"
+        margins[id] = str(made), name, f"line {origin}" if origin else ""
+    widths = [max(map(len, column)) for column in zip(*margins.values(), strict=True)]
+    for line in lines:
+        made_at, name, origin_at = margins.pop(line.op, ("", "", ""))
+        margin = f"{made_at:>{widths[0]}}  {name:<{widths[1]}}  {origin_at:<{widths[2]}}"
+        yield f"{margin} | {'  ' * min(line.depth, 40)}{line.text}"
+
+
+def _maker(trace: Trace, number: int) -> str:
+    return (
+        trace.step(number).name if number and trace.step(number).kind == "pattern" else trace.caption(number)
+    )
+
+
+def _ops_json(trace: Trace, step: int, top: Op | None) -> Iterator[dict[str, object]]:
+    lineage = Lineage(trace)
+    changed: dict[int, list[int]] = {}
+    for each in trace.steps[:step]:
+        for id in each.changes.modified:
+            changed.setdefault(id, []).append(each.number)
+    for op in trace.at(step).walk(top):
+        made = lineage.created_at(op.id)
+        yield {
+            "id": op.id,
+            "name": op.name,
+            "results": [value.name for value in op.results],
+            "step": made,
+            "by": trace.step(made).name if made else None,
+            "pass": trace.pass_name(trace.step(made)) if made else None,
+            "changed": changed.get(op.id, []),
+            "line": lineage.input_line(op.id) or None,
+        }
+
+
+def _tell_fates(subjects: list[tuple[Trace, Op]], as_json: bool) -> None:
+    trace = subjects[0][0]
+    _warn_if_inferred(trace)
+    lineage, result = Lineage(trace), trace.at(len(trace.steps))
+    fates = []
+    for _, op in subjects:
+        life, heirs = lineage.life(op.id), lineage.descendants(op.id)
+        events = [{"step": step, "what": what, "by": trace.step(step).name} for step, what in life]
+        became = [
+            {"step": step, "name": heir.name, "in_result": bool(result.find_op(heir.id))}
+            for heir, step in heirs
+        ]
+        fates.append({"name": op.name, "line": op.line, "events": events, "became": became})
+        if not as_json:
+            print(title(op) + ("" if life else "\n  No step touched it."))
+            told = [(step, f"{what}: {trace.caption(step)}") for step, what in life]
+            told += [
+                (step, f"became {title(heir)}" + ", which is in the result" * bool(result.find_op(heir.id)))
+                for heir, step in heirs
+            ]
+            for step, text in sorted(told, key=lambda each: each[0]):
+                print(f"{step:>6}  {text}")
+    if as_json:
+        print(json.dumps({"ops": fates}))

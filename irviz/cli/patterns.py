@@ -1,0 +1,51 @@
+"""`irviz patterns`."""
+
+import argparse
+import json
+
+from irviz.cli import options
+from irviz.cli.loading import Input, heading
+from irviz.debug.statistics import PatternRecord, pattern_records
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_input(parser)
+    options.add_json(parser)
+    options.add_recipe(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    input = Input(arguments)
+    modules = []
+    for part in input.recorded():
+        records = pattern_records(part.trace)
+        if arguments.json:
+            modules.append({"line": part.trace.source.line, "patterns": list(map(_json, records))})
+            continue
+        if len(input.document.traces) > 1:
+            print(heading(part))
+        if records:
+            print(f"{'attempts':>9} {'applied':>8} {'ms':>9}  pattern")
+        else:
+            print(
+                "No pattern was tried." if part.trace.exact else "This input doesn't say which patterns ran."
+            )
+        for each in records:
+            attempts, time = (
+                (f"{each.attempts:,}", f"{each.nanoseconds / 1e6:.2f}") if each.attempts else ("?", "?")
+            )
+            print(f"{attempts:>9} {each.applied:>8,} {time:>9}  {each.name}")
+    if arguments.json:
+        print(json.dumps({"modules": modules}))
+    return input.status
+
+
+def _json(record: PatternRecord) -> dict[str, object]:
+    return {
+        "name": record.name,
+        "attempts": record.attempts or None,
+        "applied": record.applied,
+        "rolled_back": record.rolled_back,
+        "seconds": record.nanoseconds / 1e9 if record.attempts else None,
+        "first_step": record.first_step or None,
+    }

@@ -1,0 +1,54 @@
+"""FileCheck lines for a piece of printed IR, which hold whatever its values are numbered."""
+
+import re
+
+_STRING_OR_VALUE = re.compile(r'"(?:[^"\\]|\\.)*"|%([\w$.-]+)')
+_RESULTS = re.compile(r"(?:%[\w$.-]+(?::\d+)?(?:, )?)+(?= = )")
+_FUNCTION_HEAD = re.compile(r'[\w.]+ (?:\w+ )?@(?:[\w$.-]+|"[^"]*")(?=\()')
+_SPECIAL = re.compile(r"\[{2,}|\{{2,}")
+_LONGEST_LITERAL = 400
+"""A constant's data beyond this many characters is not spelled out."""
+
+
+def check_lines(printed: str) -> list[str]:
+    variables: dict[str, str] = {}
+    lines, follows, heads = [], False, set()
+    for line in map(str.strip, printed.splitlines()):
+        if line.startswith("{-#"):
+            break
+        head = _FUNCTION_HEAD.match(line) if line.endswith("{") else None
+        if head and head[0] not in heads:
+            heads.add(head[0])
+            # A label may hold no variable, so the arguments go on a line of their own.
+            variables.clear()
+            lines.append(f"// CHECK-LABEL: {_literal(head[0])}(")
+            lines.append(f"// CHECK-SAME:  {_pattern(line[head.end() + 1 :], variables)}")
+        elif line:
+            lines.append(f"// {'CHECK-NEXT:' if follows else 'CHECK:':<12} {_pattern(line, variables)}")
+        follows = bool(line)
+    return lines
+
+
+def _pattern(line: str, variables: dict[str, str]) -> str:
+    results_end = found.end() if (found := _RESULTS.match(line)) else 0
+    parts, position = [], 0
+    for token in _STRING_OR_VALUE.finditer(line):
+        if name := token[1]:
+            defines = name not in variables or token.start() < results_end
+            variable = variables.setdefault(name, _variable(name, variables))
+            parts += [_literal(line[position : token.start()]), f"%[[{variable}{':.+' * defines}]]"]
+            position = token.end()
+    return "".join([*parts, _literal(line[position:])])
+
+
+def _variable(name: str, variables: dict[str, str]) -> str:
+    variable = re.sub(r"\W", "_", name if name[0].isalpha() else f"v{name}").upper()
+    while name not in variables and variable in variables.values():
+        variable += "_"
+    return variable
+
+
+def _literal(text: str) -> str:
+    if len(text) > _LONGEST_LITERAL:
+        return _literal(text[:60].rstrip("{[")) + "{{.*}}" + _literal(text[-60:].lstrip("}"))
+    return _SPECIAL.sub(lambda found: "{{" + re.escape(found[0]) + "}}", text)

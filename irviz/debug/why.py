@@ -1,0 +1,132 @@
+"""Why didn't it fire: the patterns tried on an op, and what the trace can't tell."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from irviz.engines.pattern_sources import pattern_source
+from irviz.errors import IrvizError
+from irviz.trace import Attempt, Finding, Trace
+
+ROLLBACK = "conversion rolled back"
+"""The name of the step that undoes a failed conversion."""
+_MOST_NESTED = 50
+
+
+class Try(NamedTuple):
+    attempt: Attempt
+    pass_name: str
+    step: int
+    """The step that it made; 0 if it made none."""
+    undone_at: int
+    """The step that rolled back the whole conversion which it was part of; 0 if there is none."""
+    nested: tuple[Attempt, ...]
+    """If it was rolled back: the attempts on the ops that it had made, which tell why."""
+
+    @property
+    def verdict(self) -> str:
+        undone = f", and undone at step {self.undone_at:,}" if self.undone_at else ""
+        return f"applied at step {self.step:,}{undone}" if self.step else verdict(self.attempt)
+
+
+class Explanation(NamedTuple):
+    tries: list[Try]
+    failure: Finding | None
+    """The error that a pass ended with, if it was about this op."""
+    notes: list[str]
+
+
+def verdict(attempt: Attempt) -> str:
+    """How an attempt that left no step ended, in MLIR's words where there are any."""
+    if attempt.outcome == "vetoed":
+        return "not run: it was disabled or skipped"
+    if attempt.outcome == "unfinished":
+        return "still running when the compiler stopped"
+    if attempt.outcome == "rolled back":
+        return f"rolled back: {attempt.reason or 'no reason was given'}"
+    return attempt.reason or "did not match, and gave no reason"
+
+
+def explain(trace: Trace, op: int) -> Explanation:
+    attempts = trace.attempts.on_op(op)
+    nested = _nested_attempts(trace, op) if any(each.outcome == "rolled back" for each in attempts) else {}
+    tries = []
+    for attempt in attempts:
+        step = attempt.after_step + 1 if attempt.outcome == "applied" else 0
+        step = step if step <= len(trace.steps) else 0  # the step limit came first
+        name = trace.passes[attempt.pass_run].name
+        tries.append(Try(attempt, name, step, _undone_at(trace, step), nested.get(attempt, ())))
+    failure = next((each for each in failures(trace) if each.op == op), None)
+    return Explanation(tries, failure, list(_notes(trace, op, tried=bool(tries))))
+
+
+def failures(trace: Trace) -> list[Finding]:
+    """The errors and crashes that are about an op, such as the one that a conversion left illegal."""
+    return [each for each in trace.findings if each.kind in ("failed", "crash") and each.op]
+
+
+def without_repeats(tries: Iterable[Try]) -> list[tuple[Try, int]]:
+    """Each try that says something new, and how often it came: a greedy driver asks again and again."""
+    groups: dict[object, list[Try]] = {}
+    for each in tries:
+        ending = "applied" if each.step else each.verdict
+        groups.setdefault((each.attempt.pass_run, each.attempt.pattern, ending), []).append(each)
+    return [(group[0], len(group)) for group in groups.values()]
+
+
+def _undone_at(trace: Trace, number: int) -> int:
+    if not (number and trace.step(number).projected):
+        return 0
+    settling = next((step for step in islice(trace.steps, number, None) if not step.projected), None)
+    return settling.number if settling and settling.name == ROLLBACK else 0
+
+
+def _nested_attempts(trace: Trace, op: int) -> dict[Attempt, tuple[Attempt, ...]]:
+    """Attempts are in the order they began, and the ops of one that was rolled back are in no step."""
+    ops = trace.history.ops
+    attempts = list(trace.attempts)
+
+    def on_a_lost_op(attempt: Attempt) -> bool:
+        return attempt.op not in ops.initial and not ops.changed_at(attempt.op)
+
+    return {
+        attempt: tuple(takewhile(on_a_lost_op, attempts[index + 1 : index + 1 + _MOST_NESTED]))
+        for index, attempt in enumerate(attempts)
+        if attempt.op == op and attempt.outcome == "rolled back"
+    }
+
+
+def _notes(trace: Trace, op: int, tried: bool) -> Iterator[str]:
+    if not (trace.passes or trace.steps):
+        yield "No pass has run, so no pattern was tried."
+        return
+    if not tried and not len(trace.attempts) and (not trace.exact or any(s.inferred for s in trace.steps)):
+        yield (
+            "This trace was read from dumps of the IR, which don't say what was tried or why it failed. "
+            "Run a pipeline on it in irviz to see that."
+        )
+    elif not tried:
+        yield "No pattern was tried on this op."
+    for step in trace.steps:
+        if op in step.changes.erased and not (tried and step.kind == "pattern" and step.root == op):
+            yield f"It was removed at step {step.number:,}: {trace.caption(step.number)}."
+        elif step.root == op and step.kind == "pattern" and not tried:
+            yield f"{step.name} rewrote it at step {step.number:,}."
+    if _may_have_pdl(trace):
+        yield "MLIR tries a PDL pattern only once it has matched, so one that doesn't match is not listed."
+    if trace.recipe and trace.recipe.max_steps == len(trace.steps):
+        yield f"The run was stopped after {len(trace.steps):,} steps."
+
+
+def _may_have_pdl(trace: Trace) -> bool:
+    for name in trace.recipe.patterns if trace.recipe else ():
+        if trace.stored:  # its files may be anyone's, or gone
+            if Path(name).suffix in (".mlir", ".pdl"):
+                return True
+            continue
+        with contextlib.suppress(IrvizError):
+            if pattern_source(name).kind == "pdl":
+                return True
+    return False

@@ -1,0 +1,95 @@
+"""Two sections of the inspector: the selected op's history, and the patterns tried on it."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, QPoint, QTimer, QUrl
+
+from irviz.debug.lineage import Lineage
+from irviz.debug.why import explain, failures
+from irviz.gui.debugger import wording
+from irviz.gui.model.worker import Worker
+from irviz.gui.panes.rich_text import RichText
+from irviz.gui.workspace import Workspace
+from irviz.trace import Trace
+
+
+class _Question(NamedTuple):
+    trace: Trace
+    op: int
+    size: tuple[int, ...]
+    """A trace that has grown has more to say."""
+
+
+class Answers(QObject):
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__(tab)
+        self._tab, self._session = tab, tab.session
+        self.history, self.tried = RichText(tab.session, "History"), RichText(tab.session, "Patterns tried")
+        self._sections = {
+            text: tab.inspector.add_section(text.accessibleName(), text)
+            for text in (self.history, self.tried)
+        }
+        self._worker = Worker(self)
+        self._asked: _Question | None = None
+        self._html = "", ""
+        self._wanted: RichText | None = None
+        """The answer to keep in sight while the sections above it change, until the user scrolls away."""
+        self._scrolling = QTimer(self, interval=0, singleShot=True)
+        self._scrolling.timeout.connect(self._scroll)
+        tab.inspector.verticalScrollBar().rangeChanged.connect(lambda: self._scrolling.start())
+        tab.inspector.verticalScrollBar().actionTriggered.connect(self._let_go)
+        for text, section in self._sections.items():
+            section.hide()
+            text.anchorClicked.connect(self._jump)
+        tab.inspector.refreshed.connect(self._refresh)
+        tab.recorder.finished.connect(self._refresh)
+
+    def reveal(self, text: RichText) -> None:
+        """Scroll the inspector to one of the two answers, as soon as it is ready."""
+        self._tab.show_pane(self._tab.inspector)
+        self._wanted = text
+        self._refresh()
+
+    def show_failure(self) -> None:
+        """Go to the op that a pass failed on, and to the attempts on it."""
+        failure = failures(self._session.trace)[0]
+        self._session.go_to(failure.step)
+        self._session.select(failure.op)
+        self.reveal(self.tried)
+
+    def _refresh(self) -> None:
+        session, trace = self._session, self._session.trace
+        op = session.selection if session.locate(session.selection) else 0
+        for section in self._sections.values():
+            section.setVisible(bool(op and (trace.passes or self._wanted)))
+        question = _Question(trace, op, (len(trace.steps), len(trace.attempts), len(trace.findings)))
+        if not op:
+            self._worker.abandon()
+            self._asked = None
+        elif question != self._asked:
+            self._asked = question
+            self._worker.start(
+                lambda _: (wording.history(Lineage(trace), op), wording.tries(explain(trace, op))), self._show
+            )
+        elif not self._worker.busy:
+            self._show(self._html)  # the theme may have changed
+
+    def _show(self, html: tuple[str, str]) -> None:
+        self._html = html
+        self.history.show_html(html[0])
+        self.tried.show_html(html[1])
+        self._scrolling.start()
+
+    def _scroll(self) -> None:
+        inspector = self._tab.inspector
+        if self._wanted and (page := inspector.widget()):
+            inspector.verticalScrollBar().setValue(self._sections[self._wanted].mapTo(page, QPoint()).y())
+
+    def _let_go(self) -> None:
+        self._wanted = None
+
+    def _jump(self, url: QUrl) -> None:
+        if url.scheme() == wording.JUMP and self._asked and self._asked.trace is self._session.trace:
+            step, op = map(int, url.path().split("/"))
+            self._session.go_to(step)
+            self._session.select(op)

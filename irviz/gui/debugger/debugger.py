@@ -1,0 +1,98 @@
+"""All that the debugger adds to one tab."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QProcess
+from PySide6.QtGui import QGuiApplication
+
+from irviz.debug.commands import reproducing_command
+from irviz.debug.editors import editor_command
+from irviz.debug.lineage import Lineage
+from irviz.debug.places import source_places
+from irviz.debug.why import failures
+from irviz.errors import IrvizError
+from irviz.gui.debugger.answers import Answers
+from irviz.gui.debugger.experiments import Experiments
+from irviz.gui.debugger.filter_bar import FilterBar
+from irviz.gui.debugger.follower import Follower
+from irviz.gui.debugger.reruns import Reruns
+from irviz.gui.debugger.statistics import OpCountsPane, PatternsPane
+from irviz.gui.model.session import Notice
+from irviz.gui.workspace import Workspace
+from irviz.trace.findings import cause_of_runaway
+
+
+class Debugger(QObject):
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__(tab)
+        self._tab = tab
+        self.answers, self.follower = Answers(tab), Follower(tab.session)
+        self.reruns, self.experiments = Reruns(tab), Experiments(tab)
+        self.filter_bar = FilterBar(tab.session)
+        self.patterns, self.op_counts = PatternsPane(tab.session), OpCountsPane(tab.session)
+        tab.steps.add_header(self.filter_bar)
+        tab.add_bottom_tab("Patterns", self.patterns)
+        tab.add_bottom_tab("Op counts", self.op_counts)
+        self.patterns.chosen.connect(self.filter_bar.show_pattern)
+        tab.recorder.finished.connect(self._explain_outcome)
+
+    @staticmethod
+    def of(tab: Workspace) -> "Debugger":
+        debugger = tab.findChild(Debugger)
+        assert debugger
+        return debugger
+
+    def show_runaway(self) -> None:
+        session = self._tab.session
+        if cause := cause_of_runaway(session.trace):
+            session.go_to(cause.step)
+            session.say(cause.message)
+        elif session.trace.exact:
+            session.say("No loop, idle pattern, endless growth or limit was found in these steps")
+        else:
+            session.say("Loops can be found only in steps that irviz recorded")
+
+    def open_in_editor(self) -> None:
+        session = self._tab.session
+        if not (found := session.locate(session.selection)):
+            return
+        op = found[1]
+        places = source_places(session.trace, op, Lineage(session.trace).input_line(op.id))
+        try:
+            if not places:
+                raise IrvizError("this op's location names no file on this machine")
+            program, *arguments = editor_command(places[0])
+            if not QProcess.startDetached(program, arguments)[0]:
+                raise IrvizError(f"cannot start the editor {program}")
+        except IrvizError as error:
+            session.notify("editor", Notice(error.message[0].upper() + error.message[1:] + ".", "warning"))
+        else:
+            session.notify("editor", None)
+            session.say(f"Opened {places[0].path.name} at line {places[0].line:,}")
+
+    def copy_command(self) -> None:
+        tab, session = self._tab, self._tab.session
+        inputs = [path if path == "-" else str(Path(path).absolute()) for path in tab.reader.paths]
+        module = session.module + 1 if session.document.traces[1:] else None
+        command = reproducing_command(inputs or ["-"], module, session.trace, session.step)
+        QGuiApplication.clipboard().setText(command)
+        if tab.editing.unsaved is not None:
+            session.say("Copied the command. It reads the file, so save your edit first")
+        else:
+            session.say(
+                f"Copied: {command}" if inputs else "Copied the command. Give it this IR on standard input"
+            )
+
+    def _explain_outcome(self) -> None:
+        """Lead from the notice that a run failed to the reason why."""
+        session, trace = self._tab.session, self._tab.session.trace
+        if not (trace.error and (notice := session.notices.get("outcome"))):
+            return
+        if failures(trace):
+            notice = notice._replace(buttons=(("Why?", self.answers.show_failure), *notice.buttons[-1:]))
+        elif (cause := cause_of_runaway(trace)) and cause.message != trace.error:
+            text = f"It won't converge: {cause.message}. The run was stopped at step {len(trace.steps):,}."
+            notice = Notice(
+                text, "error", ((f"Step {cause.step:,}", self.show_runaway), *notice.buttons[-1:])
+            )
+        session.notify("outcome", notice)

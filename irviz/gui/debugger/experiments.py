@@ -1,0 +1,97 @@
+"""The answers that run something: bisecting, going on from a step, and making a test."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QInputDialog
+
+from irviz.debug import bisecting
+from irviz.debug.lit import lit_test
+from irviz.debug.what_if import starting_point
+from irviz.files import replacing
+from irviz.gui.dialogs import questions
+from irviz.gui.model.pipeline_text import describe, from_text
+from irviz.gui.model.session import Notice
+from irviz.gui.model.worker import Job
+from irviz.gui.workspace import Workspace
+from irviz.trace import Recipe, Trace
+
+
+def ask_text(tab: Workspace, title: str, question: str, text: str = "") -> str:
+    """Empty if the user cancels. The question is irviz's own, never the user's text."""
+    answer, accepted = QInputDialog.getText(tab, title, question, text=text)
+    return answer.strip() if accepted else ""
+
+
+class Experiments(QObject):
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__(tab)
+        self._tab, self._session = tab, tab.session
+        self._command = ""
+        tab.session.trace_changed.connect(lambda: tab.session.notify("bisect", None))
+
+    def find_invalid_step(self) -> None:
+        trace = self._session.trace
+        self._tab.chores.start(
+            lambda job: bisecting.bisect_verifier(trace, job, every_step=True),
+            lambda found: self._show_bisection(trace, found, "Verifier"),
+        )
+
+    def bisect(self) -> None:
+        question = (
+            "Your test, which fails on bad IR. It runs without a shell, and {} is a file with a step's IR:"
+        )
+        if command := ask_text(self._tab, "Bisect", question, self._command):
+            trace, self._command = self._session.trace, command
+            self._tab.chores.start(
+                lambda job: bisecting.bisect_command(trace, command, job),
+                lambda found: self._show_bisection(trace, found, "Bisect"),
+            )
+
+    def resume(self) -> None:
+        trace, wanted = self._session.trace, self._session.step
+        text = ask_text(self._tab, "Continue from here", f"What to run on the IR after step {wanted:,}:")
+        if not text:
+            return
+        pipeline, patterns = from_text(text, ())
+        own = trace.recipe if trace.recipe and not trace.stored else Recipe()
+        recipe = Recipe(pipeline, patterns, own.tool, own.tool_arguments, own.llvm, timeout=own.timeout)
+
+        def open_tab(start: tuple[int, Trace]) -> None:
+            step, source = start[0], start[1].source
+            instead = f" (step {wanted:,} does not verify)" if step != wanted else ""
+            self._tab.open_text(source.text, source.file + instead, recipe)
+
+        self._tab.chores.start(lambda job: starting_point(trace, wanted, job), open_tab)
+
+    def make_test(self) -> None:
+        session = self._session
+        trace, step = session.trace, session.step
+        if trace.stored and trace.recipe:
+            question = f"To make the test, this saved trace would run {describe(trace.recipe)}."
+            if not questions.choose(self._tab, question, ["Run it"]):
+                return
+        source = session.document.path or Path("test")
+        suggested = source.with_name(f"{source.stem}-step-{step}.mlir")
+        if not (path := questions.ask_where_to_save(self._tab, "Save the test", suggested, "MLIR (*.mlir)")):
+            return
+
+        def write(job: Job) -> None:
+            text = lit_test(trace, step, path.parent, job, trusted=True)
+            with replacing(path) as scratch:
+                scratch.write_text(text, encoding="utf-8")
+
+        self._tab.chores.start(write, lambda _: session.say(f"Wrote {path}"), message="Making the test")
+
+    def _show_bisection(self, trace: Trace, found: bisecting.Bisection, title: str) -> None:
+        session = self._session
+        if trace is not session.trace:
+            return
+        if found.step is not None:
+            session.go_to(found.step)
+            if op := next((each.op for each in trace.findings if each[:2] == ("invalid", found.step)), 0):
+                session.select(op)
+        text = " ".join(
+            line[0].upper() + line[1:].rstrip(".") + "." for line in bisecting.summary(trace, found)
+        )
+        session.notify("bisect", Notice(f"{title}: {text}", "note" if found.step is None else "warning"))

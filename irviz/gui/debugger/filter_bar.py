@@ -1,0 +1,95 @@
+"""Above the step list: the filter, and the breakpoints that are set."""
+
+import shlex
+from dataclasses import replace
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QToolButton, QVBoxLayout, QWidget
+
+from irviz.debug.filters import Breakpoints, StepQuery
+from irviz.gui import plain, style
+from irviz.gui.model.session import Session
+
+QUERY_HELP = (
+    "pattern:NAME   pass:NAME   op:NAME   function:NAME   kind:pattern, fold, dead, pass or other\n"
+    "A - in front leaves those steps out. Any other word is looked for in the step's caption."
+)
+_TYPING_MS = 150
+
+
+class FilterBar(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.breakpoints = Breakpoints()
+        self.query = QLineEdit(placeholderText="Filter: op:… pass:…", clearButtonEnabled=True)
+        self.query.setAccessibleName("Filter the steps")
+        self.query.setToolTip(plain.tooltip(QUERY_HELP))
+        self.dead = QCheckBox("Dead")
+        self.dead.setChecked(True)
+        self.dead.setAccessibleName("Show the steps that remove dead ops")
+        self.dead.setToolTip(self.dead.accessibleName())
+        self.listed = plain.ElidedLabel("muted")
+        self._breakpoint_row = QWidget()
+        self._typing = QTimer(self, interval=_TYPING_MS, singleShot=True)
+        self._assemble()
+        self._typing.timeout.connect(self._apply)
+        self.query.textChanged.connect(lambda: self._typing.start())
+        self.query.returnPressed.connect(self._finish_typing)
+        self.dead.toggled.connect(self._apply)
+        # Another recording has other ids.
+        session.trace_changed.connect(lambda: self._set(replace(self.breakpoints, ops=frozenset())))
+
+    def show_pattern(self, name: str) -> None:
+        self.query.setText(f"pattern:{shlex.quote(name)}")
+        self._apply()
+
+    def toggle_pattern_breakpoint(self, name: str) -> None:
+        self._set(replace(self.breakpoints, patterns=self.breakpoints.patterns ^ {name}))
+
+    def toggle_op_breakpoint(self, id: int) -> None:
+        self._set(replace(self.breakpoints, ops=self.breakpoints.ops ^ {id}))
+
+    def add_breakpoint(self, text: str) -> None:
+        if query := StepQuery(text):
+            self._set(replace(self.breakpoints, queries=(*self.breakpoints.queries, query)))
+
+    def clear_breakpoints(self) -> None:
+        self._set(Breakpoints())
+
+    def _assemble(self) -> None:
+        clear = QToolButton()
+        clear.setIcon(style.icon("close"))
+        clear.setAccessibleName("Clear the breakpoints")
+        clear.setToolTip(clear.accessibleName())
+        clear.clicked.connect(self.clear_breakpoints)
+        top, bottom = QHBoxLayout(), QHBoxLayout(self._breakpoint_row)
+        top.addWidget(self.query, 1)
+        top.addWidget(self.dead)
+        top.setSpacing(6)
+        bottom.setContentsMargins(2, 0, 0, 0)
+        bottom.addWidget(self.listed, 1)
+        bottom.addWidget(clear)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(4, 4, 4, 4)
+        column.setSpacing(2)
+        column.addLayout(top)
+        column.addWidget(self._breakpoint_row)
+        self._breakpoint_row.hide()
+        self.setFocusProxy(self.query)
+
+    def _apply(self) -> None:
+        self._typing.stop()
+        query = StepQuery(("" if self.dead.isChecked() else "-kind:dead ") + self.query.text())
+        self._session.set_filter(query or None)
+
+    def _finish_typing(self) -> None:
+        self._apply()
+        if pane := self.parentWidget():
+            pane.setFocus()
+
+    def _set(self, breakpoints: Breakpoints) -> None:
+        session = self._session
+        self.breakpoints, session.breakpoint = breakpoints, breakpoints or None
+        self._breakpoint_row.setVisible(bool(breakpoints))
+        self.listed.show_line(f"● F8 stops at {', '.join(breakpoints.names(session.trace))}")

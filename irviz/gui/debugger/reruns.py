@@ -1,0 +1,91 @@
+"""Running again without a step or a pattern, and comparing the new run with the one before."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QObject
+
+from irviz.debug import what_if
+from irviz.gui.model.session import Notice
+from irviz.gui.model.worker import Worker
+from irviz.gui.workspace import Workspace
+from irviz.trace import Recipe, Trace
+
+_NAMES = ("The earlier run", "This run")
+
+
+class Reruns(QObject):
+    def __init__(self, tab: Workspace) -> None:
+        super().__init__(tab)
+        self._tab, self._session = tab, tab.session
+        self.earlier: Trace | None = None
+        """The recording of this module that the present one replaced."""
+        self._latest: tuple[int, Trace] | None = None
+        self._compare_when_done = False
+        self._worker = Worker(self)
+        tab.show_progress_of(self._worker)
+        tab.recorder.finished.connect(self._on_finished)
+        tab.session.trace_changed.connect(self._withdraw)
+
+    @property
+    def has_vetoes(self) -> bool:
+        return bool(self._session.recipe.disabled or self._session.recipe.skipped)
+
+    def skip_step(self) -> None:
+        self._run(what_if.without_step(self._session.recipe, self._session.step))
+
+    def disable_pattern(self) -> None:
+        session = self._session
+        self._run(what_if.without_pattern(session.recipe, session.trace.step(session.step).name))
+
+    def restore(self) -> None:
+        self._tab.recorder.record(replace(self._session.recipe, disabled=(), skipped=()))
+
+    def compare(self) -> None:
+        if earlier := self.earlier:
+            trace = self._session.trace
+            self._worker.start(
+                lambda job: what_if.compare(earlier, trace, job), self._tell, message="Comparing"
+            )
+
+    def _run(self, recipe: Recipe) -> None:
+        self._compare_when_done = True
+        self._tab.recorder.record(recipe)
+
+    def _withdraw(self) -> None:
+        self._worker.abandon()
+        self._session.notify("what if", None)
+
+    def _on_finished(self) -> None:
+        session = self._session
+        if self._latest and self._latest[1] is not session.trace:
+            self.earlier = self._latest[1] if self._latest[0] == session.module else None
+        self._latest = session.module, session.trace
+        if self.has_vetoes:
+            session.notify("what if", Notice(self._vetoes(), "note", (("Restore", self.restore),)))
+        if self._compare_when_done:
+            self._compare_when_done = False
+            self.compare()
+
+    def _vetoes(self) -> str:
+        recipe = self._session.recipe
+        left_out = [*recipe.disabled, *(f"step {number:,}" for number in recipe.skipped)]
+        return f"Without {', '.join(left_out)}." if left_out else ""
+
+    def _tell(self, comparison: what_if.Comparison) -> None:
+        session = self._session
+        parting = min(comparison.parting or 0, len(session.trace.steps))
+        offers = [
+            (comparison.parting, ("Go there", lambda: session.go_to(parting))),
+            (comparison.results.steps, ("Compare results", lambda: self._open_results(comparison))),
+            (self.has_vetoes, ("Restore", self.restore)),
+        ]
+        lines = comparison.summary(_NAMES)
+        text = " ".join([self._vetoes(), lines[-1], *lines[:-1]]).strip()
+        session.notify("what if", Notice(text, "note", tuple(button for wanted, button in offers if wanted)))
+
+    def _open_results(self, comparison: what_if.Comparison) -> None:
+        self._tab.open_trace(comparison.results, "earlier result → this result")
+        window = self._tab.window()
+        for tab in window.findChildren(Workspace):
+            if tab.session.trace is comparison.results:
+                tab.session.go_to(1)
