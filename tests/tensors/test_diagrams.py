@@ -106,6 +106,17 @@ def test_a_shape_that_becomes_static_is_marked_under_its_cast():
     assert marked == [True, False, False] * 2
 
 
+def test_the_engines_records_give_the_same_facts_as_the_text():
+    text = "".join(case.text(f"f{number}") for number, case in enumerate(CASES[: len(CASES) // 3]))
+    text += split_modules((SAMPLES / "matmuls.mlir").read_text())[0][1]
+    said = [
+        [(op.name, facts(module, op), notes) for op in module.walk() if (notes := node_notes(module, op))]
+        for module in (read(text), recorded(text, Recipe("cse")).at(0))
+    ]
+    assert len(said[0]) > 50
+    assert said[0] == said[1]
+
+
 def test_layouts_that_differ_are_not_called_the_same():
     square, flat = "tensor<4x4xf32>", "tensor<16xf32>"
     body = f"""

@@ -60,7 +60,7 @@ def _piece_rows(
 def _draw_bar(sheet: Sheet, link: Link, color: str) -> None:
     # A pack's plain side is its source, and an unpack's or an insert's is its result.
     of_result = not link.sources or len(link.sources) > 1
-    name = f"result {link.targets[0]}" if of_result else f"d{link.sources[0]}"
+    name = f"result dim {link.targets[0]}" if of_result else f"d{link.sources[0]}"
     sheet.y += 8
     parts = " + ".join(f"{part.size} {part.label}" for part in link.segments)
     sheet.paragraph(f"{name}: {parts}")

@@ -67,4 +67,4 @@ def _arithmetic(nest: LoopNest) -> str:
     if nest.arithmetic is None:
         factors = [loop.letter if loop.extent is None else str(loop.extent) for loop in nest.loops]
         return f"{'·'.join((str(nest.arithmetic_each), *factors))} arithmetic ops"
-    return f"{count_text(nest.arithmetic)} arithmetic ops, {nest.arithmetic_each} per iteration"
+    return f"{count_text(nest.arithmetic)} arithmetic ops"

@@ -1,6 +1,5 @@
 """A route as rows of dimensions, with a ribbon from each dimension to what it becomes."""
 
-import textwrap
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -14,7 +13,7 @@ from irviz.tensors.shapes import Shape, elide
 
 _STRAIGHT = 30
 """Ribbons run straight behind the op's label, so that it hides no crossing."""
-_CURVE = 42
+_CURVE = 50
 _LABEL_LINE = 11
 STAGE_HEIGHT = _STRAIGHT + _CURVE + BOX_HEIGHT
 _RIBBON, _TILE_RIBBON = 9.0, 4.0
@@ -116,8 +115,10 @@ def _draw_end(sheet: Sheet, link: Link, start: Point, y: float, color: str) -> N
 
 def _draw_label(sheet: Sheet, stage: Stage, y: float) -> None:
     theme = sheet.theme
-    text, room = " ".join((stage.moved.kind, *stage.moved.notes)), int((sheet.width - 10) / (SMALL * ADVANCE))
-    lines = textwrap.wrap(text, room, max_lines=2, placeholder="…")
+    room, words = int((sheet.width - 10) / (SMALL * ADVANCE)), (stage.moved.kind, *stage.moved.notes)
+    lines = [" ".join(words)]
+    if len(lines[0]) > room:
+        lines = [elide(" ".join(part), room) for part in (words[:2], words[2:]) if part]
     width, height = text_width(max(lines, key=len), SMALL) + 10, 5 + _LABEL_LINE * len(lines)
     top = y - height / 2
     sheet.shapes.append(Box((sheet.width - width) / 2, top, width, height, theme.surface, theme.border, 1, 8))

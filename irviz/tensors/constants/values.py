@@ -5,6 +5,7 @@ can interleave it with its events and drop it at any time. `finish` runs one to 
 """
 
 import binascii
+import math
 import sys
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
@@ -58,14 +59,14 @@ class Values:
         dims = self.constant.dims
         steps = {axis: -(-dims[axis] // limit) for axis in axes}
         if self.constant.storage == "sparse":
-            plane = self._sparse_plane(index, steps)
-        elif self.constant.holds_one:
-            plane = np.full([-(-dims[axis] // steps[axis]) for axis in axes], self.floats(self.stored)[0])
-        else:
-            key = tuple(slice(None, None, steps[d]) if d in steps else index[d] for d in range(len(dims)))
-            plane = self.floats(self.stored.reshape(dims + self.stored.shape[1:])[(*key, ...)])
-            plane = plane if list(axes) == sorted(axes) else plane.T
-        return plane
+            return self._sparse_plane(index, steps)
+        if self.constant.holds_one:
+            return np.full([-(-dims[axis] // steps[axis]) for axis in axes], self.floats(self.stored)[0])
+        strides = [math.prod(dims[dim + 1 :]) for dim in range(len(dims))]
+        positions = np.array(sum(index[dim] * strides[dim] for dim in range(len(dims)) if dim not in steps))
+        for axis, step in steps.items():
+            positions = np.add.outer(positions, np.arange(0, dims[axis], step) * strides[axis])
+        return self.floats(self.stored[positions])
 
     def floats(self, stored: Array) -> NDArray[np.float64]:
         """Some of `stored` as floats; a complex number gives its magnitude."""
