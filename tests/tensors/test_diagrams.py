@@ -144,6 +144,24 @@ def test_layouts_that_differ_are_not_called_the_same():
     assert not same_layout(routes["%ab"], routes["%ba"])
 
 
+def test_dynamic_reshapes_are_not_called_the_same():
+    signature = "(tensor<?xf32>, tensor<2xindex>) -> tensor<?x?xf32>"
+    body = f"%one = tensor.reshape %a(%s) : {signature}\n%other = tensor.reshape %a(%t) : {signature}"
+    module = read(function("f", body, a="tensor<?xf32>", s="tensor<2xindex>", t="tensor<2xindex>"))
+    routes = [route_of(module, stages_to(module, value.id)) for op in module.walk() for value in op.results]
+    assert not same_layout(*routes)
+
+
+@needs_corpus
+def test_every_upstream_pack_fold_is_seen_to_keep_the_layout():
+    text = (CORPUS / "llvm/Tensor/fold-into-pack-and-unpack.mlir").read_text()
+    traces = [recorded(part, FOLDS) for _, part in split_modules(text)]
+    folds = [(trace, step.number) for trace in traces for step in trace.steps if step.kind == "pattern"]
+    assert len(folds) == 27
+    for trace, number in folds:
+        assert "Same layout" in " ".join(texts(draw_step_diagram(trace, number, LIGHT))), trace.source.text
+
+
 def look_at_everything(text):
     """Returns how many diagrams there were."""
     count = 0

@@ -84,7 +84,9 @@ def concat_link(moved: Rearrangement) -> Link | None:
 
 def same_layout(one: Route, other: Route) -> bool:
     """Both take every element of one source to the same place. False only means that this isn't evident."""
-    if one.result.dims != other.result.dims:
+    # A fold may lose a static size, or find one, without moving anything.
+    dims = one.result.dims or (), other.result.dims or ()
+    if len(dims[0]) != len(dims[1]) or any(a != b and None not in (a, b) for a, b in zip(*dims, strict=True)):
         return False
     if len(one.pieces) > 1 or len(other.pieces) > 1:
         joins = [_joins(route) for route in (one, other)]
@@ -93,7 +95,9 @@ def same_layout(one: Route, other: Route) -> bool:
     if one.source != other.source or kinds & {"reduce", "insert"} or _refills(one) or _refills(other):
         return False
     texts = [[index.text for index in route.indices[-1]] for route in (one, other)]
-    return kinds == {"reshape"} or (texts[0] == texts[1] and not any("?" in text for text in texts[0]))
+    if kinds == {"reshape"} and None not in dims[0] + dims[1]:
+        return True
+    return texts[0] == texts[1] and not any("?" in text for text in texts[0])
 
 
 def _pieces(module: Module, concat: Stage, whole: Container[int] | None, depth: int) -> tuple[Piece, ...]:
