@@ -16,6 +16,14 @@ COMMANDS = {
     "steps": "list the steps that a pipeline takes, and save the trace",
     "print": "print the IR after a step",
     "export": "draw the graph, or a step's before and after",
+    "why": "list the patterns tried on an op, and why each failed",
+    "blame": "print the IR, each op beside the step that made it",
+    "bisect": "find the first step that fails the verifier, or your own test",
+    "patterns": "count each pattern's attempts, successes and time",
+    "compare": "compare a run with one that skips a step, disables a pattern or has another pipeline",
+    "resume": "go on from a step with another pipeline, and print the result",
+    "lit": "write a lit test for a step",
+    "engines": "list the compilers found and what each can record; add or remove your own",
 }
 
 _EXAMPLES = """examples:
@@ -35,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     if words == ["--version"]:
-        print(f"irviz {__version__}")
+        sys.stdout.write(f"irviz {__version__}\n")
         return 0
     name = words.pop(0) if words and words[0] in COMMANDS else "window"
     command = importlib.import_module(f"irviz.cli.{name}")
@@ -45,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: int = command.run(parser.parse_intermixed_args(words))
         sys.stdout.flush()
     except IrvizError as error:
-        print(error, file=sys.stderr)
+        sys.stderr.write(f"{error}\n")  # in this package, `print` may be the command's module
         return 2 if isinstance(error, UsageError) else 1
     except (KeyboardInterrupt, Cancelled):
         return 130

@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             if len(input.document.traces) > 1:
                 print(heading(part))
-            _print(trace, steps)
+            print_steps(trace, steps)
         if arguments.output:
             spell_out(trace)
             traces.append(trace)
@@ -55,7 +55,7 @@ def _touches(trace: Trace, step: Step, function: str | None) -> bool:
     return False
 
 
-def _print(trace: Trace, steps: list[Step]) -> None:
+def print_steps(trace: Trace, steps: list[Step]) -> None:
     # Runs and steps in the order they happened; a pass that ran on many functions gets one heading.
     busy = {step.pass_run for step in steps}
     idle = [

@@ -4,7 +4,10 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
+from irviz.engines.embedded import client
 from irviz.engines.embedded.driving import record_embedded
+from irviz.engines.external.driving import record_embedded_by_pass, record_external
+from irviz.engines.external.offers import mention_offer
 from irviz.engines.naming import names_pattern
 from irviz.engines.verification import first_invalid
 from irviz.errors import Cancelled, IrvizError
@@ -12,6 +15,7 @@ from irviz.ir import Problem
 from irviz.progress import Progress
 from irviz.text.reader import read_module
 from irviz.trace import Finding, Recipe, Trace
+from irviz.trace.findings import convergence_findings
 from irviz.trace.recipe import DEFAULT_PIPELINE
 
 OnStart = Callable[[Trace], None] | None
@@ -35,13 +39,15 @@ def record(trace: Trace, recipe: Recipe, progress: Progress | None = None, on_st
             message = f"{error.file}: {error.message}" if error.file else error.message
         problems = [*written.problems, Problem(message)]
         findings = [Finding("failed", 0, message)]
-        return Trace(
+        recorded = Trace(
             written.history, written.source, problems, recipe=recipe, error=message, findings=findings
         )
     if recorded.exact:
         _warn_of_unused_vetoes(recorded, recipe)
         with contextlib.suppress(Cancelled):
             _examine(recorded, progress)
+    with contextlib.suppress(Cancelled):
+        mention_offer(recorded, recipe, progress)
     recorded.findings.sort(key=lambda finding: finding.step)
     return recorded
 
@@ -57,6 +63,10 @@ def _as_written(trace: Trace) -> Trace:
 def _run(
     written: Trace, recipe: Recipe, skipped: list[tuple[str, int]], progress: Progress, on_start: OnStart
 ) -> Trace:
+    if recipe.tool:
+        return record_external(written, recipe, skipped, progress, on_start)
+    if why := client.missing_features().get("rewrites"):
+        return record_embedded_by_pass(written, recipe, why, progress, on_start)
     return record_embedded(written, recipe, skipped, progress, on_start)
 
 
@@ -95,5 +105,6 @@ def _warn_of_unused_vetoes(trace: Trace, recipe: Recipe) -> None:
 
 
 def _examine(trace: Trace, progress: Progress) -> None:
+    trace.findings += convergence_findings(trace, progress)
     if invalid := first_invalid(trace, progress):
         trace.findings.append(invalid)

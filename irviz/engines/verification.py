@@ -12,7 +12,12 @@ def first_invalid(trace: Trace, progress: Progress) -> Finding | None:
 
     Half-converted states don't count, nor does dead code on its way out, which may use erased values.
     """
-    steps = [step.number for step in trace.steps if not step.projected and step.kind != "dead"]
+    dying = {step.number for step in trace.steps if step.kind == "dead"}
+    dying |= {number - 1 for number in dying if number > 1 and trace.step(number - 1).kind == "other"}
+    steps = [step.number for step in trace.steps if not step.projected and step.number not in dying]
+    for loop in (each for each in trace.findings if each.kind == "loop" and each.step):
+        run = trace.step(loop.step).pass_run  # from here on, this pass only repeats itself
+        steps = [number for number in steps if number <= loop.step or trace.step(number).pass_run != run]
     if len(steps) > affordable_steps(trace):
         if not (
             any(each.kind == "failed" for each in trace.findings) and _check(trace, steps[-1:], progress)

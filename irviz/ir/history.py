@@ -71,7 +71,7 @@ class History:
         values = {value.id: value for op in ops.values() for value in op.results}
         values.update((value.id, value) for block in blocks.values() for value in block.arguments)
         self.values = Timeline(values)
-        self._users: dict[int, dict[int, None]] = {}
+        self._users: dict[int, list[int]] = {}
         self._note_users(ops.values())
 
     def append(self, delta: Delta) -> None:
@@ -99,13 +99,13 @@ class History:
 
     def users_ever(self, value: int) -> list[int]:
         """The ops that use this value at any step."""
-        return list(self._users.get(value, ()))
+        return list(dict.fromkeys(self._users.get(value, ())))
 
     def _note_users(self, ops: Iterable[Op]) -> None:
         users = self._users
         for op in ops:
             for value in op.operands:
                 if value in users:
-                    users[value][op.id] = None
+                    users[value].append(op.id)
                 else:
-                    users[value] = {op.id: None}
+                    users[value] = [op.id]

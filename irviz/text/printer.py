@@ -57,7 +57,7 @@ def op_text(module: Module, op: Op, spelling: Pieces | None) -> Pieces:
 def block_label(
     block: Block, pieces: Pieces, is_entry: bool, names: Mapping[int, str] | None = None
 ) -> str | None:
-    """A block's `^bb1(%x: f32):` line, or None for an entry block that needs none."""
+    """A block's `^bb1(%x: f32):` line, or None for an entry block whose arguments `pieces` already bind."""
     names = names or {}
     if is_entry:
         first = names.get(block.arguments[0].id, block.arguments[0].name) if block.arguments else None
@@ -139,13 +139,15 @@ def _lines(
         if not pieces or regions is None:
             pieces, regions = _generic(module, op, names, limit), op.regions
         for index, piece in enumerate(pieces):
-            yield from (Line(op.id, depth, text) for text in piece.split("\n"))
+            # A line break inside an opaque type is part of the type, so exact text must not indent after it.
+            texts = piece.split("\n") if is_custom or limit else [piece]
+            yield from (Line(op.id, depth, text) for text in texts)
             for position, block in enumerate(
                 map(module.block, regions[index] if index < len(regions) else ())
             ):
                 # Generic form can tell an empty block from no block only by its label.
                 is_entry = position == 0 and (is_custom or any(module.ops_in(block.id)))
-                if label := block_label(block, pieces if is_custom else (), is_entry, names):
+                if label := block_label(block, (piece,) if is_custom else (), is_entry, names):
                     yield Line(op.id, depth, label)
                 yield from ((child, depth + 1, is_custom) for child in module.ops_in(block.id))
 

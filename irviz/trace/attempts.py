@@ -41,8 +41,8 @@ class AttemptLog:
     def append(self, attempt: Attempt) -> None:
         op, op_name, pattern, pass_run, step, outcome, reason, time = attempt
         id = self._intern
-        self.numbers.extend(
-            (op, id(op_name), id(pattern), pass_run, step, OUTCOMES.index(outcome), id(reason), time)
+        self.numbers.fromlist(
+            [op, id(op_name), id(pattern), pass_run, step, OUTCOMES.index(outcome), id(reason), time]
         )
 
     def on_op(self, op: int) -> list[Attempt]:

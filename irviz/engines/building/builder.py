@@ -115,7 +115,7 @@ class TraceBuilder:
         elif self._errors:
             message, location = self._errors[0]
             in_pass = f"{trace.passes[-1].name} failed: " if trace.passes else ""
-            trace.error = in_pass + message.partition("\n")[0]
+            trace.error = in_pass + _first_line(message)
             trace.findings.append(
                 Finding("failed", len(trace.steps), trace.error, (), self._op_at(location, message))
             )
@@ -309,7 +309,7 @@ class TraceBuilder:
     def _settle(self, conversion: _Action) -> None:
         """Step from the last projection to the live IR. A failed conversion undoes it all without a word."""
         trace = self.trace
-        settled = self._steps.add("other", "conversion committed")
+        settled = self._steps.add("other", "end of conversion")
         if settled and not (
             conversion.committed or any(trace.changes(conversion.first_step, len(trace.steps)))
         ):
@@ -344,6 +344,11 @@ class TraceBuilder:
             return 0
         ops = [op for op in self._steps.current.walk() if op.location == location]
         return next((op.id for op in ops if f"'{op.name}'" in message), ops[0].id if ops else 0)
+
+
+def _first_line(message: str) -> str:
+    """MLIR often appends the whole op, which the problem keeps and a summary can do without."""
+    return re.sub(r': (%[^=]* = )?"[\w.]+"\(.*', "", message.partition("\n")[0])
 
 
 def _with_reason(earlier: str, reason: str) -> str:

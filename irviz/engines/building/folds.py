@@ -13,6 +13,7 @@ from irviz.engines.events import Event
 class _Open(Enum):
     NOTHING = auto()
     CONSTANTS = auto()
+    MOVING = auto()
     FOLD = auto()
     IN_PLACE = auto()
     ERASING = auto()
@@ -35,8 +36,9 @@ class Folds:
     def notify(self, event: Event) -> None:
         kind, subject = event[0], event[1]
         if kind == "inserted":
-            if self._open not in (_Open.CONSTANTS, _Open.FOLD):
-                self._begin(_Open.CONSTANTS, 0)
+            now = _Open.MOVING if self._steps.current.find_op(subject) else _Open.CONSTANTS
+            if self._open not in (now, _Open.FOLD):
+                self._begin(now, 0)
         elif kind == "replaced":
             if self._open is not _Open.CONSTANTS:
                 self.close()
@@ -55,14 +57,18 @@ class Folds:
 
     def before_walk(self) -> None:
         """What a walk finds belongs to a fold that is half done, but not to one that is complete."""
-        if self._open is _Open.IN_PLACE:
+        if self._open is _Open.IN_PLACE and self._mirror.is_touched:
             self.close()
 
     def close(self) -> None:
         """Make a step of whatever has happened."""
+        if self._open is _Open.NOTHING and not self._mirror.is_touched:  # as before nearly every attempt
+            return
         open_, self._open = self._open, _Open.NOTHING
         if open_ is _Open.FOLD:
             self._steps.add("fold", "fold", self._root, self._replaced)
+        elif open_ is _Open.IN_PLACE and self._lost_block_argument(self._root):
+            self._steps.add("other", "block argument replaced", self._root)
         elif open_ is _Open.IN_PLACE:
             self._steps.add("fold", "fold in place", self._root)
         elif open_ is _Open.ERASING:
@@ -71,6 +77,15 @@ class Folds:
         else:
             self._steps.add_unreported()
         self._emptied = 0
+
+    def _lost_block_argument(self, id: int) -> bool:
+        """Region simplification, which follows the folds unannounced, also sends a lone `modified`."""
+        before = self._steps.current
+        old, new = before.find_op(id), self._mirror.ops.get(id)
+        for value in map(before.find_value, set(old.operands) - set(new.operands) if old and new else ()):
+            if value and (block := before.find_block(value.owner)):
+                return all(region[:1] != (block.id,) for region in before.op(block.parent).regions)
+        return False
 
     def _begin(self, open_: _Open, root: int) -> None:
         self.close()

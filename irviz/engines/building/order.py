@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Container, Iterator
+from itertools import pairwise
 
 
 class Order:
@@ -43,8 +44,10 @@ class Order:
 
     def arrange(self, block: int, ops: list[int], kept: Container[int] = ()) -> None:
         """Make a block hold these ops, and any of `kept` that it has, by moving as few as possible."""
-        wanted = set(ops)
         current = list(self.ops_in(block))
+        if current == ops:
+            return
+        wanted = set(ops)
         for op in current:
             if op not in wanted and op not in kept:
                 self.remove(op)
@@ -59,6 +62,8 @@ class Order:
 
 def _longest_in_order(ops: list[int], position: dict[int, int]) -> set[int]:
     """The longest subsequence whose positions increase, by patience sorting."""
+    if all(position[first] < position[second] for first, second in pairwise(ops)):
+        return set(ops)
     tops: list[int] = []
     top_ops: list[int] = []
     before: dict[int, int] = {}

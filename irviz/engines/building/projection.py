@@ -100,9 +100,9 @@ class Projection:
                 self._mirror.remove_block(event[1])
         for value in defined:
             removed += self._waiting.pop(value.id, ())
+        self._remove(removed)
         for block, successor in left_blocks.items():
             self._replace_arguments(block, successor)
-        self._remove(removed)
         self._steps.add(
             "pattern" if rewrite.pattern else "fold", rewrite.pattern or "fold", rewrite.root, self._replaced,
             projected=True, even_if_empty=bool(rewrite.pattern),

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 from irviz.engines.building.mirror import Mirror
-from irviz.ir import Delta, Module
+from irviz.ir import Delta, Module, Op
 from irviz.trace import Trace
 from irviz.trace.steps import StepKind
 
 RUNAWAY_BASE, RUNAWAY_PER_OP, MOST_STEPS = 5_000, 50, 1_000_000
 """With no limit given, one pass may take the base plus so many steps an op, and a trace `MOST_STEPS`."""
+
+_UNREPORTED = "unreported change"
 
 
 class LimitReached(Exception):
@@ -58,7 +60,7 @@ class StepWriter:
             self.pass_run,
             name,
             root,
-            replaced=tuple(replaced),
+            replaced=tuple(dict.fromkeys(replaced)),
             reordered=reordered,
             projected=projected,
         )
@@ -75,12 +77,31 @@ class StepWriter:
 
 
 def _describe(delta: Delta, reordered: tuple[int, ...], before: Module) -> str:
-    """The greedy driver hoists constants without a word, which is by far the commonest silent change."""
-
-    def is_moved_leaf(id: int) -> bool:
+    """The greedy driver merges and hoists constants without a word: by far the commonest silent change."""
+    merged, hoisted, relocated = False, False, False
+    for id in (*delta.ops, *reordered):
         old = before.find_op(id)
         new = delta.ops.get(id, old)
-        return bool(old and new and not (new.operands or new.regions) and old.properties == new.properties)
+        if (
+            old is None
+            or delta.blocks
+            or (new and (old.results, old.properties) != (new.results, new.properties))
+        ):
+            return _UNREPORTED
+        if new and old.operands != new.operands:
+            rewired = (was for was, now in zip(old.operands, new.operands, strict=False) if was != now)
+            if not all(_is_constant(before.defining_op(value)) for value in rewired):
+                return _UNREPORTED
+        elif new and new._replace(location=old.location) == old and id not in reordered:
+            relocated = True
+        elif _is_constant(old):
+            merged, hoisted = merged or not new, hoisted or bool(new)
+        else:
+            return _UNREPORTED
+    if merged or hoisted:
+        return "constants " + " and ".join(["merged"] * merged + ["hoisted"] * hoisted)
+    return "locations changed" if relocated else _UNREPORTED
 
-    hoisted = delta.links and all(map(is_moved_leaf, (*delta.ops, *reordered)))
-    return "constants hoisted" if hoisted else "unreported change"
+
+def _is_constant(op: Op | None) -> bool:
+    return op is not None and not op.operands and "const" in op.name

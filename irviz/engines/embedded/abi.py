@@ -8,6 +8,7 @@ import ctypes
 import re
 from collections.abc import Callable
 from ctypes import PYFUNCTYPE, addressof
+from functools import cache
 from typing import Any
 
 from irviz.engines.embedded import capi
@@ -28,12 +29,16 @@ def _vtable(mangled_class: str) -> int:
     return _base + _symbols.offset("_ZTV" + mangled_class) + 16
 
 
+# The address space as an array of words: indexing it is several times faster than a ctypes object per read.
+_memory = memoryview((Word * (1 << 45)).from_address(0)).cast("B").cast("Q")
+
+
 def word(address: int) -> int:
-    return Word.from_address(address).value
+    return _memory[address >> 3]
 
 
 def set_word(address: int, value: int) -> None:
-    Word.from_address(address).value = value
+    _memory[address >> 3] = value
 
 
 # An object's class is told by its vtable.
@@ -85,8 +90,8 @@ remapped_value = _function(
 )
 """Has no side effect as long as no pattern is running, since then no type converter is set."""
 
-_Call = PYFUNCTYPE(None, Word)
-_CallWith = PYFUNCTYPE(None, Word, Word)
+_Call = cache(PYFUNCTYPE(None, Word))
+_CallWith = cache(PYFUNCTYPE(None, Word, Word))
 _GetString = PYFUNCTYPE(Pair, Word)
 _Handler = PYFUNCTYPE(None, Word, Word, Word)
 _Slot = PYFUNCTYPE(None, Word, Word, Word, Word)
@@ -113,7 +118,7 @@ def run(function_ref: int) -> None:
 
 
 def _captured(function_ref: int, position: int) -> int:
-    return word(word(function_ref + 8) + 8 * position)
+    return _memory[(_memory[(function_ref >> 3) + 1] >> 3) + position]
 
 
 def fingerprint(op: int, nested: bool) -> bytes:
@@ -144,8 +149,9 @@ def pass_names(pass_: int) -> tuple[str, str]:
     return capi.string(argument.first, argument.second), capi.string(name.first, name.second)
 
 
-def pattern_name(pattern: int) -> bytes:
-    return ctypes.string_at(word(pattern + _PATTERN_NAME), word(pattern + _PATTERN_NAME + 8))
+def pattern_name(pattern: int) -> tuple[int, int]:
+    """The address and size of a string that outlives the pattern."""
+    return word(pattern + _PATTERN_NAME), word(pattern + _PATTERN_NAME + 8)
 
 
 def pattern_benefit(pattern: int) -> int:

@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import irviz
 from irviz.engines.children import Child
 from irviz.errors import IrvizError
 from irviz.ir import Problem
@@ -42,7 +41,7 @@ class CompilerGone(IrvizError):
 
 class Worker:
     def __init__(self) -> None:
-        package_parent = str(Path(irviz.__file__).parent.parent)
+        package_parent = str(Path(__file__).parents[3])
         search_path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), package_parent]))
         # -P keeps the current folder, and whatever came with the user's files, off the module path.
         command = [sys.executable, "-P", "-m", "irviz.engines.embedded.worker"]

@@ -22,8 +22,7 @@ class _Scope:
     """The op that a pass or a driver works on."""
 
     op: int
-    small: bool
-    fingerprint: bytes = b""
+    small: bool = False
 
 
 @dataclass
@@ -70,14 +69,16 @@ class Recorder:
         self._vetoes = vetoes
         self._without = without
         self._small_scope = small_scope
-        self._scope = _Scope(self._root, small=False)
+        self._scope = _Scope(self._root)
+        self._walked: dict[int, tuple[bytes, bool]] = {}
+        """Each scope's fingerprint at its last walk, and whether it was small. Any event outdates them."""
         self._conversion: _Conversion | None = None
         self._attempts = 0
         self._in_attempt = False
         self._driver_holds_ops = False
         self._touched: dict[int, str] = {}
         """Ops still to be read, with the notification to send for each."""
-        self._patterns: dict[bytes, tuple[str, int]] = {}
+        self._patterns: dict[tuple[int, int], tuple[str, int]] = {}
         callbacks: dict[str, Callable[[int, int, int], None]] = {
             "OperationInserted": self._inserted,
             "OperationModified": self._modified,
@@ -147,16 +148,16 @@ class Recorder:
         self._run_as(function_ref, "conversion")
         abi.set_word(field, old)
         self._conversion = outer
-        if not outer:
-            self._scanner.distrust_orders()  # the projection has been rearranging them
-            self._walk(force=True)
+        if not (outer or self._walked):
+            self._scanner.distrust_orders()  # the builder's projection has been rearranging them
+        self._walk()
         self._end()
         return True
 
     def _run_in(self, op: int, function_ref: int, *event: object) -> None:
         outer = self._scope
         if op != outer.op:
-            self._scope = _Scope(op, small=False)
+            self._scope = _Scope(op)
         self._walk()
         self._run_as(function_ref, *event)
         self._walk(force=self._scope.small)
@@ -230,7 +231,7 @@ class Recorder:
         if self.pattern_names and (name := self.pattern_names.get(abi.pattern_benefit(pattern))):
             return name, self._stream.text(name)
         if raw not in self._patterns:
-            name = readable(raw.decode(errors="replace"))
+            name = readable(capi.string(*raw))
             self._patterns[raw] = name, self._stream.text(name)
         return self._patterns[raw]
 
@@ -250,9 +251,11 @@ class Recorder:
         return bool(op) and capi.op_is_ancestor(self._root, op)
 
     def _identify(self, op: int) -> int:
-        id = self._scanner.op(op).id
-        self._scanner.send()
-        return id
+        known = self._scanner.ops.get(op)
+        if (seen := self._scanner.op(op)) is not known:
+            self._walked.clear()
+            self._scanner.send()
+        return seen.id
 
     def _walk(self, force: bool = False, skipped: int = 0) -> None:
         """Send what changed in the current scope, unless a conversion has the IR half done."""
@@ -260,9 +263,10 @@ class Recorder:
             return
         scope = self._scope
         fingerprint = abi.fingerprint(scope.op, True)
-        if force or fingerprint != scope.fingerprint:
+        last, scope.small = self._walked.get(scope.op, (b"", False))
+        if force or fingerprint != last:
             scope.small = self._scanner.walk(scope.op, skipped) <= self._small_scope
-            scope.fingerprint = b"" if skipped else fingerprint
+            self._walked[scope.op] = b"" if skipped else fingerprint, scope.small
 
     def _read_touched(self) -> None:
         scanner = self._scanner
@@ -271,6 +275,7 @@ class Recorder:
                 self._stream.line(f'["{notification}",{scanner.op(op).id}]')
             (scanner.note_inserted if notification == "inserted" else scanner.note_modified)(op)
         self._touched.clear()
+        self._walked.clear()
         scanner.send()
 
     def _touch(self, op: int, notification: str) -> None:
@@ -282,8 +287,14 @@ class Recorder:
         if not self._is_ours(op):
             self._touched.pop(op, None)
             return
-        if self._scope.small and not self._in_attempt:
-            self._walk(skipped=op)
+        if self._scope.small and not (self._in_attempt or self._conversion):
+            if notification == "modified":  # a fold may have changed more than it says
+                self._stream.line(f'["modified",{self._scanner.op(op).id}]')
+                self._walk()
+                self._stream.flush()
+                return
+            if op not in self._scanner.ops:
+                self._walk(skipped=op)
         if notification == "inserted" or not self._touched.get(op):
             self._touched[op] = notification
         if not (self._in_attempt and self._driver_holds_ops):
@@ -303,7 +314,9 @@ class Recorder:
 
     def _inserted(self, op: int, previous_block: int, _position: int) -> None:
         if self._committing:
-            if op in self._scanner.ops or (self._is_ours(op) and not capi.operand_count(op)):
+            if known := self._scanner.ops.get(op):
+                self._stream.line(f'["inserted",{known.id}]')
+            elif self._is_ours(op) and not capi.operand_count(op):  # a fold's constant
                 self._stream.line(f'["inserted",{self._identify(op)}]')
             return
         if self._conversion and (block := self._scanner.blocks.get(previous_block)):
@@ -337,6 +350,7 @@ class Recorder:
             self._walk()
         if known := self._scanner.ops.get(op):
             self._stream.line(f'["erased",{known.id}]')
+            self._walked.clear()
             self._scanner.forget(known)
             if not (self._in_attempt or self._committing):
                 self._stream.flush()

@@ -71,7 +71,7 @@ class Scanner:
         self._visited = 0
 
     def walk(self, top: int, skipped: int = 0) -> int:
-        """Send what changed within a live op, leaving one op as it was. Returns how many ops it holds."""
+        """Send what changed within a live op, leaving out one new op. Returns how many ops it holds."""
         self._walking, self._skipped, self._visited = bool(self.ops), skipped, 0
         op = self.op(top)
         self._stream.line(f'["walk",{op.id}]')
@@ -108,10 +108,11 @@ class Scanner:
         return self._values.get(address, 0)
 
     def note_inserted(self, address: int) -> None:
-        op = self.op(address)
-        self._to_place[address] = op
-        self._to_read[op] = None
-        self._read_regions(op, deep=True)
+        known = self.ops.get(address)
+        op = self._to_place[address] = self.op(address)
+        if op is known:
+            self._to_read[op] = None
+            self._read_regions(op, deep=True)
 
     def note_modified(self, address: int) -> None:
         op = self.op(address)
@@ -152,7 +153,7 @@ class Scanner:
                     del self._values[address]
 
     def forget_since(self, mark: int) -> None:
-        """After a rollback, drop what was first seen since `len(born)` was `mark`; older things moved back."""
+        """After a rollback, drop what was first seen since `len(born)` was `mark`, but not its contents."""
         for each in self.born[mark:]:
             if isinstance(each, SeenOp):
                 each.blocks = []
@@ -187,7 +188,7 @@ class Scanner:
                 use = capi.first_use(value)
                 while use:
                     user = self.ops.get(owner := capi.use_owner(use))
-                    if user and owner != self._skipped and user.name == capi.op_name(owner):
+                    if user and user.name == capi.op_name(owner):
                         self._to_read[user] = None
                     use = capi.next_use(use)
 
@@ -195,7 +196,7 @@ class Scanner:
         op = self.ops.get(address)
         if op is None or op.name != capi.op_name(address):
             return self._adopt(address)
-        if address != self._skipped and op.fingerprint != abi.fingerprint(address, False):
+        if op.fingerprint != abi.fingerprint(address, False):
             if self._is_another(op):
                 return self._adopt(address)
             self._to_read[op] = None
@@ -213,8 +214,10 @@ class Scanner:
         return not op.blocks and op.content != self._content(op)
 
     def _read_regions(self, op: SeenOp, deep: bool) -> None:
+        if not (count := capi.region_count(op.address)):
+            return
         regions: list[list[SeenBlock]] = []
-        for index in range(capi.region_count(op.address)):
+        for index in range(count):
             regions.append([])
             address = capi.first_block(capi.region(op.address, index))
             while address:
@@ -247,11 +250,12 @@ class Scanner:
 
     def _read_arguments(self, block: SeenBlock) -> None:
         addresses = [capi.argument(block.address, i) for i in range(capi.argument_count(block.address))]
-        known = {a: id for a, id in block.arguments.items() if self._values.get(a) == id}
-        block.arguments = {address: known.get(address) or next(self._ids) for address in addresses}
-        self._define({address: id for address, id in block.arguments.items() if address not in known})
-        for address in known.keys() - block.arguments.keys():
-            del self._values[address]
+        if [(address, self._values.get(address)) for address in addresses] != list(block.arguments.items()):
+            known = {a: id for a, id in block.arguments.items() if self._values.get(a) == id}
+            block.arguments = {address: known.get(address) or next(self._ids) for address in addresses}
+            self._define({address: id for address, id in block.arguments.items() if address not in known})
+            for address in known.keys() - block.arguments.keys():
+                del self._values[address]
         event = f'["block",{block.id},{self._typed(block.arguments)}]'
         if event != block.sent:
             block.sent = event
@@ -268,7 +272,7 @@ class Scanner:
         if self._to_place:
             for op in order:
                 self._to_place.pop(op.address, None)
-        if order and order[-1].address != self._skipped and capi.successor_count(order[-1].address):
+        if order and capi.successor_count(order[-1].address):
             self._to_read[order[-1]] = None  # a fingerprint can't tell a new block at an old address
         if order != block.order:
             for op in block.members.difference(order):
@@ -312,7 +316,8 @@ class Scanner:
             [capi.operand(address, i) for i in range(capi.operand_count(address))],
             self._typed(op.results),
             stream.properties(abi.properties(address)),
-            attributes and stream.dictionary([capi.discardable(address, i) for i in range(attributes)]),
+            attributes
+            and stream.dictionary([capi.discardable(address, i) for i in range(attributes)], op.name),
         )
 
     def _typed(self, values: dict[int, int]) -> list[int]:

@@ -7,8 +7,9 @@ from iree.compiler import ir
 
 from irviz.engines.embedded import capi
 
-# A cache that linalg ops keep among their attributes; MLIR never prints it.
-_IGNORED_ATTRIBUTE = "linalg.memoized_indexing_maps"
+# A cache that named linalg ops fill when they are looked at, and never print. Generalizing such an op
+# copies it to a linalg.generic, which does print it.
+_CACHE_ATTRIBUTE, _PRINTS_THE_CACHE = "linalg.memoized_indexing_maps", "linalg.generic"
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -77,10 +78,11 @@ class Stream:
             self._properties[attribute] = id
         return id
 
-    def dictionary(self, entries: list[capi.Pair]) -> int:
+    def dictionary(self, entries: list[capi.Pair], op_name: int = 0) -> int:
         flat: list[int] = []
         for entry in entries:
-            if (name := self.name(entry.first)) != self._texts.get(_IGNORED_ATTRIBUTE):
+            name = self.name(entry.first)
+            if name != self._texts.get(_CACHE_ATTRIBUTE) or capi.identifier(op_name) == _PRINTS_THE_CACHE:
                 flat += name, self.attribute(entry.second)
         return self._dictionary(tuple(flat))
 

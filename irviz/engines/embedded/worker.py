@@ -1,5 +1,6 @@
 """The child process: it answers one JSON request a line, until its input closes."""
 
+import gc
 import json
 import os
 import sys
@@ -8,12 +9,15 @@ from irviz.engines.embedded import requests
 
 
 def serve() -> None:
+    # The scanner keeps an object for each op; collecting would walk them all, over and over.
+    gc.disable()
     # Passes and the user's patterns print what they like, so replies get a descriptor of their own.
     with os.fdopen(os.dup(1), "w") as replies:
         os.dup2(2, 1)
         for line in sys.stdin.buffer:
             name, arguments = json.loads(line)
             print(json.dumps(getattr(requests, name)(**arguments)), file=replies, flush=True)
+            gc.collect(0)
 
 
 if __name__ == "__main__":

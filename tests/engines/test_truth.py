@@ -1,0 +1,192 @@
+"""Recordings against real MLIR: unwatched runs for their ends, and walks of the live IR for each step."""
+
+import random
+
+import pytest
+
+from irviz.engines.embedded import client
+from irviz.engines.embedded.driving import SMALL_SCOPE, record_embedded
+from irviz.engines.recording import record
+from irviz.engines.respelling import print_step, verify
+from irviz.inputs.opening import open_paths, open_text
+from irviz.inputs.recipes import choose_recipe
+from irviz.progress import Progress
+from irviz.trace import Recipe
+from tests.engines.oracle import assert_matches_unwatched, assert_same_ir, inexact_steps, recorded, unwatched
+from tests.support import CORPUS, SAMPLES, corpus_files, needs_corpus
+
+MAIN_SAMPLES = ["concat", "pack", "tosa-to-linalg", "constants", "matmuls", "loops", "transformer"]
+
+
+def sample(name):
+    document = open_paths([str(SAMPLES / f"{name}.mlir")])
+    return document.traces, choose_recipe(document, Recipe())[0]
+
+
+def random_function(seed):
+    """Integer arithmetic in nested loops and branches, rich in folds, dead ops and repeats."""
+    rng, names = random.Random(seed), (f"%v{n}" for n in range(10_000))
+
+    def body(values, depth):
+        lines, values = [], list(values)
+        for _ in range(rng.randint(3, 9)):
+            name, a, b, roll = next(names), rng.choice(values), rng.choice(values), rng.random()
+            if roll < 0.3:
+                lines.append(f"{name} = arith.constant {rng.randint(0, 2)} : index")
+            elif roll < 0.8 or depth > 1:
+                lines.append(
+                    f"{name} = arith.{rng.choice(['addi', 'subi', 'muli', 'xori'])} {a}, {b} : index"
+                )
+            elif roll < 0.9:
+                condition = next(names)
+                lines += [f"{condition} = arith.cmpi slt, {a}, {b} : index"]
+                lines += [f"{name} = scf.if {condition} -> index {{", *region(values, depth)]
+                lines += ["} else {", *region(values, depth), "}"]
+            else:
+                i, carried = next(names), next(names)
+                lines += [
+                    f"{name} = scf.for {i} = {a} to {b} step %one iter_args({carried} = {a}) -> index {{"
+                ]
+                lines += [*region([*values, i, carried], depth), "}"]
+            values.append(name)
+        return lines, rng.choice(values[-3:])
+
+    def region(values, depth):
+        lines, result = body(values, depth + 1)
+        return [*lines, f"scf.yield {result} : index"]
+
+    lines, result = body(["%x", "%y"], 0)
+    head = ["func.func @f(%x: index, %y: index) -> index {", "%one = arith.constant 1 : index"]
+    return "\n".join([*head, *lines, f"return {result} : index", "}"])
+
+
+@pytest.mark.parametrize("name", MAIN_SAMPLES)
+def test_a_sample_starts_as_its_input_and_ends_as_iree_opt_does(name):
+    modules, recipe = sample(name)
+    traces = [record(module, recipe) for module in modules]
+    for trace in traces:
+        assert_matches_unwatched(trace, trace.source.text)
+        assert not trace.findings
+    assert any(trace.steps for trace in traces)
+
+
+@pytest.mark.parametrize("name", ["concat", "tosa-to-linalg", "loops"])
+def test_printed_steps_read_back_as_the_same_ir(name):
+    modules, recipe = sample(name)
+    for trace in (record(module, recipe) for module in modules):
+        for step in range(len(trace.steps) + 1):
+            text, problems = print_step(trace, step)
+            assert not problems
+            assert '"func.func"' not in text, "it fell back to generic form"
+            assert_same_ir(trace.at(step), text)
+
+
+def test_every_step_of_a_small_module_was_the_live_ir():
+    runs = [
+        [random_function(seed), "canonicalize,convert-scf-to-cf,cse,canonicalize", SMALL_SCOPE]
+        for seed in range(12)
+    ]
+    for name in ("concat", "constants", "matmuls", "transformer"):
+        modules, recipe = sample(name)
+        runs += [[module.source.text, recipe.pipeline, SMALL_SCOPE] for module in modules]
+    results = list(inexact_steps(runs))
+    assert [wrong for _, wrong in results] == [[]] * len(runs)
+    assert {step.kind for trace, _ in results for step in trace.steps} == {
+        "pattern",
+        "fold",
+        "dead",
+        "pass",
+        "other",
+    }
+
+
+@pytest.mark.parametrize("seed", range(100, 108))
+@pytest.mark.parametrize("small_scope", [0, SMALL_SCOPE])
+def test_random_programs_end_as_iree_opt_does(seed, small_scope):
+    text = random_function(seed)
+    recipe = Recipe("cse,convert-scf-to-cf,canonicalize,iree-convert-to-llvm")
+    trace = record_embedded(
+        open_text(text, "random.mlir").traces[0], recipe, [], Progress(), None, small_scope
+    )
+    assert_matches_unwatched(trace, text)
+    for step in trace.steps:
+        if step.projected:
+            assert not any(
+                "undeclared" in each.message or "dominate" in each.message
+                for each in verify(trace, step.number)
+            )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"a.b"() {x = distinct[0]<1 : i32>, y = distinct[1]<1 : i32>, z = distinct[0]<1 : i32>} : () -> ()',
+        '%0 = "a.b"() {"odd name" = "q\\22\\0A", unit} : () -> !a.t<\n  two lines>\n"a.c"(%0) : (!a.t<\n  two lines>) -> ()',
+        '"a.b"() <[1, 2]> ({\n^bb0:\n}, {\n}) : () -> ()',
+        '%a, %b:2 = "a.b"() : () -> (i1, i2, () -> i3)\n%f = "a.c"(%b#1, %a) : (() -> i3, i1) -> (() -> i3)',
+        '%w = arith.constant dense_resource<w> : tensor<1xf32>\n"a.b"(%w) : (tensor<1xf32>) -> ()\n'
+        '{-#\n  dialect_resources: { builtin: { w: "0x040000000000803F" } }\n#-}',
+    ],
+)
+def test_odd_ir_survives_recording(text):
+    assert_matches_unwatched(recorded(text, "cse"), text)
+
+
+def test_inlining_keeps_names_that_would_clash_apart():
+    text = """func.func private @twice(%x: i32) -> i32 {
+      %0 = arith.muli %x, %x : i32
+      return %0 : i32
+    }
+    func.func @main(%x: i32) -> i32 {
+      %0 = call @twice(%x) : (i32) -> i32
+      %1 = arith.subi %0, %x : i32
+      %2 = call @twice(%1) : (i32) -> i32
+      return %2 : i32
+    }"""
+    assert_matches_unwatched(recorded(text, "inline"), text)
+
+
+def parsed_modules(file):
+    modules = open_paths([str(CORPUS / file)]).traces
+    replies = client.reprint([module.source.text for module in modules], custom=False)
+    return [module for module, (_, problems) in zip(modules, replies, strict=True) if not problems]
+
+
+@needs_corpus
+@pytest.mark.parametrize("file", corpus_files())
+def test_corpus_modules_end_as_iree_opt_does(file):
+    recipe = Recipe("canonicalize,cse")
+    for module in parsed_modules(file):
+        trace = record(module, recipe)
+        if trace.error:
+            assert unwatched(module.source.text, recipe) is None
+        else:
+            assert_matches_unwatched(trace, module.source.text)
+            assert not trace.findings
+
+
+@needs_corpus
+@pytest.mark.parametrize("file", corpus_files("canonicalize.mlir"))
+def test_corpus_steps_were_the_live_ir(file):
+    modules = [each for each in parsed_modules(file) if len(each.history.ops.initial) < SMALL_SCOPE // 2]
+    runs = [[module.source.text, "canonicalize,cse", SMALL_SCOPE] for module in modules]
+    assert [wrong for _, wrong in inexact_steps(runs)] == [[]] * len(runs)
+
+
+@needs_corpus
+def test_the_pack_and_unpack_tests_step():
+    recipe = Recipe(patterns=("tensor.fold_into_pack_and_unpack",))
+    traces = [
+        record(module, recipe) for module in parsed_modules("llvm/Tensor/fold-into-pack-and-unpack.mlir")
+    ]
+    assert (len(traces), sum(bool(trace.steps) for trace in traces)) == (38, 27)
+    for trace in traces:
+        assert_matches_unwatched(trace, trace.source.text)
+
+
+@needs_corpus
+def test_resnet_steps_through_fusion():
+    (module,) = parsed_modules("imex/Models/Resnet-50/resnet-50-linalg.mlir")
+    trace = record(module, Recipe("linalg-generalize-named-ops,linalg-fuse-elementwise-ops,canonicalize"))
+    assert_matches_unwatched(trace, module.source.text)
+    assert "FuseElementwiseOps" in {step.name for step in trace.steps}
