@@ -11,11 +11,13 @@ from typing import IO
 
 from irviz.errors import IrvizError
 from irviz.progress import Progress
+from irviz.text.brackets import STRING
 
 MAX_BYTES = 2 * 1024**3
 _CHUNK = 16 * 1024**2
-_GZIP = b"\x1f\x8b"
+GZIP = b"\x1f\x8b"
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)")
+_NO_BREAK_SPACE = re.compile(rf'({STRING}|"[^\n]*+)|\xa0')
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)[`~]*[ \t]*(\w*).*$", re.MULTILINE)
 _NOT_NEWLINE = re.compile(r"[^\n]+")
 
@@ -38,11 +40,13 @@ def read_bytes(name: str, progress: Progress) -> bytes:
             return _read_within_limit(file, name, progress)
     except OSError as error:
         raise IrvizError(f"cannot read this file: {error.strerror or error}", name) from error
+    except ValueError as error:
+        raise IrvizError(f"cannot read this file: {error}", name) from error
 
 
 def unpack(data: bytes, name: str, progress: Progress) -> bytes:
     """The data without its gzip compression, if it has any."""
-    if not data.startswith(_GZIP):
+    if not data.startswith(GZIP):
         return data
     try:
         with gzip.open(io.BytesIO(data)) as file:
@@ -61,14 +65,15 @@ def decode(data: bytes) -> str:
 
 
 def tidy(text: str) -> str:
-    """The text with plain newlines, and without a byte order mark or a terminal's colours."""
+    """The text with plain newlines and spaces, and without a byte order mark or a terminal's colours."""
     text = text.removeprefix("\ufeff")
     if "\r" in text:
         text = re.sub(r"\r++\n?", lambda ends: "\n" if ends[0][-1] == "\n" else "\n" * len(ends[0]), text)
     if "\x1b" in text:
         text = _TERMINAL_CODE.sub("", text)
-    # Web pages and chat programs indent with no-break spaces.
-    return re.sub(r"(?m)^[ \xa0]+", lambda indent: " " * len(indent[0]), text) if "\xa0" in text else text
+    if "\xa0" in text:  # Web pages and chat programs put these for spaces.
+        text = _NO_BREAK_SPACE.sub(lambda found: found[1] or " ", text)
+    return text
 
 
 def unfence(text: str) -> str:

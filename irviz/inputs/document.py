@@ -33,6 +33,8 @@ class Document:
     path: Path | None = None
     text: str = ""
     """The whole decoded text of an `mlir` document, for editing."""
+    converted: bool = False
+    """The file is bytecode, gzip or Markdown, so `text` must not be saved over it."""
     suggestions: list[Suggestion] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     """About the file as a whole; each trace has its own too."""

@@ -4,9 +4,9 @@ import re
 from functools import partial
 from pathlib import Path
 
+from irviz.engines.logs.dumps import Body, Dump, index_log
 from irviz.errors import IrvizError
 from irviz.inputs.decoding import decode, read_bytes, tidy, unpack
-from irviz.inputs.dumps import Body, Dump, index_log
 from irviz.progress import Progress
 
 # Each number counts the dumps of one enclosing op, outermost first, so together they order the files.

@@ -28,12 +28,12 @@ _BINARY = [
 ]
 _TEXT = [
     (
-        r"(?m)^(?:; ModuleID = |source_filename = |target (?:triple|datalayout) = |(?:define|declare) .*@.*\()",
+        r"(?m)^(?:; ModuleID =|source_filename =|target (?:triple|datalayout) =|de(?:fine|clare) [^@\n]*@)",
         "LLVM IR",
         _FROM_LLVM,
     ),
     (r"(?m)^HloModule ", "XLA HLO", "convert it with `xla-translate --hlo-to-mlir`"),
-    (r"\A\s*<?\s*ir_version: ?\d", "an ONNX model", _FROM_ONNX),
+    (r"\A[\s<]*ir_version: ?\d", "an ONNX model", _FROM_ONNX),
     (r"\Aversion https://git-lfs", "a Git LFS pointer", "fetch the file itself with `git lfs pull`"),
     (r"(?i)\A\s*<(?:!doctype|html|\?xml|svg)", "an HTML or XML page", "download the raw file"),
     (r"\A\s*(?:\{\s*\"|\[\s*[{\"\d])", "JSON", ""),
@@ -46,7 +46,7 @@ _SUFFIXES = {".onnx": ("an ONNX model", _FROM_ONNX), ".pb": ("a protocol buffer"
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 _SIGN_OF_MLIR = re.compile(
     r"""^[ \t]*(?:%[^=\n]{1,200}=[ \t]*)?(?:"[\w$.]+"[ \t]*\(|[A-Za-z_]\w*\.[\w$.]*[\w$](?:[ \t]|$))
-    | ^[ \t]*(?:module\b[ \t]*(?:[{@]|attributes)|func[ \t]+(?:\w+[ \t]+)?@|[#!][\w$.]+[ \t]*=|%[\w$.:]+[ \t]*=)""",
+    | ^[ \t]*(?:module\b[ \t]*(?:[{@]|attributes)|func[ \t]+(?:\w+[ \t]+)?@|[#!%][\w$.:]+[ \t]*=)""",
     re.MULTILINE | re.VERBOSE,
 )
 _CODE_LINE = re.compile(r"^[ \t]*+(?!//)\S", re.MULTILINE)

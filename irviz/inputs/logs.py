@@ -1,17 +1,18 @@
 """Traces from a log's dumps, and from two files as a before and an after."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
+from irviz.engines.logs.dump_targets import dumped_op
+from irviz.engines.logs.dumps import Body, Dump
+from irviz.engines.logs.reading import append_state
+from irviz.engines.logs.replay import Replay
 from irviz.errors import IrvizError
-from irviz.inputs.dump_targets import describe, dumped_op
-from irviz.inputs.dumps import Body, Dump
-from irviz.inputs.replay import Replay
 from irviz.ir import Module, Problem
 from irviz.progress import Progress
 from irviz.text.printer import module_text
 from irviz.text.reader import read_module
-from irviz.trace import PassRun, Source, Trace
+from irviz.trace import Source, Trace
 from irviz.trace.matching import Matcher, snapshot
 
 _MODULE = re.compile(r'(?:builtin\.)?module\b|"builtin\.module"')
@@ -49,43 +50,15 @@ def read_log(
     replay.finish(crash)
 
 
-def append_dumps(trace: Trace, dumps: Iterable[Dump], progress: Progress | None = None) -> None:
-    """Add a log's passes and steps to a trace whose last step is the IR that the log starts from."""
-    replay = Replay(trace, progress or Progress())
-    for dump in dumps:
-        replay.add(dump, dump.read())
-    replay.finish()
-
-
-def restated(trace: Trace, printed: str, progress: Progress | None = None) -> Trace:
-    """A new trace whose step 0 is `trace`'s as a tool printed it, with the user's own names and lines.
-
-    Dumps can be appended to it without the tool's spelling being taken for the first pass's work.
-    """
-    scratch = Trace(snapshot(trace.at(0)), trace.source)
-    _append_state(scratch, Module(read_module(printed, progress=progress)[0]), "", progress, respelled=True)
-    return Trace(snapshot(scratch.at(len(scratch.steps))), trace.source, list(trace.problems))
-
-
 def before_and_after(before: Trace, after: Trace, progress: Progress) -> Trace:
     """`before`, given the one step that leads to `after`; no step if only names and spacing differ."""
     file = after.source.file
-    _append_state(before, after.at(0), file, progress)
+    append_state(before, after.at(0), file, progress)
     before.engine = "two files"
     before.problems += [
         Problem(f"in {file}:{each.line}: {each.message}", severity=each.severity) for each in after.problems
     ]
     return before
-
-
-def _append_state(
-    trace: Trace, state: Module, name: str, progress: Progress | None, respelled: bool = False
-) -> None:
-    matcher = Matcher(trace, progress)
-    root = matcher.current.root
-    trace.passes.append(PassRun(name, describe(root), len(trace.steps)))
-    if difference := matcher.compare(root, state, state.root, respelled=respelled):
-        matcher.append(difference, "pass", len(trace.passes) - 1, name)
 
 
 def _start(dumps: Sequence[Dump], body: Body, progress: Progress) -> Trace:

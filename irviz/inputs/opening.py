@@ -1,13 +1,14 @@
 """From paths or text to a document."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+from irviz.engines.logs.dumps import Dump, crash_in, index_log
 from irviz.errors import IrvizError, UsageError
 from irviz.inputs import decoding, foreign
 from irviz.inputs.document import Document
-from irviz.inputs.dumps import Dump, crash_in, index_log
 from irviz.inputs.suggestions import suggest
 from irviz.ir import Problem
 from irviz.progress import Progress
@@ -19,6 +20,8 @@ from irviz.trace import Source, Trace
 OnOpen = Callable[[Document], None]
 
 STDIN = "<stdin>"
+_ZIP = b"PK"
+_EVENTS = b'["irviz-events",'
 _BYTECODE = b"ML\xefR"
 
 
@@ -57,7 +60,14 @@ def _open_path(given: str, progress: Progress, on_open: OnOpen | None) -> Docume
         return _open_log(Document(name, "log", [], path), index_folder(path, progress), "", progress, on_open)
     progress.report(f"Reading {name}")
     data = decoding.read_bytes(given, progress)
+    converted = data.startswith((decoding.GZIP, _BYTECODE))
     data = decoding.unpack(data, name, progress)
+    if data.startswith(_ZIP) and (traces := _saved_traces(data, name, progress)):
+        return _announce(Document(name, "trace", traces, path), on_open)
+    if data.startswith(_EVENTS):
+        from irviz.engines.external.event_files import read_event_file
+
+        return _announce(Document(name, "log", read_event_file(data, name, progress), path), on_open)
     start = data[: foreign.SNIFF_LENGTH]
     if data.startswith(_BYTECODE):
         text = _bytecode_text(data, name)
@@ -66,31 +76,51 @@ def _open_path(given: str, progress: Progress, on_open: OnOpen | None) -> Docume
     else:
         text = decoding.decode(data)
     del data
-    return _open_text(text, name, path, progress, on_open)
+    return _open_text(text, name, path, progress, on_open, converted)
+
+
+def _saved_traces(data: bytes, name: str, progress: Progress) -> list[Trace]:
+    """None of them for any other zip. The data may be from a pipe, and a trace is loaded from a file."""
+    import tempfile
+
+    from irviz.trace import storage
+
+    if not storage.is_trace(data[: foreign.SNIFF_LENGTH]):
+        return []
+    with tempfile.TemporaryDirectory(prefix="irviz-") as folder, _blaming(name):
+        (copy := Path(folder, "copy.irtrace")).write_bytes(data)
+        return storage.load(copy, progress)
 
 
 def _bytecode_text(data: bytes, name: str) -> str:
     from irviz.engines.embedded.client import bytecode_to_text
 
-    try:
+    with _blaming(name):
         return bytecode_to_text(data)
-    except IrvizError as error:
-        raise IrvizError(error.message, name) from error
 
 
 def _open_text(
-    text: str, name: str, path: Path | None, progress: Progress, on_open: OnOpen | None
+    text: str,
+    name: str,
+    path: Path | None,
+    progress: Progress,
+    on_open: OnOpen | None,
+    converted: bool = False,
 ) -> Document:
-    text = decoding.unfence(decoding.tidy(text))
+    text = decoding.tidy(text)
+    if (code := decoding.unfence(text)) is not text:
+        text, converted = code, True
     dumps = index_log(text, name)
     # A lone dump is usually a module that someone cut out of a log, to run other passes on it.
     if len(dumps) > 1 or (dumps and not _is_lone_module(text, dumps[0], name)):
         return _open_log(Document(name, "log", [], path), dumps, crash_in(text), progress, on_open)
     if message := foreign.describe_text(text):
         raise IrvizError(message, name)
-    document = Document(name, "mlir", [], path, text, suggest(text, path.parent if path else None))
+    document = Document(name, "mlir", [], path, text, converted, suggest(text, path.parent if path else None))
     for line, part in split_modules(text):
         document.traces.append(_read(Source(name, part, line), progress))
+    if not text or text.isspace():
+        document.problems.append(Problem("the input is empty", severity="warning"))
     if (damaged := text.find("\ufffd")) >= 0:
         message = "bytes that are not UTF-8 are read as \ufffd, here and perhaps further on"
         document.problems.append(Problem(message, text.count("\n", 0, damaged) + 1, 0, "warning"))
@@ -105,10 +135,8 @@ def _is_lone_module(text: str, dump: Dump, name: str) -> bool:
 
 
 def _read(source: Source, progress: Progress) -> Trace:
-    try:
+    with _blaming(source.file):
         history, problems = read_module(source.text, source.line, progress)
-    except IrvizError as error:
-        raise IrvizError(error.message, source.file, error.line, error.column) from error
     trace = Trace(history, source, problems)
     trace.problems += facts.problems(trace.at(0))
     return trace
@@ -128,7 +156,8 @@ def _open_log(
         read_log(dumps, crash, progress, add)
     except IrvizError as error:
         if not document.traces:
-            raise IrvizError(error.message, error.file or document.name, error.line, error.column) from error
+            error.file = error.file or document.name
+            raise
         document.problems.append(Problem(f"the rest is left out: {error.message}", error.line, error.column))
     return document
 
@@ -146,6 +175,16 @@ def _compare(before: Document, after: Document, progress: Progress) -> Document:
         raise IrvizError(f"modules are compared in order, but there are {counts}", before.name)
     traces = [before_and_after(*pair, progress) for pair in zip(before.traces, after.traces, strict=True)]
     return Document(before.name, "log", traces, before.path, problems=before.problems)
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    """Put the user's name for the input on an error from code that doesn't know it."""
+    try:
+        yield
+    except IrvizError as error:
+        error.file = name
+        raise
 
 
 def _announce(document: Document, on_open: OnOpen | None) -> Document:

@@ -34,7 +34,7 @@ WRAPPED_SETS = {
 
 _FIRST_PASS = re.compile(r"((?:[\w.]+\(\s*)*+)([\w-]+(?:\{[^{}]*\})?)\s*,?\s*(.*)")
 _PATTERN_SET = re.compile(r"canonicalization|[a-z]+\.[a-z0-9]+(?:_[a-z0-9]+)+")
-_PATTERN_FILE = re.compile(r"(?:%[Sp]/)?([\w-][\w.-]*\.(?:mlir|pdl))")
+_PATTERN_FILE = re.compile(r"(?:%[Sp]/)?((?:[\w-]+/)*[\w-][\w.-]*\.(?:mlir|pdl))")
 
 # A reproducer spells out every option, and those that are off or empty name nothing.
 _OPTION = re.compile(r"(?<![\w-])([\w-]++)\s*=(?!(?:false)?(?:\}|\s++[\w-]++=))")

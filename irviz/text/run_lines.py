@@ -26,9 +26,9 @@ _TOOL_FLAG = re.compile(
     | allow-unregistered-dialects? | no-implicit-module | split-input-file | output-split-marker
     | verify-(diagnostics|each|roundtrip|region-info) | debug | debug-only | run-reproducer | irdl-file
     | (emit|elide-resource-data-from)-bytecode.* | load(-.*-plugin)? | dump-pass-pipeline | show-dialects
-    | list-passes | log-(mlir-)?actions-.* | profile-actions-to | remarks?-(format|policy|filter.*|output-file)
+    | log-(mlir-)?actions-.* | profile-actions-to | remarks?-(format|policy|filter.*|output-file)
     | print-(op-generic|debuginfo|ir-(after|before|module).*) | pass-(timing|statistics).*
-    | iree-(load-)?plugin | iree-gpu-test-target | iree-[a-z]+-(local-)?target(-.*)?
+    | list-passes | iree-(load-)?plugin | iree-gpu-test-target | iree-[a-z]+-(local-)?target(-.*)?
     | iree(-[a-z]+){1,2}-(enable|disable|use|experimental)-.*""",
     re.VERBOSE,
 )

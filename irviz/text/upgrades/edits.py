@@ -5,7 +5,7 @@ from bisect import bisect_left
 from functools import cached_property
 from typing import NamedTuple
 
-from irviz.text.brackets import STRING, split_top_level
+from irviz.text.brackets import STRING, closing, split_top_level
 
 QUOTED = rf'{STRING}|"[^\n]*+'
 VALUE = r"%[\w$.-]++(?:#\d++)?"
@@ -37,6 +37,13 @@ class Source:
         while self._prefix in text:
             self._prefix += "_"
         self._names_made = 0
+        self._is_balanced = True
+
+    def closing(self, open_at: int) -> int:
+        """Where a bracket closes, or -1. One that doesn't costs a whole scan, so it is the last tried."""
+        end = closing(self.code, open_at) if self._is_balanced else -1
+        self._is_balanced = end >= 0
+        return end
 
     def fresh_name(self) -> str:
         self._names_made += 1

@@ -124,7 +124,7 @@ _TABLE = [
         "{op} is now in camel case",
     ),
     _clauses("memref.alloc memref.alloca vector.load vector.store", {"alignment": "alignment = {}"}),
-    _clauses("memref.global", {"alignment": "alignment = {} "}, head=r"[^{}\n]*+"),
+    _clauses("memref.global", {"alignment": "alignment = {} "}, head=r'[\s\w"]*+@[^{}\n@]*+'),
     _clauses("memref.load memref.store", {"alignment": "alignment({})", "nontemporal": "nontemporal({})"}),
     _clauses("llvm.load llvm.store", {"alignment": "<alignment = {}>"}),
     _clauses(

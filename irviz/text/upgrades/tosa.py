@@ -19,8 +19,9 @@ _ARRAYS = ("pad", "out_pad", "stride", "dilation", "kernel")
 _INHERENT = {*_ENUMS, *_ARRAYS, "axis", "values", "perms", "round", "inverse", "local_bound", "min_val"}
 _INHERENT |= {"operator_name", "input_unsigned", "block_size"}
 _CONVOLUTIONS = "conv2d conv3d depthwise_conv2d transpose_conv2d"
-_BROADCASTING = """add sub mul pow intdiv maximum minimum equal greater greater_equal select arithmetic_right_shift
-    bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor logical_left_shift logical_right_shift"""
+_BROADCASTING = """add sub mul pow intdiv maximum minimum equal greater greater_equal select
+    bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor
+    arithmetic_right_shift logical_left_shift logical_right_shift"""
 
 
 class Rule(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from irviz.text.brackets import closing, split_top_level
+from irviz.text.brackets import split_top_level
 from irviz.text.upgrades.edits import VALUE, Source, read_dictionary, write_dictionary
 
 _RESULTS = re.compile(rf"(?:{VALUE}(?::\d+)?\s*,\s*)*{VALUE}(?::\d+)?\s*=\s*$")
@@ -59,18 +59,18 @@ def read_op(source: Source, name: str, start: int, position: int) -> TosaOp | No
         return None
     position, attributes = operands.end(), {}
     while opened := _DICTIONARY.match(code, position):
-        if (end := closing(code, opened.end() - 1)) < 0:
+        if (end := source.closing(opened.end() - 1)) < 0:
             return None
         attributes.update(read_dictionary(code[opened.end() : end]))
         position = end + (2 if "<" in opened[0] else 1)
     inputs = _INPUT_TYPES.match(code, position)
-    if not inputs or (end := closing(code, inputs.end() - 1)) < 0:
+    if not inputs or (end := source.closing(inputs.end() - 1)) < 0:
         return None
     names, types = re.findall(VALUE, operands[1]), split_top_level(code[inputs.end() : end])
     outputs = _RESULT_TYPES.match(code, end + 1)
     if not outputs or len(names) != len(types):
         return None
-    end = closing(code, outputs.end() - 1) + 1 if outputs[0][-1] in "(<" else outputs.end()
+    end = source.closing(outputs.end() - 1) + 1 if outputs[0][-1] in "(<" else outputs.end()
     if end <= 0:
         return None
     result_types = code[outputs.start() : end].partition("->")[2].strip()

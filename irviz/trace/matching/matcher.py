@@ -32,6 +32,7 @@ class Matcher:
         self._spell = Speller(trace.history)
         self._pools: dict[int, NamePool] = {}
         self._fresh_ids = count(_highest_id(trace.history) + 1)
+        self._last_found = 0
 
     @property
     def current(self) -> Module:
@@ -80,8 +81,17 @@ class Matcher:
                 root._replace(regions=((block,),)),
                 Block(block, root.id),
             )
-        delta.links[[block, *(op.id for op in self.current.ops_in(block))][-1]] = empty.id
+        delta.links[self._end_of(block)] = empty.id
         return Difference(delta, empty.id, (), ())
+
+    def _end_of(self, block: int) -> int:
+        """The block's last op, sought from the one found last time: a log may add thousands of functions."""
+        current = self.current
+        known = current.find_op(self._last_found)
+        self._last_found = known.id if known and known.parent == block else block
+        while following := current.history.links.get(self._last_found, current.step):
+            self._last_found = following
+        return self._last_found
 
 
 class _Writer:
@@ -133,9 +143,14 @@ class _Writer:
     def _op(self, node: Node) -> Op:
         op, ids, partner = node.op, self._ids, node.partner
         spelling = node.spelling.renamed(self._names_in(node))
+        if partner and not node.parent and op.name == partner.op.name == "builtin.module":
+            # Dumped alone it is `module`, but inside another dialect's op it must be `builtin.module`.
+            spelling = spelling._replace(
+                dialect=partner.spelling.dialect if op.text and op.text[0][0] != '"' else ""
+            )
         same_text = False
         if partner and partner.op.text and op.text:
-            same_text = spelling.reads_as(partner.spelling)
+            same_text = op.name == partner.op.name and spelling.reads_as(partner.spelling)
         elif partner:  # A module that is implied on one side only.
             same_text = (partner.op.name, partner.op.attributes) == (
                 op.name,

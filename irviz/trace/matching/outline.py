@@ -9,6 +9,8 @@ from irviz.trace.matching.spelling import Speller, Spelling
 @dataclass(slots=True, eq=False)
 class Node:
     op: Op
+    position: int
+    """In source order."""
     spelling: Spelling
     parent: "Node | None"
     scope: int
@@ -33,7 +35,8 @@ class Outline:
         self.children: dict[int, list[Node]] = {}
         """The ops of each block."""
         self.values: dict[int, Value] = {}
-        self.users: dict[int, list[Node]] = {}
+        self.uses: dict[int, list[tuple[Node, int]]] = {}
+        """Each user of a value, with the operand's index."""
         self.in_scope: dict[int, list[Node]] = {}
         for op in module.walk(top):
             self._add(module, op, spell(op))
@@ -49,6 +52,9 @@ class Outline:
     def definer(self, value: int) -> Node | None:
         return self.nodes.get(self.values[value].owner) if value in self.values else None
 
+    def users(self, value: int) -> list[Node]:
+        return [node for node, _ in self.uses.get(value, ())]
+
     def content(self, block: int) -> int:
         return hash(tuple(child.body for child in self.children[block]))
 
@@ -58,14 +64,15 @@ class Outline:
         if parent:
             scope = parent.op.id if parent.symbol else parent.scope
         said = spelling.skeleton if op.text else (op.properties, op.attributes)
-        node = self.nodes[op.id] = Node(op, spelling, parent, scope, op.symbol, hash((op.name, said)))
+        label = hash((op.name, len(op.results), said))
+        node = self.nodes[op.id] = Node(op, len(self.nodes), spelling, parent, scope, op.symbol, label)
         if parent:
             self.children[op.parent].append(node)
             self.in_scope.setdefault(scope, []).append(node)
         for value in op.results:
             self.values[value.id] = value
-        for operand in op.operands:
-            self.users.setdefault(operand, []).append(node)
+        for index, operand in enumerate(op.operands):
+            self.uses.setdefault(operand, []).append((node, index))
         for block in module.blocks_of(op):
             self.blocks[block.id] = block
             self.children[block.id] = []

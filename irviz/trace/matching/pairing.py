@@ -19,6 +19,7 @@ Key = Callable[[Node], Hashable]
 
 _LABEL: Key = attrgetter("label")
 _CONE: Key = attrgetter("cone")
+_POSITION = attrgetter("position")
 _NAME: Key = attrgetter("op.name")
 
 
@@ -133,13 +134,13 @@ class Pairing:
         unlike = False
         for old_source, new_source in self._unpaired_sources(old, new):
             if old_source.label == new_source.label:
-                self._try(old_source, new_source)
+                self._try(min(self._merged_into(new_source), key=_POSITION), new_source)
             else:
                 unlike = True
         if unlike:
             self._work[Evidence.SIMILAR_NEIGHBOUR].append(partial(self._follow_similar, old, new))
         for old_value, new_value in zip(old.op.results, new.op.results, strict=True):
-            self._pair_by(_LABEL, self.old.users.get(old_value.id, ()), self.new.users.get(new_value.id, ()))
+            self._pair_by(_LABEL, self.old.users(old_value.id), self.new.users(new_value.id))
         if (
             old.parent
             and old.parent.partner is new.parent
@@ -148,6 +149,19 @@ class Pairing:
             for old_block, new_block in zip(old.op.successors, new.op.successors, strict=True):
                 if old_block in self.old.blocks and new_block in self.new.blocks:
                     self._pair_blocks(old_block, new_block)
+
+    def _merged_into(self, new: Node) -> Iterator[Node]:
+        """The ops like this one that its users used to read. CSE keeps the first of several."""
+        for value in new.op.results:
+            for old in map(self.old.definer, self._formerly(value.id)):
+                if old and not old.partner and old.label == new.label:
+                    yield old
+
+    def _formerly(self, value: int) -> Iterator[int]:
+        """The old values that stood where this new one is used."""
+        for user, index in self.new.uses.get(value, ()):
+            if user.partner and index < len(user.partner.op.operands):
+                yield user.partner.op.operands[index]
 
     def _follow_similar(self, old: Node, new: Node) -> None:
         for old_source, new_source in self._unpaired_sources(old, new):
@@ -169,14 +183,8 @@ class Pairing:
         # Some were added or dropped: go by what uses them, then by their types.
         free = {value.id: value for value in old}
         for value in new:
-            for user in self.new.users.get(value.id, [])[:3]:
-                before = user.partner.op.operands if user.partner else ()
-                if (
-                    len(before) == len(user.op.operands)
-                    and (was := before[user.op.operands.index(value.id)]) in free
-                ):
-                    self.values[value.id] = free.pop(was).id
-                    break
+            if was := next((id for id in self._formerly(value.id) if id in free), 0):
+                self.values[value.id] = free.pop(was).id
         left = ((value.type, value.id) for value in new if value.id not in self.values)
         for was, id in _alike(((value.type, value.id) for value in free.values()), left, equally_many=False):
             self.values[id] = was

@@ -14,13 +14,17 @@ from irviz.text.reading.syntax import RESULTS, SUFFIX, VALUE
 _RESULTS = re.compile(rf"{RESULTS}\s*+")
 _NAME = re.compile(rf'({STRING}|"[^\n]*+)|{VALUE}|\^{SUFFIX}')
 _SPACE = re.compile(rf'({STRING}|"[^\n]*+)|\s++')
+# Custom syntax may print `#dialect.name<…>` as `<…>`, but never where it prints an alias.
+_MNEMONIC = re.compile(r"([#!][\w.]++)?<")
 _ARGUMENT_LOCATION = re.compile(rf'{STRING}|"[^\n]*+|(?<=[\w>}})]) (loc)\(')
 
 
 class Spelling(NamedTuple):
     names_results: bool
+    dialect: str
+    """`func.`, or empty where the parent op implies it."""
     pieces: tuple[str, ...]
-    """As in `Op.text`, but without the results, and with aliases inlined."""
+    """As in `Op.text`, but without the results or the dialect, and with aliases inlined."""
     skeleton: int
     """A hash of the pieces without their names and spacing."""
 
@@ -28,18 +32,26 @@ class Spelling(NamedTuple):
         return self._replace(pieces=rename_values(self.pieces, names))
 
     def reads_as(self, other: "Spelling") -> bool:
-        return self.names_results == other.names_results and (
-            self.pieces == other.pieces or _squeezed(self.pieces) == _squeezed(other.pieces)
+        """Whether the other's text can stand for this one's. Naming the dialect is never wrong."""
+        if self.names_results != other.names_results or (self.dialect and not other.dialect):
+            return False
+        if self.pieces == other.pieces:
+            return True
+        mine, theirs = (_MNEMONIC.split(_squeezed(each.pieces)) for each in (self, other))
+        return mine[::2] == theirs[::2] and all(
+            one == another or not (one and another)
+            for one, another in zip(mine[1::2], theirs[1::2], strict=True)
         )
 
     def text(self, results: Sequence[Value]) -> tuple[str, ...]:
-        if not self.names_results:
-            return self.pieces
+        if not self.pieces:
+            return ()
         sizes: dict[str, int] = {}
         for value in results:
             sizes[base_name(value)] = sizes.get(base_name(value), 0) + 1
         groups = ", ".join(name if size == 1 else f"{name}:{size}" for name, size in sizes.items())
-        return (f"{groups} = {self.pieces[0]}", *self.pieces[1:])
+        start = f"{groups} = " if self.names_results else ""
+        return (start + self.dialect + self.pieces[0], *self.pieces[1:])
 
 
 class Speller:
@@ -55,10 +67,13 @@ class Speller:
         text = op.text or ()
         if (spelling := self._known.get(text)) is None:
             results = _RESULTS.match(text[0]) if text else None
-            written = (text[0][results.end() :], *text[1:]) if results else text
+            start = results.end() if results else 0
+            dialect = f"{op.dialect}." if text and text[0].startswith(f"{op.dialect}.", start) else ""
+            written = (text[0][start + len(dialect) :], *text[1:]) if text else ()
             pieces = tuple(self._aliases.resolve(_without_locations(piece)) for piece in written)
             nameless = tuple(_NAME.sub(lambda found: found[1] or "%", piece) for piece in pieces)
-            spelling = self._known[text] = Spelling(bool(results), pieces, hash(_squeezed(nameless)))
+            skeleton = hash(_MNEMONIC.sub("<", _squeezed(nameless)))
+            spelling = self._known[text] = Spelling(bool(results), dialect, pieces, skeleton)
         return spelling
 
 
@@ -67,8 +82,8 @@ def base_name(value: Value) -> str:
     return value.name.partition("#")[0]
 
 
-def _squeezed(pieces: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(_SPACE.sub(r"\1", piece) if '"' in piece else piece.replace(" ", "") for piece in pieces)
+def _squeezed(pieces: tuple[str, ...]) -> str:
+    return "\0".join(_SPACE.sub(r"\1", piece) if '"' in piece else piece.replace(" ", "") for piece in pieces)
 
 
 def _without_locations(piece: str) -> str:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from irviz.inputs.dump_targets import Targets, describe, dumped_op
-from irviz.inputs.dumps import Body, Dump
+from irviz.engines.logs.dump_targets import Targets, describe, dumped_op
+from irviz.engines.logs.dumps import Body, Dump
 from irviz.ir import Module, Op, Problem
 from irviz.ir.symbols import is_function
 from irviz.progress import Progress

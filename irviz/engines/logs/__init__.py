@@ -1,0 +1,1 @@
+"""Reading the dumps that a compiler prints between its passes."""
