@@ -6,8 +6,12 @@ Strings are skipped. The `>` of `->` and `=>`, and the `>=` and `<=` of an integ
 import re
 from functools import cache
 
+from irviz.text.patterns import regex
+
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 NOT_A_BRACKET = r"(?<=[-=])>|<(?==)|(?<= )<(?= [%\d])"
+LONG_CONSTANT = r"<\[[-+0-9A-Za-z., \[\]()]{1000,}+(?<=\])>"
+"""Its lists, which can hold millions of groups, are skipped at once and not checked."""
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
@@ -24,10 +28,8 @@ def group_pattern(depth: int, stop_at: str = "", braces: bool = True) -> str:
     return group
 
 
-_TO_BRACKET = re.compile(rf'(?:[^"()\[\]{{}}<>]++|{STRING}|{NOT_A_BRACKET}|"[^\n]*+)*+')
-_NUMBERS = r"<[-+\w.,\s\[\]]*+(?<!-)>"
-"""A constant's lists, which can hold millions of groups, are skipped at once."""
-_SHALLOW_GROUP = re.compile(f"{_NUMBERS}|{group_pattern(2)}")
+_TO_BRACKET = regex(rf'(?:[^"()\[\]{{}}<>]++|{STRING}|{NOT_A_BRACKET}|"[^\n]*+)*+')
+_SHALLOW_GROUP = regex(f"{LONG_CONSTANT}|{group_pattern(2)}")
 
 
 def closing(text: str, open_at: int) -> int:
@@ -82,6 +84,6 @@ def skip(pattern: re.Pattern[str], text: str, position: int) -> int:
 
 @cache
 def _landmarks(separator: str) -> re.Pattern[str]:
-    return re.compile(
+    return regex(
         rf'(?P<separator>{re.escape(separator)})|{STRING}|"[^\n]*+|{NOT_A_BRACKET}|(?P<opener>[(\[{{<])'
     )

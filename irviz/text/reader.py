@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from irviz.ir import History, Problem
 from irviz.progress import Progress
 from irviz.text.brackets import STRING, skip, split_top_level
+from irviz.text.patterns import regex
+from irviz.text.reading import limits
 from irviz.text.reading.aliases import Aliases
 from irviz.text.reading.boundaries import PLAIN_LINE
 from irviz.text.reading.builder import Builder, NeedsImplicitRoot
@@ -20,12 +22,12 @@ from irviz.text.reading.scanner import Scanner, Statement, split_location
 from irviz.text.reading.syntax import RESULTS, STRING_OR_WORD, SUFFIX, TRIVIA, skip_line, skip_trivia
 from irviz.text.reading.type_spelling import TypeSpeller
 
-_HEAD = re.compile(rf"{TRIVIA}((?:({RESULTS}){TRIVIA})?+({STRING_OR_WORD}))")
-_RESULT = re.compile(rf"//[^\n]*+|(%{SUFFIX})(?:\s*+:\s*+(\d++))?")
-_VALUE_LIST = re.compile(rf"(?:%{SUFFIX}(?:\s*+:\s*+\d++)?+\s*+,{TRIVIA}(?=%))*+")
-_ALIAS = re.compile(rf"([#!]{SUFFIX})\s*+={TRIVIA}(?:type\s++)?")
-_LABEL = re.compile(rf"(\^{SUFFIX})\s*+(?:(?=\()|:)")
-_RESOURCES = re.compile(rf'\{{-#(?:[^"#]++|{STRING}|"[^\n]*+|#(?!-\}}))*+(#-\}})?')
+_HEAD = regex(rf"{TRIVIA}((?:({RESULTS}){TRIVIA})?+({STRING_OR_WORD}))")
+_RESULT = regex(rf"//[^\n]*+|(%{SUFFIX})(?:\s*+:\s*+(\d++))?")
+_VALUE_LIST = regex(rf"(?:%{SUFFIX}(?:\s*+:\s*+\d++)?+\s*+,{TRIVIA}(?=%))*+")
+_ALIAS = regex(rf"([#!]{SUFFIX})\s*+={TRIVIA}(?:type\s++)?")
+_LABEL = regex(rf"(\^{SUFFIX})\s*+(?:(?=\()|:)")
+_RESOURCES = regex(rf'\{{-#(?:[^"#]++|{STRING}|"[^\n]*+|#(?!-\}}))*+(#-\}})?')
 
 # `%r:1000000000` takes a few characters to write, so the results of a module are limited by its length.
 _FREE_RESULTS = 10_000
@@ -37,6 +39,8 @@ def read_module(
     """Read one module. Bad text gives problems; only text beyond the limits raises `IrvizError`."""
     if "\r" in text:
         text = text.replace("\r\n", "\n")
+    if (offset := limits.first_op_too_many(text)) is not None:
+        raise Problems(text, first_line).refusal(offset, limits.TOO_MANY_OPS)
     progress = progress or Progress()
     with _collector_paused():
         try:
@@ -48,7 +52,7 @@ def read_module(
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Reading makes many lasting objects and no garbage; searching them for cycles takes a third of its time."""
+    """Reading makes many lasting objects and no cycles, and searching for some would slow it by half."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

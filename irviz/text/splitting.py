@@ -1,9 +1,9 @@
 """Cutting a lit test into its modules at `// -----`."""
 
-import re
+from irviz.text.patterns import regex
 
-_MARKER = re.compile(r"// -----([^\n]*+)\n?")
-_ONLY_COMMENTS = re.compile(r"(?:\s++|//[^\n]*+)*+")
+_MARKER = regex(r"// -----([^\n]*+)\n?")
+_ONLY_COMMENTS = regex(r"(?:\s++|//[^\n]*+)*+")
 
 
 def split_modules(text: str) -> list[tuple[int, str]]:

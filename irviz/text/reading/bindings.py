@@ -1,22 +1,22 @@
 """The arguments that an op's header gives to the region after it: `@f(%x: i32)`, `iter_args(%a = %b)`."""
 
-import re
 from collections.abc import Container
 from typing import NamedTuple
 
 from irviz.text.brackets import group_end
+from irviz.text.patterns import regex
 from irviz.text.reading.syntax import BUILTIN_TYPE, SUFFIX, VALUE, Token
 from irviz.text.reading.type_spelling import TypeSpeller
 
 _LIST = rf"{VALUE}(?:\s*+,\s*+{VALUE})*+"
-_ASSIGNED = re.compile(rf"\s*+=\s*+({VALUE})?+\s*+(->|:)?+\s*+")
-_ANNOTATED = re.compile(r"(\s*+):\s*+")
-_COUNTERS = re.compile(rf"\(\s*+{_LIST}\s*+\)\s*+(?::\s*+(\w++)\s*+)?(?:=|in)\s*+\((?!%{SUFFIX}:)")
-_LEADING_LIST = re.compile(rf"\s*+\(?\s*+{_LIST}")
-_PARAMETERS = re.compile(r"\A\}|=\s*+\(")
-_TYPE_NAME = re.compile(rf"!{SUFFIX}|{BUILTIN_TYPE}(?:\s*+(?=<))?|(?=\()")
-_ARROW = re.compile(r"\s*+->\s*+")
-_BOUNDS = re.compile(r"\bto\b")
+_ASSIGNED = regex(rf"\s*+=\s*+({VALUE})?+\s*+(->|:)?+\s*+")
+_ANNOTATED = regex(r"(\s*+):\s*+")
+_COUNTERS = regex(rf"\(\s*+{_LIST}\s*+\)\s*+(?::\s*+(\w++)\s*+)?(?:=|in)\s*+\((?!%{SUFFIX}:)")
+_LEADING_LIST = regex(rf"\s*+\(?\s*+{_LIST}")
+_PARAMETERS = regex(r"\A\}|=\s*+\(")
+_TYPE_NAME = regex(rf"!{SUFFIX}|{BUILTIN_TYPE}(?:\s*+(?=<))?|(?=\()")
+_ARROW = regex(r"\s*+->\s*+")
+_BOUNDS = regex(r"\bto\b")
 
 
 class Binding(NamedTuple):

@@ -3,9 +3,8 @@
 Does the next line continue the op? Is a word on the same line another op? Is a `{` a region?
 """
 
-import re
-
 from irviz.text.brackets import STRING
+from irviz.text.patterns import regex
 from irviz.text.reading.syntax import (
     BUILTIN_TYPE,
     DOTTED_WORD,
@@ -24,31 +23,34 @@ _USUAL_BARE_OP = r"(?:return|yield|call|call_indirect|module|func)(?![\w$.]|\s*+
 MAYBE_AN_OP = rf"%[^\n=(\[{{<]{{1,999}}+=|{DOTTED_WORD}|{_GENERIC_NAME}|return\b|module\b"
 """What `starts_another_op` needs to be asked about."""
 
-PLAIN_LINE = re.compile(
+PLAIN_LINE = regex(
     rf'\s*+((?:(%{SUFFIX}) = )?+([A-Za-z_"].{{0,2000}}+))(?<!\{{)'
     rf'(?=\n\s*+(?:%{SUFFIX} = (?:{DOTTED_WORD}|"{WORD}"\()|\}}|{DOTTED_WORD} [%@]))'
 )
 """A line that may be one op, and that the next line can't continue: all of it, its result, and the rest."""
 
-_RESULTS = re.compile(rf"{RESULTS}{TRIVIA}(?:({DOTTED_WORD}|{_GENERIC_NAME})|(?!{BUILTIN_TYPE}){WORD})")
-_LABEL = re.compile(rf"\^{SUFFIX}\s*+(?::|\(\s*+(?:\)|%{SUFFIX}\s*+:[^^]*?\))\s*+:)")
-_NO_PART_OF_AN_OP = re.compile(rf"\}}|\Z|[#!]{SUFFIX}\s*+=|\{{-#")
-_LIKELY_OP = re.compile(rf"{DOTTED_WORD}(?!\s*+=)|{_GENERIC_NAME}|{_USUAL_BARE_OP}")
-_SURE_STATEMENT = re.compile(
+_RESULTS = regex(rf"{RESULTS}{TRIVIA}(?:({DOTTED_WORD}|{_GENERIC_NAME})|(?!{BUILTIN_TYPE}){WORD})")
+_LABEL = regex(rf"\^{SUFFIX}\s*+(?::|\(\s*+(?:\)|%{SUFFIX}\s*+:[^^]*?\))\s*+:)")
+_NO_PART_OF_AN_OP = regex(rf"\}}|\Z|[#!]{SUFFIX}\s*+=|\{{-#")
+_LIKELY_OP = regex(rf"{DOTTED_WORD}(?!\s*+=)|{_GENERIC_NAME}|{_USUAL_BARE_OP}")
+_SURE_STATEMENT = regex(
     rf'(?:{DOTTED_WORD}|{_USUAL_BARE_OP}) ++(?:private )?[%@]|return\s*+\}}|"{DOTTED_WORD}"\([%)]'
     rf"|[#!]{SUFFIX} = |\Z"
 )
-_CLAUSE = re.compile(
+_CLAUSE = regex(
     rf"{BUILTIN_TYPE}|(?:to|into|from|as|in|at|by|step|case|else|do|attributes|with)\b|{WORD}\s*+[=({{\[<,]"
 )
-_BARE_WORD = re.compile(rf"(?!loc\b){WORD}")
-_TERMINATOR = re.compile(r"(?:[\w$.]*\.)?(?:return|yield|terminator)(?![\w$.])")
-_END_OF_OP = re.compile(rf"(?:[>)\]}}]|\b{SCALAR_TYPE}|[!%]{SUFFIX})\Z")
+_BARE_WORD = regex(rf"(?!loc\b){WORD}")
+_TERMINATOR = regex(r"(?:[\w$.]*\.)?(?:return|yield|terminator)(?![\w$.])")
+_END_OF_OP = regex(rf"(?:[>)\]}}]|\b{SCALAR_TYPE}|[!%]{SUFFIX})\Z")
 
-_REGION_START = re.compile(rf"\^|{_GENERIC_NAME}|{WORD}(?!:|{TRIVIA}[=,}}])")
-_AT_MOST_A_WORD = re.compile(rf"({WORD})?+{TRIVIA}\}}")
-_PAYLOAD = re.compile(rf"\{{ *+{DOTTED_WORD} *+(?:\{{[^{{}}\n]*+\}} *+)?\}}\s*+(?:ins|outs)\b")
-_AFTER_A_REGION = re.compile(rf"[ \t]*+(?:\n|\Z|//|\}}|loc\b|{WORD}\s*+\{{)")
+_REGION_START = regex(rf"\^|{_GENERIC_NAME}|{WORD}(?!:|{TRIVIA}[=,}}])")
+_AT_MOST_A_WORD = regex(rf"({WORD})?+{TRIVIA}\}}")
+# These look like ops: the payload in `linalg.map { arith.addf } ins(…)`, and IREE's `{ ro %a[…], wo %b[…] }`.
+_NO_REGION = regex(
+    rf"{DOTTED_WORD} *+(?:\{{[^{{}}\n]*+\}} *+)?\}}\s*+(?:ins|outs)\b|(?:ro|wo|rw) %{SUFFIX}\["
+)
+_AFTER_A_REGION = regex(rf"[ \t]*+(?:\n|\Z|//|\}}|loc\b|{WORD}\s*+\{{)")
 
 
 def is_surely_a_statement(text: str, start: int) -> bool:
@@ -58,7 +60,7 @@ def is_surely_a_statement(text: str, start: int) -> bool:
 
 
 def next_line_is_apart(text: str, line: str, following: int, column: int, generic: bool) -> bool:
-    """Whether an op that starts at `column` ends with `line`, given that the next line starts at `following`."""
+    """Whether an op that starts at `column` ends with `line`. The next line starts at `following`."""
     if _NO_PART_OF_AN_OP.match(text, following):
         return True
     if line.endswith((",", "=")):
@@ -76,9 +78,9 @@ def starts_another_op(text: str, start: int, space: int) -> bool:
     """Whether an op follows the space at this offset. The current op's line has been scanned from `start`."""
     following = skip_trivia(text, space)
     if text.startswith("%", following):
-        results = _RESULTS.match(text, following)
-        return bool(results and results[1])
-    if _TERMINATOR.match(text, following):
+        if not (results := _RESULTS.match(text, following)) or results[1]:
+            return results is not None
+    elif _TERMINATOR.match(text, following):
         return True
     # Otherwise the name may be an argument: `reduce(%x) applies arith.addf`, `operator "onnx.Add"(%x)`.
     return _END_OF_OP.search(text, max(start, space - 100), space) is not None or text[space - 1] == "}"
@@ -93,13 +95,13 @@ def is_region(text: str, brace: int, enclosing: str, generic: bool) -> bool:
         # Mostly a dictionary, unless the op is broken, and then its region is worth keeping.
         return inside < len(text) and is_surely_a_statement(text, inside)
     if _RESULTS.match(text, inside) or _REGION_START.match(text, inside):
-        return not _PAYLOAD.match(text, brace)
+        return not _NO_REGION.match(text, inside)
     short = _AT_MOST_A_WORD.match(text, inside)
     if generic or enclosing or not short:
         return inside == len(text) and not generic
     # `{}` and `{word}` can be either.
     on_own_line = text.find("\n", brace, inside) >= 0
     ends_clause = _AFTER_A_REGION.match(text, short.end()) is not None
-    if short[1]:
-        return ends_clause and (on_own_line or _TERMINATOR.match(text, inside) is not None)
-    return ends_clause or on_own_line
+    if on_own_line:
+        return ends_clause or not short[1] or "." in short[1]
+    return ends_clause and (not short[1] or _TERMINATOR.match(text, inside) is not None)

@@ -1,9 +1,10 @@
 """Putting ops, blocks and regions together as the reader meets them."""
 
-import re
 import sys
 from itertools import chain
 
+from irviz.text.patterns import regex
+from irviz.text.reading import limits
 from irviz.text.reading.bindings import Binding, find_bindings
 from irviz.text.reading.definitions import defined_symbol
 from irviz.text.reading.drafts import BlockDraft, Drafts, OpDraft
@@ -14,16 +15,12 @@ from irviz.text.reading.regions import Region, Scopes
 from irviz.text.reading.syntax import SUFFIX, TRIVIA, find_names, split_words
 from irviz.text.reading.type_spelling import TypeSpeller
 
-MOST_OPS = 2_000_000
-DEEPEST_NESTING = 1000
-"""Regions within regions, not counting the outermost module's."""
-
 _MODULE = "builtin.module"
-_LABEL_WITH_ARGUMENTS = re.compile(rf"{TRIVIA}\^{SUFFIX}\s*+\(\s*+%")
+_LABEL_WITH_ARGUMENTS = regex(rf"{TRIVIA}\^{SUFFIX}\s*+\(\s*+%")
 
 
 class NeedsImplicitRoot(Exception):
-    """The text is not exactly one module. The module around it takes the first id, so reading starts again."""
+    """The text is not exactly one module. The one around it takes the first id, so reading starts again."""
 
 
 class Builder:
@@ -83,8 +80,8 @@ class Builder:
                 self._add_block()
             elif drafts.ops or name != _MODULE:
                 raise NeedsImplicitRoot
-        if len(drafts.ops) > MOST_OPS:
-            raise self._problems.refusal(offset, f"the module has more than {MOST_OPS:,} ops, the limit")
+        if len(drafts.ops) > limits.MOST_OPS:
+            raise self._problems.refusal(offset, limits.TOO_MANY_OPS)
         id = len(drafts.names)
         drafts.names.append("")
         drafts.names += results
@@ -133,9 +130,8 @@ class Builder:
 
     def open_region(self, op: OpDraft, position: int, previous: Region | None) -> None:
         """Start the region whose `{` is just before `position`. `previous` is the op's region before it."""
-        if self.depth + self._implicit_root > DEEPEST_NESTING:
-            message = f"regions are nested more than {DEEPEST_NESTING:,} deep, the limit"
-            raise self._problems.refusal(position - 1, message)
+        if self.depth + self._implicit_root > limits.DEEPEST_NESTING:
+            raise self._problems.refusal(position - 1, limits.TOO_DEEP)
         header = op.pieces[-1] if previous else op.pieces[0][op.head_length :]
         is_symbol = False
         if previous:
@@ -200,7 +196,7 @@ class Builder:
                 self._drafts.first_values.setdefault(region.owner.id, []).append((value, first_value))
 
     def _settle_arguments(self, region: Region) -> None:
-        """A name that the header left in doubt is an argument if the region uses it, or if a loop starts with it."""
+        """A name left in doubt is an argument if the region uses it, or if a loop starts with it."""
         if region.owner.name.endswith(("if", "switch")):
             return
         any_used = any(binding.name in region.awaited for binding, _ in region.possible_arguments)

@@ -6,16 +6,22 @@ op is judged by comparing the types that it lists with those of its operands.
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from irviz.text.brackets import split_top_level
+from irviz.text.patterns import regex
 from irviz.text.reading.forms import Form, Types
+from irviz.text.reading.syntax import is_type
 
 Rule = Callable[[Form, Types], Types]
 """From an op's form and its operands' types to its results' types; a single one stands for them all."""
 
-_SHAPED = re.compile(r"(tensor|memref|vector)<((?:(?:\d++|\?|\*|\[\d++\])x)*+)(.+)>")
-_POINTER = re.compile(r"!tt\.ptr<([^<>,]++)[^<>]*+>")
-_CHANGES_TYPE = re.compile(
+_SHAPED = regex(r"(tensor|memref|vector)<((?:(?:\d++|\?|\*|\[\d++\])x)*+)(.+)>")
+_WRAPPER = regex(r"(?:![\w$.]++|complex|tuple)<")
+_POINTER = regex(r"!tt\.ptr<([^<>,]++)[^<>]*+>")
+_AGGREGATE = regex(r'(?:!llvm\.)?(?:array<\d++ x (.+)>|struct<(?:"[^"]*+", )?(?:packed )?\((.*)\)>)')
+_DEEPEST_MEMBER = 16
+_CHANGES_TYPE = regex(
     r"(?:^|[._])(?:cmp\w*|compare|eq|ne|neq|lt|le|gt|ge|is|has|test|load|read|get|extract\w*|create|await"
     r"|size|len|length|count|num|shape|to|from|cast|concat|parity|reduce|wrap|unwrap|ptr|pointer)(?:$|[._])"
     r"|Equal|Less|Greater|^Is|rdered$"
@@ -32,12 +38,18 @@ def infer_results(name: str, form: Form, operands: Types, count: int) -> Types:
     elif form.is_async:
         token = "!gpu.async.token" if dialect == "gpu" else None
         types = (*form.listed_types[: count - 1], token)
-    elif rule := _BY_NAME.get(name) or _BY_MNEMONIC.get(mnemonic):
+    elif rule := _rule_for(name):
         types = rule(form, operands)
         types *= count if len(types) == 1 else 1
     else:
         types = _by_shape(form, operands, count, may_keep_type=not _CHANGES_TYPE.search(mnemonic))
     return types if len(types) == count else (None,) * count
+
+
+@lru_cache(maxsize=4096)
+def _rule_for(name: str) -> Rule | None:
+    by_family = (rule for family, rule in _BY_FAMILY.items() if re.match(family, name))
+    return _BY_NAME.get(name) or _BY_MNEMONIC.get(name.partition(".")[2]) or next(by_family, None)
 
 
 def _by_shape(form: Form, operands: Types, count: int, may_keep_type: bool = True) -> Types:
@@ -50,9 +62,9 @@ def _by_shape(form: Form, operands: Types, count: int, may_keep_type: bool = Tru
     if None not in known and len(unexplained := tuple(t for t in listed if t not in known)) == count:
         # The listed types that no operand has can only be those of the results.
         return unexplained
-    if not may_keep_type or form.subscripted:
+    if not may_keep_type or form.subscript:
         return ()
-    if len(operands) == 1 and str(listed[0]).startswith("!") and "<" in str(listed[0]):
+    if len(operands) == 1 and _WRAPPER.match(listed[0] or ""):
         # As likely as not, the op takes something out of a wrapper such as `!async.value<f32>`.
         return ()
     return listed if known <= {listed[0], None} or operands == listed else ()
@@ -105,7 +117,7 @@ def _element(form: Form, operands: Types) -> Types:
 
 
 def _loaded(form: Form, operands: Types) -> Types:
-    if not form.subscripted:
+    if not form.subscript:
         return _by_shape(form, operands, 1, may_keep_type=False)
     if len(form.listed_types) != 1:
         return _last(form, operands) if len(form.listed_types) == 2 else ()
@@ -126,6 +138,29 @@ def _pointed_at(form: Form, operands: Types) -> Types:
     return (_POINTER.sub(r"\1", type),) if type and _POINTER.search(type) else ()
 
 
+def _member(form: Form, operands: Types) -> Types:
+    """The part of an LLVM struct or array at `[1, 0]`. Inside these, types drop their `!llvm.`."""
+    type = form.listed_types[0] if form.listed_types else None
+    if form.subscript.count(",") >= _DEEPEST_MEMBER:
+        return ()
+    for index in split_top_level(form.subscript[1:-1]):
+        if not (aggregate := _AGGREGATE.fullmatch(type or "")) or not index.isdecimal() or len(index) > 9:
+            return ()
+        members = [aggregate[1]] if aggregate[1] else split_top_level(aggregate[2])[int(index) :]
+        type = members[0] if members else None
+    if not type or type == form.listed_types[0]:
+        return ()
+    return (type if is_type(type) else f"!llvm.{type}",)
+
+
+def _shuffled(form: Form, operands: Types) -> Types:
+    """As many rows as the mask has."""
+    kind, sizes, rest = _shape_of(form.listed_types[0] if form.listed_types else None)
+    if kind != "vector" or not form.subscript or "[" in sizes:
+        return ()
+    return (f"vector<{form.subscript.count(',') + 1}x{sizes.partition('x')[2]}{rest[0]}>",)
+
+
 def _complex_part(form: Form, operands: Types) -> Types:
     return tuple(type[8:-1] for type in form.listed_types if type and type.startswith("complex<"))
 
@@ -141,14 +176,15 @@ def _table(rules: dict[str, Rule]) -> dict[str, Rule]:
 
 _BY_MNEMONIC = _table(
     {
-        "constant": _constant,
+        "constant Constant": _constant,
         "cmpi cmpf icmp fcmp isnan isinf isfinite isnormal": _comparison,
         "load vector_load generic_atomic_rmw": _loaded,
         "extract": _extracted,
         "extractelement to_elements": _element,
         "dim rank vscale": _always("index"),
-        "select mux transfer_read transfer_write insert insertelement insertvalue": _last,
-        "addptr mulsi_extended mului_extended": _first,
+        "select Select mux atomicrmw transfer_read transfer_write insert insertelement insertvalue": _last,
+        "shuffle shufflevector": _shuffled,
+        "addptr fpowi tie_shape dispatch.tie_shape mulsi_extended mului_extended": _first,
     }
 )
 _BY_NAME = _table(
@@ -162,6 +198,12 @@ _BY_NAME = _table(
         "complex.abs complex.re complex.im complex.angle": _complex_part,
         "bufferization.to_tensor": _as_tensor,
         "arith.constant": _arith_constant,
+        "llvm.extractvalue": _member,
+        "stream.timepoint.await vector.scan": lambda form, operands: form.listed_types,
+        "pdl.attribute": _always("!pdl.attribute"),
+        "pdl.operation": _always("!pdl.operation"),
+        "pdl.operand pdl.result": _always("!pdl.value"),
+        "pdl.type": _always("!pdl.type"),
         "tt.load": _pointed_at,
         "torch.constant.int torch_c.from_i64": _always("!torch.int"),
         "torch.constant.float torch_c.from_f64": _always("!torch.float"),
@@ -173,3 +215,11 @@ _BY_NAME = _table(
         "torch_c.to_f64": _always("f64"),
     }
 )
+_BY_FAMILY: dict[str, Rule] = {
+    r"spirv\.\w*(?:Equal|Than)$": _comparison,
+    r"complex\.": _first,
+    r"util\.cmp\.": _always("i1"),
+    r"vm\.cmp\.": _always("i32"),
+    r"vm\.select\.": _last,
+    **{rf"vm\.const\.{type}\b": _always(type) for type in ("i32", "i64", "f32", "f64")},
+}

@@ -1,20 +1,20 @@
 """Custom syntax, read by the habits that dialects share rather than by any op's own grammar."""
 
-import re
 from itertools import pairwise
 from typing import NamedTuple
 
 from irviz.text.brackets import split_top_level
+from irviz.text.patterns import regex
 from irviz.text.reading.definitions import defined_symbol, read_definition
 from irviz.text.reading.forms import LITERAL, Entries, Form, read_dictionary, typed_literal
 from irviz.text.reading.signatures import read_types
 from irviz.text.reading.syntax import SYMBOL, Token, find_names, is_type, split_words, tokenize
 from irviz.text.reading.type_spelling import TypeSpeller
 
-_CONSTANT_NAME = re.compile(r"[._](?:const|constant|literal)(?:$|[._])", re.IGNORECASE)
-_COLON = re.compile(r"\s*+:")
-_PREDICATE_SHAPE = re.compile(r"w+,?%,%w*:")
-_LONE_SYMBOL = re.compile(rf"\(({SYMBOL}(?:::{SYMBOL})*+)\)")
+_CONSTANT_NAME = regex(r"(?i)[._](?:const|constant|literal)(?:$|[._])")
+_COLON = regex(r"\s*+:")
+_PREDICATE_SHAPE = regex(r"w+,?%,%w*:")
+_LONE_SYMBOL = regex(rf"\(({SYMBOL}(?:::{SYMBOL})*+)\)")
 _DANGLING = (":", "->", ",", "=")
 
 
@@ -73,7 +73,7 @@ def _find_operands(form: Form, body: str, values: list[Token], bound: set[int], 
 
 
 def _note_shape(form: Form, words: list[str]) -> None:
-    form.subscripted = any(a[0] == "%" and b[0] == "[" for a, b in pairwise(words))
+    form.subscript = next((b for a, b in pairwise(words) if a[0] == "%" and b[0] == "["), "")
     if len(form.operands) == 2:
         shape = "".join(word[0] if word[0] in "%,:" else "w" for word in words[:8] if word[0] != "{")
         form.has_predicate = _PREDICATE_SHAPE.match(shape) is not None
@@ -141,8 +141,7 @@ def _clauses(words: list[str], speller: TypeSpeller) -> Entries:
         elif word.startswith("<{"):
             entries += read_dictionary(word[1:-1], speller.aliases)
         elif word == "=" and previous.isidentifier() and not is_type(previous) and previous != "attrs":
-            if value := _clause_value(words[index + 1 : index + 6]):
-                entries.append((previous, speller.aliases.resolve(value)))
+            entries.append((previous, speller.aliases.resolve(_clause_value(words[index + 1 : index + 6]))))
     return entries
 
 

@@ -1,7 +1,6 @@
 """Reading each form once: a model has tens of thousands of ops, but few that differ in more than names."""
 
-import re
-
+from irviz.text.patterns import regex
 from irviz.text.reading.custom import Context, read_custom
 from irviz.text.reading.drafts import OpDraft
 from irviz.text.reading.forms import Form
@@ -12,7 +11,7 @@ from irviz.text.reading.type_spelling import TypeSpeller
 
 Key = tuple[object, ...]
 
-_VALUE = re.compile(f"({VALUE})")
+_VALUE = regex(f"({VALUE})")
 _LONGEST_SHARED = 10_000
 """Longer text is a constant, which is unlikely to come again."""
 

@@ -1,17 +1,17 @@
 """What an op's text says, apart from the names of its values."""
 
-import re
 from dataclasses import dataclass
 
 from irviz.ir import Attributes
 from irviz.text.brackets import STRING, split_top_level
+from irviz.text.patterns import regex
 from irviz.text.reading.aliases import Aliases
 
 Types = tuple[str | None, ...]
 Entries = list[tuple[str, str]]
 
-LITERAL = re.compile(r'-?\d|["#\[]|true$|false$|(?:dense|sparse|dense_resource|opaque)\s*+<')
-_ENTRY = re.compile(rf"({STRING}|[\w$.-]++)\s*+(=\s*+|\Z)")
+LITERAL = regex(r'-?\d|["#\[]|true$|false$|(?:dense|sparse|dense_resource|opaque)\s*+<')
+_ENTRY = regex(rf"({STRING}|[\w$.-]++)\s*+(=\s*+|\Z)")
 
 
 @dataclass(slots=True)
@@ -27,8 +27,8 @@ class Form:
     """Those that the text states outright: one for each result, or none at all."""
     listed_types: Types = ()
     """The types after the last `:`, whose meaning depends on the op."""
-    subscripted: bool = False
-    """As in `load %buffer[%i]`."""
+    subscript: str = ""
+    """The brackets in `load %buffer[%i]`. The names in them may be those of another op of this form."""
     has_predicate: bool = False
     """As in `cmp slt, %a, %b`."""
     is_async: bool = False

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from irviz.text.patterns import regex
 from irviz.text.reading.bindings import Binding
 from irviz.text.reading.drafts import BlockDraft, OpDraft
 from irviz.text.reading.problems import Problems, quoted
@@ -100,6 +101,6 @@ class Scopes:
 
     def _report(self, op: OpDraft, name: str, message: str) -> None:
         if not self._problems.full and not op.broken:
-            whole_name = re.compile(re.escape(name) + r"(?![\w$.-])")
+            whole_name = regex(re.escape(name) + r"(?![\w$.-])")
             found = whole_name.search(self._text, op.offset)
             self._problems.add(found.start() if found else op.offset, message)

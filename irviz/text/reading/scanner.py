@@ -1,23 +1,22 @@
 """Finding where an op's text ends, or opens a region, and what is wrong with its brackets."""
 
-import re
-
-from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, STRING, closing, group_pattern, skip
+from irviz.text.brackets import CLOSERS, LONG_CONSTANT, NOT_A_BRACKET, STRING, closing, group_pattern, skip
+from irviz.text.patterns import regex
 from irviz.text.reading import boundaries
 from irviz.text.reading.problems import Problems
 from irviz.text.reading.syntax import skip_line, skip_trivia
 
 # Runs of text that need no decision. Braces, line ends and comments always need one, and so do the spaces
 # before a location or before what may be another op on the same line.
-_PLAIN = rf"{STRING}|{NOT_A_BRACKET}|/(?!/)|" + group_pattern(2, r"\n/", braces=False)
+_PLAIN = rf"{STRING}|{NOT_A_BRACKET}|/(?!/)|{LONG_CONSTANT}|" + group_pattern(2, r"\n/", braces=False)
 _PLAIN_SPACE = rf"(?<=[,=:])[ \t]++|[ \t]++(?!loc\s*+\(|{boundaries.MAYBE_AN_OP})"
-_OUTSIDE_BRACKETS = re.compile(rf'(?:[^"()\[\]{{}}<>\n/ \t]++|{_PLAIN_SPACE}|{_PLAIN})*+')
-_INSIDE_BRACKETS = re.compile(rf'(?:[^"()\[\]{{}}<>\n/]++|{_PLAIN})*+')
+_OUTSIDE_BRACKETS = regex(rf'(?:[^"()\[\]{{}}<>\n/ \t]++|{_PLAIN_SPACE}|{_PLAIN})*+')
+_INSIDE_BRACKETS = regex(rf'(?:[^"()\[\]{{}}<>\n/]++|{_PLAIN})*+')
 
-_COLON = re.compile(r"\s*+:")
-_LOCATION = re.compile(r"\s*+loc\s*+\(")
-_LINE_BREAK = re.compile(r"(?://[^\n]*+)?\n(?:[ \t]*+(?://[^\n]*+)?\n)*+([ \t]*+)")
-_SIMPLE_LOCATION = re.compile(rf"loc\((?:[\w#: ]++|{STRING}|\((?:[\w#: ]++|{STRING})*+\))*+\)")
+_COLON = regex(r"\s*+:")
+_LOCATION = regex(r"\s*+loc\s*+\(")
+_LINE_BREAK = regex(r"(?://[^\n]*+)?\n(?:[ \t]*+(?://[^\n]*+)?\n)*+([ \t]*+)")
+_SIMPLE_LOCATION = regex(rf"loc\((?:[\w#: ]++|{STRING}|\((?:[\w#: ]++|{STRING})*+\))*+\)")
 _LONGEST_TYPE_WITH_SLASHES = 500
 
 

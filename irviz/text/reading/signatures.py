@@ -35,7 +35,7 @@ def read_types(form: Form, tokens: list[Token], uses: list[int], count: int, spe
         form.listed_types = colon.types
         typed = bisect_left(uses, colon.start)
         has_arrow = target and target.mark == "->" and target.start > colon.start
-        in_order = not form.subscripted and (target or not count)
+        in_order = not form.subscript and (target or not count)
         if len(colon.types) == typed and (has_arrow or in_order):
             operand_types[:typed] = colon.types
     form.operand_types = tuple(operand_types) if any(operand_types) else ()
@@ -55,10 +55,11 @@ def read_types(form: Form, tokens: list[Token], uses: list[int], count: int, spe
     elif outputs and not colon:
         results = tuple(each for each in outputs if not (each or "").startswith("memref"))
     if lists and lists[-1].mark == "=>":
-        results = (results or form.listed_types)[: count - len(lists[-1].types)] + lists[-1].types
-    if len(results) == count:
+        last = tuple(type for each in lists if each.mark == "=>" for type in each.types)
+        results = (results or form.listed_types)[: max(0, count - len(last))] + last
+    if len(results) == count and any(results):
         form.result_types = results
-    if target:
+    if target or (tokens and tokens[0].text == "="):
         form.listed_types = ()
 
 
@@ -66,7 +67,7 @@ def type_lists(tokens: list[Token], speller: TypeSpeller) -> list[TypeList]:
     lists = []
     words = [token.text for token in tokens] + ["", "", ""]
     for index, (mark, start) in enumerate(tokens):
-        if mark not in _MARKS or (mark.isalpha() and not is_type(words[index + 1])):
+        if mark not in _MARKS or (mark not in (":", "->") and not is_type(words[index + 1])):
             continue
         types: list[str | None] = []
         parenthesized = words[index + 1].startswith("(")
@@ -80,6 +81,11 @@ def type_lists(tokens: list[Token], speller: TypeSpeller) -> list[TypeList]:
                 break
             # IREE writes a type's dynamic sizes after it: `tensor<?xf32>{%size}`.
             index += words[index + 1].startswith("{%")
+            if words[index + 1] == "in" and is_type(words[index + 2]):
+                # `tensor<4xf32> in !stream.resource<*>` is a resource.
+                index = last = index + 2
+                types[-1:] = speller.spell_list(words[index])
+                index += words[index + 1].startswith("{%")
             if words[index + 1] != ",":
                 break
             index += 1

@@ -1,9 +1,9 @@
 """The words of MLIR, and cutting one op's text into them."""
 
-import re
 from typing import NamedTuple
 
 from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, STRING, group_end, skip
+from irviz.text.patterns import regex
 
 SUFFIX = r"(?:[A-Za-z$._-][\w$.-]*+|\d++)"
 """What follows the `%`, `^`, `#` or `!` of a name."""
@@ -18,14 +18,14 @@ RESULTS = rf"%{SUFFIX}(?:\s*+:\s*+\d++)?+(?:\s*+,{TRIVIA}%{SUFFIX}(?:\s*+:\s*+\d
 SCALAR_TYPE = r"(?:[su]?i\d++|index|none|bf16|tf32|f\d++(?:E\d\w*+)?+)(?![\w$.])"
 BUILTIN_TYPE = rf"(?:{SCALAR_TYPE}|(?:tensor|memref|vector|complex|tuple)(?=\s*+<))"
 
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"\s*+(?:((?:tensor|memref|vector|complex|tuple|dense)\s*+(?=<)|[!#]{SUFFIX}|{WORD})"
     rf"|({VALUE}|->|=>|{STRING}|{SYMBOL}(?:::{SYMBOL})*+|\^{SUFFIX}|-?\d[\w.]*+(?:(?<=[eE])[-+]\d++)?+"
     rf'|"[^\n]*+|{NOT_A_BRACKET}|\S))'
 )
-_NAME_OR_OPAQUE = re.compile(rf'{VALUE}|\^{SUFFIX}|{STRING}|"[^\n]*+|[!#][\w$.-]++<?')
-_TRIVIA = re.compile(TRIVIA)
-_TYPE_START = re.compile(rf"![\w$.-]|{BUILTIN_TYPE}")
+_NAME_OR_OPAQUE = regex(rf'{VALUE}|\^{SUFFIX}|{STRING}|"[^\n]*+|[!#][\w$.-]++<?')
+_TRIVIA = regex(TRIVIA)
+_TYPE_START = regex(rf"![\w$.-]|{BUILTIN_TYPE}")
 
 
 class Token(NamedTuple):

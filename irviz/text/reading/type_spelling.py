@@ -1,23 +1,23 @@
 """Spelling a type as MLIR prints it. The bodies of dialect types and attributes are left as written."""
 
-import re
-
 from irviz.text.brackets import STRING, closing, group_end, split_top_level
+from irviz.text.patterns import regex
 from irviz.text.reading.aliases import Aliases
-from irviz.text.reading.syntax import SCALAR_TYPE, is_type, split_words
+from irviz.text.reading.syntax import SCALAR_TYPE, VALUE, is_type, split_words
 
-_ALREADY_RIGHT = re.compile(
+_ALREADY_RIGHT = regex(
     rf"{SCALAR_TYPE}|(?:tensor|memref|vector)<(?:(?:[1-9]\d*+|\?)x)*+{SCALAR_TYPE}>|![\w$.]++(?:<.*)?"
 )
-_OPAQUE = re.compile(rf'{STRING}|"[^\n]*+|[!#][\w$.-]++<|affine_(?:map|set) ?<')
-_MARK = re.compile(r" ?(->|[,:=<>()\[\]{}]) ?")
+_TYPED_VALUE = regex(rf"{VALUE}\s*+:")
+_OPAQUE = regex(rf'{STRING}|"[^\n]*+|[!#][\w$.-]++<|affine_(?:map|set) ?<')
+_MARK = regex(r" ?(->|[,:=<>()\[\]{}]) ?")
 _SPACED = {",": ", ", ":": " : ", "=": " = ", "->": " -> "}
-_SPACED_DIMENSION = re.compile(r"(?<=[\d?*\]]) ?x ?")
-_DEFAULT_OFFSET = re.compile(r", offset : 0(?=>)")
-_LONE_RESULT = re.compile(r"-> \(([^(),]++)\)")
-_AFFINE_HEADER = re.compile(r"affine_map ?<\s*+\(([^()]*+)\)\s*+(?:\[([^\[\]]*+)\])?\s*+->\s*+\((.*)\)\s*+>")
-_AFFINE_WORD = re.compile(r"[\w$.]++|\S")
-_IDENTITY = re.compile(r"affine_map<\(([^()]*+)\) -> \(\1\)>")
+_SPACED_DIMENSION = regex(r"(?<=[\d?*\]]) ?x ?")
+_DEFAULT_OFFSET = regex(r", offset : 0(?=>)")
+_LONE_RESULT = regex(r"-> \(([^(),]++)\)")
+_AFFINE_HEADER = regex(r"affine_map ?<\s*+\(([^()]*+)\)\s*+(?:\[([^\[\]]*+)\])?\s*+->\s*+\((.*)\)\s*+>")
+_AFFINE_WORD = regex(r"[\w$.]++|\S")
+_IDENTITY = regex(r"affine_map<\(([^()]*+)\) -> \(\1\)>")
 
 
 class TypeSpeller:
@@ -32,8 +32,7 @@ class TypeSpeller:
         """None if this is no whole type, as with the `<4 x i8>` of an op that leaves out a type's name."""
         if written not in self._types:
             resolved = self.aliases.resolve(written)
-            is_function = resolved.startswith("(") and "->" in resolved
-            self._types[written] = _normalize(resolved) if is_function or is_type(resolved) else None
+            self._types[written] = _normalize(resolved) if _is_whole_type(resolved) else None
         return self._types[written]
 
     def spell_list(self, written: str) -> tuple[str | None, ...]:
@@ -41,7 +40,11 @@ class TypeSpeller:
         if not written.startswith("("):
             return (self.spell(written),)
         if written not in self._lists:
-            self._lists[written] = tuple(map(self.spell_first, split_top_level(written[1:-1])))
+            items = split_top_level(written[1:-1])
+            # `(%a : i32)` is an operand with its type, unlike `(%a as i32)`.
+            self._lists[written] = tuple(
+                [None if _TYPED_VALUE.match(item) else self.spell_first(item) for item in items]
+            )
         return self._lists[written]
 
     def spell_first(self, text: str) -> str | None:
@@ -58,6 +61,12 @@ class TypeSpeller:
 def function_type(inputs: list[str], results: list[str]) -> str:
     bare = len(results) == 1 and not results[0].startswith("(")
     return f"({', '.join(inputs)}) -> " + (results[0] if bare else f"({', '.join(results)})")
+
+
+def _is_whole_type(text: str) -> bool:
+    if text.startswith("("):
+        return "->" in text
+    return is_type(text) and ("<" not in text or closing(text, text.index("<")) == len(text) - 1)
 
 
 def _normalize(text: str) -> str:
