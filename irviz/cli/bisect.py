@@ -43,6 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
                     trace,
                     arguments.run,
                     progress,
+                    function=arguments.function,
                     every_step=arguments.every_step,
                     timeout=arguments.run_timeout,
                 )

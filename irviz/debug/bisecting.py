@@ -9,6 +9,7 @@ from typing import NamedTuple
 from irviz.debug.running import run_program
 from irviz.engines.respelling import print_step, verify
 from irviz.errors import UsageError
+from irviz.ir.symbols import functions
 from irviz.progress import Progress
 from irviz.trace import Trace
 
@@ -41,17 +42,23 @@ def bisect_command(
     command: str,
     progress: Progress | None = None,
     *,
+    function: str | None = None,
     every_step: bool = False,
     timeout: float = DEFAULT_RUN_TIMEOUT,
 ) -> Bisection:
-    """`{}` in the command stands for a file that holds a step's IR. Any exit status but 0 is a failure."""
+    """`{}` in the command stands for a file that holds a step's IR, or only its `function`."""
     words, watcher = command_words(command), progress or Progress()
     with tempfile.TemporaryDirectory(prefix="irviz-") as folder:
 
         def test(step: int) -> str | None:
             watcher.report(f"Testing step {step:,}")
-            text, problems = print_step(trace, step)
-            if problems:
+            top = (
+                next((op for op in functions(trace.at(step)) if op.symbol == function), None)
+                if function
+                else None
+            )
+            text, problems = print_step(trace, step, top)
+            if problems or (function and not top):
                 return None
             path = Path(folder, f"step-{step}.mlir")
             path.write_text(text, encoding="utf-8")
@@ -67,10 +74,11 @@ def bisect_command(
 
 def bisect_verifier(trace: Trace, progress: Progress | None = None, *, every_step: bool = False) -> Bisection:
     """Half-converted states don't count, nor does dead code on its way out."""
-    if not trace.exact:
+    if known := next((each for each in trace.findings if each.kind == "invalid"), None):
+        return Bisection(known.step, known.message.rpartition("fails the verifier: ")[2], (), 1, 0)
+    if not trace.exact or (trace.stored and trace.recipe and trace.recipe.tool):
         raise UsageError(
-            "these steps were not recorded inside a compiler, so there is no verifier to ask; "
-            "give a command, as in --run 'mlir-opt {}'",
+            "irviz has no verifier for these steps; bisect with a command, such as 'mlir-opt {}'",
             trace.source.file,
         )
     watcher = progress or Progress()
@@ -79,9 +87,9 @@ def bisect_verifier(trace: Trace, progress: Progress | None = None, *, every_ste
         watcher.report(f"Verifying step {step:,}")
         return next((problem.message.partition("\n")[0] for problem in verify(trace, step)), "")
 
-    if known := next((each for each in trace.findings if each.kind == "invalid"), None):
-        return Bisection(known.step, test(known.step) or known.message, (), 1, 0)
-    steps = [step.number for step in trace.steps if not step.projected and step.kind != "dead"]
+    dying = {step.number for step in trace.steps if step.kind == "dead"}
+    dying |= {step.number for step in trace.steps if step.kind == "other" and step.number + 1 in dying}
+    steps = [step.number for step in trace.steps if not step.projected and step.number not in dying]
     return search([0, *steps], test, every_step)
 
 

@@ -1,6 +1,7 @@
 """Who made this op: its own life, what it came from, and all that it became."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from irviz.ir import Op
@@ -80,7 +81,8 @@ class Lineage:
         """The ops that were made from this one, and from those, in order."""
         found, family = [], {id}
         for step in self.trace.steps[self.created_at(id) :]:
-            if step.changes.inserted and (step.root in family or not family.isdisjoint(step.changes.erased)):
+            involved = step.root in family or not family.isdisjoint(step.changes.erased)
+            if step.changes.inserted and (involved or not _is_rewrite(step)):
                 for made, sources in self.sources(step).items():
                     if made not in family and not family.isdisjoint(sources):
                         family.add(made)
@@ -122,17 +124,31 @@ class Lineage:
         for old, new in step.replaced:
             if (was := before.defining_op(old)) and (now := after.defining_op(new)):
                 replaced.setdefault(now.id, []).append(was.id)
-        # A pattern has one root. A whole pass has none, but hands each op's location on to what it becomes.
-        matched = [step.root] if step.kind in ("pattern", "fold") and before.find_op(step.root) else []
-        located: dict[str, list[int]] = {}
-        for id in () if matched else step.changes.erased:
-            if location := before.op(id).location:
-                located.setdefault(location, [id])
+        matched = [step.root] if _is_rewrite(step) and before.find_op(step.root) else []
+        # A whole pass has no such root, but hands each op's location on to what it becomes, and to copies.
+        erased = {} if matched else {before.op(id).location: id for id in reversed(step.changes.erased)}
+
+        def located(location: str) -> list[int]:
+            id = location and (erased.get(location) or self._input_locations.get(location))
+            return [id] if id and before.find_op(id) else []
+
         return {
-            id: list(dict.fromkeys(replaced.get(id, []) + matched)) or located.get(after.op(id).location, [])
+            id: list(dict.fromkeys(replaced.get(id, []) + matched)) or located(after.op(id).location)
             for id in step.changes.inserted
             if self.created_at(id) == step.number
         }
+
+    @cached_property
+    def _input_locations(self) -> dict[str, int]:
+        """The op of the input that each location belongs to; 0 where several share it."""
+        owners: dict[str, int] = {}
+        for op in self.trace.history.ops.initial.values():
+            owners[op.location] = 0 if op.location in owners else op.id
+        return owners
+
+
+def _is_rewrite(step: Step) -> bool:
+    return step.kind in ("pattern", "fold")
 
 
 def lineage_caveat(trace: Trace) -> str:

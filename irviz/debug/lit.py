@@ -26,9 +26,12 @@ from irviz.ir import Module, Op
 from irviz.ir.symbols import enclosing_function
 from irviz.progress import Progress
 from irviz.trace import Recipe, Step, Trace
+from irviz.trace.findings import cause_of_runaway
 from irviz.trace.matching import snapshot
 
 _IREE_OPT = (sys.executable, "-P", "-m", "iree.compiler.tools.scripts.iree_opt")
+_SPARE_STEPS = 100
+"""How far beyond the step's own number a run that doesn't converge is followed."""
 _SYMBOL = re.compile(r'@(?:"([^"]*)"|([\w$.-]+))')
 
 
@@ -100,7 +103,8 @@ def _unlink_unneeded(module: Module, needed: list[Op]) -> bool:
 
 def _recipes(trace: Trace, step: Step, recipe: Recipe) -> Iterator[Recipe]:
     """The step's own pass alone; failing that, the whole recipe."""
-    recipe = replace(recipe, skipped=(), max_steps=None)
+    limit = step.number + _SPARE_STEPS if cause_of_runaway(trace) else None
+    recipe = replace(recipe, skipped=(), max_steps=limit)
     run = trace.passes[step.pass_run]
     while run.parent >= 0:
         run = trace.passes[run.parent]
@@ -116,14 +120,15 @@ def _recipes(trace: Trace, step: Step, recipe: Recipe) -> Iterator[Recipe]:
 
 def _run(rerun: Trace, again: Step, folder: Path | None, progress: Progress) -> tuple[str, str]:
     """The RUN line's command and its output: a plain `*-opt` where one can do it, else `irviz print`."""
-    recipe = rerun.recipe
-    assert recipe
-    if not (recipe.patterns or recipe.disabled or rerun.error) and (
+    assert rerun.recipe
+    recipe = replace(rerun.recipe, max_steps=None)
+    unfinished = rerun.error or cause_of_runaway(rerun)
+    if not (recipe.patterns or recipe.disabled or unfinished) and (
         plain := _run_opt(rerun, recipe, progress)
     ):
         return plain
     last = len(rerun.steps)
-    if rerun.error:  # a runaway or a failure has no result, so stop at the step itself
+    if unfinished:  # a runaway or a failure has no result, so stop at the step itself
         last = again.number
         recipe = replace(recipe, max_steps=last)
     files = {each: _portable(Path(each), folder) for each in recipe.patterns if Path(each).is_file()}

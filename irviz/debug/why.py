@@ -103,10 +103,8 @@ def _notes(trace: Trace, op: int, tried: bool) -> Iterator[str]:
         yield "No pass has run, so no pattern was tried."
         return
     if not tried and not len(trace.attempts) and (not trace.exact or any(s.inferred for s in trace.steps)):
-        yield (
-            "This trace was read from dumps of the IR, which don't say what was tried or why it failed. "
-            "Run a pipeline on it in irviz to see that."
-        )
+        advice = "See `irviz engines`" if trace.recipe else "Run a pipeline on it to see that"
+        yield f"These steps come from dumps, which don't say what was tried or why it failed. {advice}."
     elif not tried:
         yield "No pattern was tried on this op."
     for step in trace.steps:

@@ -9,6 +9,8 @@ from irviz.trace.sameness import Fingerprint, same_ir
 from irviz.trace.steps import Finding, Step
 from irviz.trace.trace import Trace
 
+_SHORT_TRACE = 5_000
+"""In a longer one, only passes that were cut short are searched: one that converged left any loop."""
 _CANDIDATES = 4
 """How many of the latest states with the same fingerprint a state is compared with."""
 _COMPARED_STEPS = 16
@@ -23,8 +25,9 @@ def convergence_findings(trace: Trace, progress: Progress | None = None) -> list
     cuts = {finding.step for finding in trace.findings if finding.kind in ("limit", "crash")}
     found: dict[object, Finding] = {}
     for steps in _stretches(trace):
-        fault = _loop(trace, steps, progress)
-        if not fault and any(step.number in cuts for step in steps):
+        was_cut = any(step.number in cuts for step in steps)
+        fault = _loop(trace, steps, progress) if was_cut or len(trace.steps) <= _SHORT_TRACE else None
+        if was_cut and not fault:
             fault = _growth(trace, steps)
         for finding in filter(None, [*_idle_patterns(trace, steps), fault]):
             found.setdefault((finding.kind, frozenset(finding.patterns)), finding)
@@ -32,7 +35,7 @@ def convergence_findings(trace: Trace, progress: Progress | None = None) -> list
 
 
 def cause_of_runaway(trace: Trace) -> Finding | None:
-    """The finding that best tells why the run did not converge. Growth comes before the limit it runs into."""
+    """The finding that best tells why the run did not converge. Growth precedes the limit it meets."""
     found = (each for kind in ("loop", "no-change", "limit") for each in trace.findings if each.kind == kind)
     return next(found, None)
 

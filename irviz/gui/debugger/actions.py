@@ -87,7 +87,7 @@ _ABOUT_THE_RUN = [
     _action(2, "Why won't it converge?", lambda tab: _of(tab).show_runaway(), _is_complete),
     _action(
         2, "Which step fails the verifier?", lambda tab: _of(tab).experiments.find_invalid_step(),
-        lambda tab: _has_steps(tab) and tab.session.trace.exact,
+        _has_steps,
     ),
     _action(2, "Bisect with my own test…", lambda tab: _of(tab).experiments.bisect(), _has_steps),
 ]  # fmt: skip

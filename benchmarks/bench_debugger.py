@@ -1,0 +1,73 @@
+"""The debugger's answers on 100,000 steps over 50,000 ops, against the time to store those steps.
+
+The trace is made up. Cut short, it is the worst case for the search for loops, as no state repeats.
+"""
+
+import gc
+import time
+from collections.abc import Callable, Iterator
+from itertools import count, pairwise
+
+from benchmarks.harness import Corpus, Ratio
+from irviz.debug.lineage import Lineage
+from irviz.debug.statistics import op_counts
+from irviz.ir import Block, Delta, History, Op, Value
+from irviz.trace import Finding, PassRun, Source, Trace
+from irviz.trace.findings import convergence_findings
+
+OPS, ROUNDS = 50_000, 2
+
+
+def run(corpus: Corpus) -> Iterator[Ratio]:
+    trace, steps = _chain()
+    first_op = steps[0][1]
+
+    def store() -> None:
+        for delta, root in steps:
+            trace.add_step(delta, "pattern", 0, "rename", root)
+
+    stored = _cpu_seconds(store)
+    answers: dict[str, Callable[[], object]] = {
+        "looking for loops": lambda: convergence_findings(trace),
+        "all that an op became": lambda: Lineage(trace).descendants(first_op),
+        "op counts by dialect": lambda: op_counts(trace, 400, 7),
+    }
+    for work, answer in answers.items():
+        yield Ratio(work, _cpu_seconds(answer), "storing the steps", stored, 1)
+    trace.findings.append(Finding("limit", len(trace.steps), "stopped"))
+    searching = _cpu_seconds(lambda: convergence_findings(trace))
+    yield Ratio("looking for loops in a run that was cut short", searching, "storing the steps", stored, 2)
+
+
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    gc.disable()
+    start = time.process_time()
+    work()
+    gc.enable()
+    return time.process_time() - start
+
+
+def _chain() -> tuple[Trace, list[tuple[Delta, int]]]:
+    """Each op uses the one before it. Every round replaces each in turn by an op of another name."""
+    ids = count(4, 2)
+
+    def new_op(name: str, operand: int) -> Op:
+        id = next(ids)
+        return Op(id, name, 2, (operand,), (Value(id + 1, f"%{id}", "i32", id),))
+
+    ops = [new_op("t.first", 3)]
+    for _ in range(OPS + 1):
+        ops.append(new_op("t.op", ops[-1].id + 1))
+    ops[-1] = ops[-1]._replace(results=())
+    records = {op.id: op for op in (Op(1, "t.func", regions=((2,),)), *ops)}
+    block = Block(2, 1, (Value(3, "%x", "i32", 2),))
+    history = History(1, records, {2: block}, dict(pairwise([2, *(op.id for op in ops)])))
+    steps = []
+    for round in range(ROUNDS):
+        for at in range(1, OPS + 1):
+            old = ops[at]
+            new = ops[at] = new_op(f"round{round}.op", old.operands[0])
+            user = ops[at + 1] = ops[at + 1]._replace(operands=(new.id + 1,))
+            links = {ops[at - 1].id: new.id, new.id: user.id, old.id: None}
+            steps.append((Delta({old.id: None, new.id: new, user.id: user}, {}, links), old.id))
+    return Trace(history, Source("chain", ""), passes=[PassRun("rename", "", 0)]), steps

@@ -1,0 +1,55 @@
+import shlex
+
+from irviz.debug.commands import reproducing_command
+from irviz.debug.what_if import compare
+from irviz.engines.respelling import print_step
+from irviz.trace import storage
+from tests.debug.planted import CHAIN, pdl_renames, run, sample
+from tests.support import SAMPLES, iree_opt
+
+NEAR_MISS = SAMPLES / "near-miss.mlir"
+
+
+def test_the_runs_part_at_the_skipped_step_and_the_diff_shows_only_its_op(cli, tmp_path):
+    (tmp_path / "in.mlir").write_text(CHAIN)
+    patterns = pdl_renames(tmp_path, one=("arith.subi", "arith.shrui"), two=("arith.shrui", "arith.shli"))
+    (answer,) = cli("compare", tmp_path / "in.mlir", "--patterns", patterns, "--skip", 2, "--json")[1][
+        "modules"
+    ]
+    assert (answer["parting"], answer["steps"], answer["same_result"]) == (2, [2, 1], False)
+    changed = [line for line in answer["diff"][2:] if line[0] in "+-" and "arith" in line]
+    assert [(line[0], line.split()[3]) for line in changed] == [("-", "arith.shli"), ("+", "arith.shrui")]
+
+
+def test_runs_can_part_and_still_agree():
+    one, other = (
+        run(sample("near-miss"), "canonicalize"),
+        run(sample("near-miss"), "canonicalize{top-down=false}"),
+    )
+    assert compare(one, run(sample("near-miss"), "canonicalize")).parting is None
+    comparison = compare(one, other)
+    assert comparison.summary(("One", "Other"))[-1] == "The results are the same."
+    assert comparison.diff() == []
+
+
+def test_compare_needs_something_to_change(cli):
+    assert cli("compare", NEAR_MISS)[0] == 2
+    assert "The runs part at step 2" in cli("compare", NEAR_MISS, "--disable", "ConcatSliceOptimization")[1]
+
+
+def test_resuming_gives_what_the_real_tool_makes_of_that_step(cli, tmp_path):
+    status, out, _ = cli("resume", NEAR_MISS, "--step", 2, "--then", "cse", "-o", tmp_path / "rest.irtrace")
+    at_step = cli("print", NEAR_MISS, "--step", 2)[1]
+    assert status == 0
+    assert iree_opt(out) == iree_opt(at_step, "--cse") != iree_opt(at_step)
+    assert {run.name for run in storage.load(tmp_path / "rest.irtrace")[0].passes} == {"cse"}
+
+
+def test_the_copied_command_prints_that_very_step(cli, tmp_path):
+    path = tmp_path / "it's two.mlir"
+    path.write_text(sample("near-miss") + "// -----\n" + CHAIN)
+    patterns = pdl_renames(tmp_path, a=("arith.addi", "arith.shli"), b=("arith.subi", "arith.shrui"))
+    trace = run(CHAIN, "canonicalize{top-down=false}", patterns, skipped=(1,), disabled=("-odd",))
+    program, *arguments = shlex.split(reproducing_command([str(path)], 2, trace, 1))
+    assert program == "irviz"
+    assert cli(*arguments)[:2] == (0, print_step(trace, 1)[0])
