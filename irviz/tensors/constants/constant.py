@@ -11,14 +11,15 @@ from typing import Literal
 
 from irviz.tensors.elements import BadData, Element, Item, item_text, parse_element
 from irviz.tensors.shapes import Shape, count_text, elide
+from irviz.text.patterns import regex
 
 FIRST = 16
 """How many elements a constant shows before anyone asks for its data."""
 SHORT_TEXT = 2048
 """Every element is checked in a literal up to this long. Longer ones wait until they are decoded."""
 
-LITERAL = re.compile(r'"(?:[^"\\]++|\\.)*+"|\([^()]*\)|[^\s,\[\]]+')
-_COMPOUND = re.compile(r'"(?:[^"\\]++|\\.)*+"|\([^()]*\)')
+LITERAL = regex(r'"(?:[^"\\]++|\\.)*+"|\([^()]*\)|[^\s,\[\]]+')
+_COMPOUND = regex(r'"(?:[^"\\]++|\\.)*+"|\([^()]*\)')
 _NOT_NESTING = re.compile(r"[^\[\],]+")
 _SPARSE = re.compile(r"\s*([\[\]\d\s,]*\]|\d+)\s*,\s*")
 _INDEX = re.compile(r"\d{1,19}")

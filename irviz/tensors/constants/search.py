@@ -9,10 +9,11 @@ from irviz.tensors.constants.constant import SHORT_TEXT, Constant
 from irviz.tensors.elements import parse_element
 from irviz.tensors.shapes import Shape, parse_shape
 from irviz.text.brackets import closing
+from irviz.text.patterns import regex
 
 _OPENINGS = ("dense<", "sparse<", "dense_resource<", "opaque<", "array<")
 _OPENING = re.compile(r"(?<![\w.#!])(dense_resource|dense|sparse|opaque)<\s*+(?!tensor<|vector<)")
-_DATA = re.compile(r'(?:[^">]++|"(?:[^"\\]++|\\.)*+")*+(?=>)')
+_DATA = regex(r'(?:[^">]++|"(?:[^"\\]++|\\.)*+")*+(?=>)')
 _LONG_DATA_END = re.compile(r'[\]"](?=\s*>)')
 _TYPE = re.compile(r"\s*:\s*((?:tensor|vector|memref|![\w.]+))(<)?")
 _ARRAY = re.compile(r"array<\s*(\w+)\s*:?\s*")
