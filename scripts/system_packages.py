@@ -3,6 +3,8 @@
 This runs before the virtual environment exists, so it uses the standard library alone.
 """
 
+from __future__ import annotations  # so that an old Python gets as far as being told that it is too old
+
 import ctypes
 import importlib.util
 import os

@@ -4,11 +4,11 @@ import math
 
 from PySide6.QtCore import QBuffer, QMarginsF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QImageWriter, QPageSize, QPainter, QPdfWriter
-from PySide6.QtWidgets import QApplication
 
 from irviz.drawing.shapes import Drawing
 from irviz.errors import IrvizError
 from irviz.export import limits
+from irviz.export.application import start_qt
 from irviz.export.labels import printable
 from irviz.export.painting import paint
 
@@ -18,7 +18,7 @@ POINTS_PER_PIXEL = 72 / PIXELS_PER_INCH
 
 def to_image(drawing: Drawing, scale: float | None = None) -> QImage:
     scale = limits.image_scale(drawing, scale)
-    _start_qt()
+    start_qt()
     width, height = _whole_size(drawing, scale)
     channels = QImage.Format.Format_RGB32 if drawing.background else QImage.Format.Format_ARGB32_Premultiplied
     image = QImage(width, height, channels)
@@ -41,7 +41,7 @@ def to_png(image: QImage) -> bytes:
 def to_pdf(drawing: Drawing, scale: float | None = None) -> bytes:
     """One page, exactly the drawing's size, of outlines and selectable text."""
     scale = limits.pdf_scale(drawing, scale)
-    _start_qt()
+    start_qt()
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
@@ -61,9 +61,3 @@ def to_pdf(drawing: Drawing, scale: float | None = None) -> bytes:
 
 def _whole_size(drawing: Drawing, scale: float) -> tuple[int, int]:
     return max(1, math.ceil(drawing.width * scale)), max(1, math.ceil(drawing.height * scale))
-
-
-def _start_qt() -> None:
-    """Fonts need an application. It is the widgets' kind, because a process can only ever have one."""
-    if QApplication.instance() is None:
-        QApplication(["irviz", "-platform", "offscreen"])

@@ -71,7 +71,8 @@ def is_numbered(count: int, format: str, options: Options) -> bool:
 
 def numbered(path: Path, trace: Trace, step: int) -> Path:
     """`a.svg` becomes `a-09.svg` for step 9 of 10 or more, so that the names sort in order."""
-    return path.with_stem(f"{path.stem}-{step:0{len(str(len(trace.steps)))}}")
+    digits = len(str(len(trace.steps)))
+    return path.parent / f"{path.stem}-{step:0{digits}}{path.suffix}"
 
 
 def encode(figures: Sequence[Figure], format: str, options: Options, progress: Progress) -> bytes:

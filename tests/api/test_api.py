@@ -45,6 +45,19 @@ loaded("PySide6", "iree")
     assert python(code).split() == ["[]", "[]"]
 
 
+def test_a_program_that_paints_on_worker_threads_exits_cleanly(tmp_path):
+    code = f"""
+import irviz
+from concurrent.futures import ThreadPoolExecutor
+graph = irviz.open({ADD_ZERO!r}).graph()
+with ThreadPoolExecutor(3) as pool:
+    list(pool.map(graph.export, ["a.png", "b.pdf", "c.png"]))
+graph.export("d.png")
+"""
+    python(code, cwd=tmp_path)
+    assert len({path.read_bytes() for path in tmp_path.glob("*.png")}) == 1
+
+
 def test_only_the_documented_names_are_public():
     manual = (ROOT / "docs" / "api.md").read_text()
     objects = irviz, irviz.Trace, irviz.Step, irviz.Graph

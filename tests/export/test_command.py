@@ -62,8 +62,7 @@ def test_the_picture_is_of_the_first_module_that_has_the_step(drawn, tmp_path):
     ("arguments", "present", "absent"),
     [
         ("--step last", "step 4 ", "step 1 "),
-        ("--step 2", "%head", "%page"),
-        ("--step 2 --no-crop", "%page", "step 1 "),
+        ("--step 2", "%head", "step 1 "),
         ("--step 2 --graph", "%page", "%head"),
         ("--step all --combine", "steps 1 to 4", "step 4 "),
         ("--step 1,3-last --stack", "step 3 ", "step 2 "),
@@ -74,6 +73,12 @@ def test_choosing_steps(drawn, saved, arguments, present, absent):
     text = drawn(saved, *arguments.split())
     assert present in text
     assert absent not in text
+
+
+def test_a_step_is_cropped_to_its_change_unless_told_otherwise(drawn):
+    arguments = TRANSFORMER, "-p", "linalg-generalize-named-ops", "--step", "2"
+    assert "%queries" not in drawn(*arguments)
+    assert "%queries" in drawn(*arguments, "--no-crop")
 
 
 def test_a_range_lists_the_files_that_it_wrote(saved, tmp_path, capsys):
