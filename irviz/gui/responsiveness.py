@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import time
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QGuiApplication
@@ -9,6 +10,7 @@ from PySide6.QtGui import QGuiApplication
 SWITCH_SECONDS = 0.0002
 """Each call from Qt into Python waits this long for a busy worker, and a frame makes a hundred of them."""
 COLLECT_MS = 500
+FULL_SECONDS = 300
 QUICK_OBJECTS = 50_000
 """The collector visits this many objects in a few milliseconds."""
 
@@ -22,6 +24,7 @@ class Responsiveness(QObject):
 
     def __init__(self, application: QGuiApplication) -> None:
         super().__init__(application)
+        self._next_full = time.monotonic() + FULL_SECONDS
         sys.setswitchinterval(SWITCH_SECONDS)
         gc.disable()
         gc.freeze()
@@ -37,8 +40,9 @@ class Responsiveness(QObject):
         gc.freeze()
 
     def _collect_all_unseen(self, state: Qt.ApplicationState) -> None:
-        """The one full collection waits until the user has turned to another program."""
-        if state != Qt.ApplicationState.ApplicationActive:
+        """A full collection is rare, and waits until the user has turned to another program."""
+        if state != Qt.ApplicationState.ApplicationActive and time.monotonic() > self._next_full:
+            self._next_full = time.monotonic() + FULL_SECONDS
             gc.unfreeze()
             gc.collect()
             gc.freeze()

@@ -20,8 +20,7 @@ from irviz.errors import IrvizError
 from irviz.files import bundled
 from irviz.gui import plain, style
 from irviz.gui.choices import ChoiceList
-from irviz.gui.model import settings
-from irviz.gui.model.editing import drafts_folder
+from irviz.gui.model import drafts, settings
 from irviz.gui.model.reader import Reader
 
 
@@ -57,9 +56,8 @@ class WelcomePage(QScrollArea):
         left.addSpacing(14)
         left.addWidget(open_button, 0, Qt.AlignmentFlag.AlignLeft)
         left.addWidget(plain.label(hint, "muted", wrap=True))
-        drafts = sorted(drafts_folder().glob("*.mlir"))
         recent = [path for path in map(Path, settings.load().recent) if path.exists()][:6]
-        self._list(left, "Unsaved edits, kept for you", [(path, str(path.parent)) for path in drafts])
+        self._list(left, "Unsaved edits, kept for you", [(path, str(path.parent)) for path in drafts.kept()])
         self._list(left, "Recent", [(path, str(path.parent)) for path in recent])
         self.samples = self._list(right, "Samples", samples())
         left.addStretch()

@@ -1,6 +1,7 @@
 """The main window: tabs, menus, the theme, and what is remembered of them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QMimeData
@@ -13,9 +14,9 @@ from irviz.gui.commands import Commands
 from irviz.gui.debugger import actions as debugging
 from irviz.gui.debugger.debugger import Debugger
 from irviz.gui.dialogs.saving import settle_edit
-from irviz.gui.model import settings
-from irviz.gui.model.editing import drafts_folder
+from irviz.gui.model import drafts, settings
 from irviz.gui.model.reader import Reader
+from irviz.gui.model.session import Notice
 from irviz.gui.model.start import Start
 from irviz.gui.welcome import OpeningPage, WelcomePage
 from irviz.gui.workspace import Workspace
@@ -196,13 +197,13 @@ class MainWindow(QMainWindow):
         if replacing:
             self._remove(replacing)
         start.begin(tab.session, tab.recorder)
-        if (
-            document.path
-            and self._remembers
-            and len(reader.paths) == 1
-            and document.path.parent != drafts_folder()
-        ):
-            settings.remember_file(document.path)
+        if self._remembers and tab.editing.path and len(reader.paths) == 1:
+            settings.remember_file(tab.editing.path)
+            for draft in drafts.kept(document.name):
+                button = ("Open it", partial(self.open_paths, [str(draft)]))
+                tab.session.notify(
+                    "draft", Notice("An unsaved edit of a file by this name was kept.", "note", (button,))
+                )
 
     def _remove(self, page: QWidget) -> None:
         if (index := self.tabs.indexOf(page)) >= 0:

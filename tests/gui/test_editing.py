@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from irviz.gui.dialogs import questions
-from irviz.gui.model import editing
+from irviz.gui.model import drafts, editing
 from tests.gui.driving import FOLDING, click_button, press, settle, type_text
 
 ONE_MORE_DEAD_OP = FOLDING.replace("  %double =", "  %extra = arith.subi %n, %n : i32\n  %double =")
@@ -83,7 +83,7 @@ def test_saving_keeps_the_files_line_ends(open_tab, window, qtbot, tmp_path):
     press("Ctrl+S")
     assert path.read_bytes() == ("// mine\n" + FOLDING).replace("\n", "\r\n").encode()
     assert window.windowTitle() == "dos.mlir – irviz"
-    assert not list(editing.drafts_folder().iterdir())
+    assert not drafts.kept()
 
 
 def test_a_change_on_disk_does_not_replace_an_unsaved_edit(open_tab, window, qtbot, answers):
@@ -120,11 +120,15 @@ def test_closing_asks_first(open_tab, window, qtbot, answers):
     assert path.read_text().startswith("// mine")
 
 
-def test_an_edit_outlives_a_window_that_could_not_ask(open_tab, window, qtbot):
+def test_an_edit_outlives_a_window_that_could_not_ask(open_tab, window, qtbot, answers):
     edited(open_tab(FOLDING), window, qtbot)
     window.shut_down()
-    (draft,) = editing.drafts_folder().iterdir()
-    assert draft.read_text() == "// mine\n" + FOLDING
+    click_button(open_tab(FOLDING), "Open it")
+    settle(qtbot, window)
+    assert window.workspace.editing.unsaved == "// mine\n" + FOLDING
+    answers.append("Discard")
+    press("Ctrl+W")
+    assert not drafts.kept()
 
 
 def test_a_huge_line_is_shown_as_a_read_only_excerpt(open_tab):

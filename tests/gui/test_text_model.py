@@ -8,11 +8,12 @@ import pytest
 from irviz.engines.recording import record
 from irviz.engines.respelling import respell
 from irviz.gui.model.entry_text import EntryTexts
-from irviz.gui.model.outline import BLOCK_END, KINDS, outline, unified
+from irviz.gui.model.outline import diff, entry, outline
 from irviz.gui.model.syntax import differing_spans
 from irviz.gui.panes.text_rows import wrapped
 from irviz.inputs.opening import open_paths, open_text
 from irviz.inputs.recipes import choose_recipe
+from irviz.ir import Delta
 from irviz.text.printer import listing
 from irviz.trace import Recipe
 from tests.support import CASES, CORPUS, SAMPLES, corpus_files, needs_corpus
@@ -31,7 +32,7 @@ def recorded(sample):
 
 def assert_same_as_the_listing(trace, step):
     texts = EntryTexts(trace, step)
-    entries = [each for each in outline(trace.at(step)).entries.tolist() if each % KINDS != BLOCK_END]
+    entries = outline(trace.at(step)).entries.tolist()
     ours = [(texts[each].op.id, texts[each].depth, line) for each in entries for line in texts[each].lines]
     assert ours == [
         tuple(line) for line in listing(trace.at(step), None, lambda op: trace.spelling(op, step))
@@ -58,7 +59,7 @@ def test_unrecorded_files_read_as_the_printers_listing(case):
 def test_every_corpus_file_has_a_line_for_each_of_the_printers(name):
     for trace in open_paths([str(CORPUS / name)]).traces:
         texts = EntryTexts(trace, 0)
-        entries = [each for each in outline(trace.at(0)).entries.tolist() if each % KINDS != BLOCK_END]
+        entries = outline(trace.at(0)).entries.tolist()
         ours = {texts[each].op.id for each in entries if texts[each].lines}
         assert ours == {line.op for line in listing(trace.at(0))}
 
@@ -78,19 +79,18 @@ def test_a_diff_holds_both_sides_in_order(sample):
     trace, chance = recorded(sample), random.Random(2)
     for _ in range(30):
         before, after = (outline(trace.at(step)) for step in chance.choices(range(len(trace.steps) + 1), k=2))
-        entries, signs = unified(before, after, [])
-        for side, other in ((before, 1), (after, -1)):
-            assert entries[signs != other].tolist() == [
-                e for e in side.entries.tolist() if e % KINDS != BLOCK_END
-            ]
+        found, entries, signs = diff(before, after.module, chance.sample(before.entries.tolist(), 2))
+        assert entries[signs <= 0].tolist() == before.entries.tolist()
+        assert entries[signs >= 0].tolist() == found.entries.tolist() == after.entries.tolist()
 
 
 def test_moving_one_op_past_many_marks_only_that_op():
-    text = "".join(f'"test.op{number}"() : () -> ()\n' for number in range(9))
-    before = outline(open_text(text, "ops").traces[0].at(0))
-    order = [0, 1, *range(3, 11), 2, 11, 12]
-    entries, signs = unified(before, before._replace(entries=before.entries[order]), [])
-    assert entries[signs != 0].tolist() == [before.entries[2]] * 2
+    trace = open_text('"test.op"() : () -> ()\n' * 9, "ops").traces[0]
+    first, second, *_, last = trace.at(0).children(trace.at(0).root)
+    links = {first.parent: second.id, last.id: first.id, first.id: None}
+    trace.add_step(Delta({}, {}, links), "other", 0, "move")
+    _, entries, signs = diff(outline(trace.at(0)), trace.at(1), ())
+    assert entries[signs != 0].tolist() == [entry(first.id)] * 2
 
 
 def test_nesting_a_thousand_deep_has_text():

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
 from irviz.engines.respelling import print_step, spell_out
 from irviz.gui.actions.action import Action
@@ -63,7 +64,10 @@ def _text_of(trace: Trace, module: Module, top: Op, job: Job) -> str:
 
 
 def _copy(tab: Workspace) -> None:
-    if tab.problems.table.hasFocus():
+    focus = tab.focusWidget()
+    if isinstance(focus, QTextEdit | QPlainTextEdit) and focus.textCursor().hasSelection():
+        focus.copy()
+    elif tab.problems.table.hasFocus():
         QGuiApplication.clipboard().setText(tab.problems.as_text())
     elif found := tab.session.locate(tab.session.selection):
         _copy_text(tab, *found)
@@ -108,6 +112,6 @@ ACTIONS: list[Action[Workspace]] = [
         (),
         lambda tab: tab.session.trace.engine and not tab.session.growing,
     ),
-    Action("Edit", 1, "Copy the op's text", _copy, ("Ctrl+C",), context="op"),
+    Action("Edit", 1, "Copy", _copy, ("Ctrl+C",), context="op"),
     Action("Edit", 1, "Copy the IR at this step", _copy_step, ("Ctrl+Shift+C",), context="step"),
 ]

@@ -61,13 +61,15 @@ def _module(title: str, offset: int, key: str) -> Action[Workspace]:
 
 
 ACTIONS: list[Action[Workspace]] = [
-    Action("Step", 1, "Next step", lambda tab: tab.player.next(), ("Right", "F10"), _can_go_on, icon="next"),
+    Action(
+        "Step", 1, "Next step", lambda tab: tab.player.next(), ("Right", "Ctrl+]"), _can_go_on, icon="next"
+    ),
     Action(
         "Step",
         1,
         "Previous step",
         lambda tab: tab.player.previous(),
-        ("Left", "Shift+F10"),
+        ("Left", "Ctrl+["),
         _can_go_back,
         icon="previous",
     ),

@@ -1,7 +1,6 @@
 """Following the input as it changes, in the window or on disk, without ever losing an edit."""
 
 import codecs
-import secrets
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from irviz.errors import IrvizError
 from irviz.files import replacing
-from irviz.gui.model import settings
+from irviz.gui.model import drafts
 from irviz.gui.model.reader import Reader
 from irviz.gui.model.recorder import Recorder
 from irviz.gui.model.session import Notice, Session
@@ -34,7 +33,10 @@ class Editing(QObject):
         self._session, self._reader, self._recorder = session, reader, recorder
         self._saved = session.document.text
         self._from_disk = False
-        self._draft = drafts_folder() / f"{Path(session.document.name).stem[:60]}-{secrets.token_hex(3)}.mlir"
+        self._draft = drafts.new_path(session.document.name)
+        if self.path and drafts.is_draft(self.path):
+            self._draft, self.path, reader.paths = self.path, None, []
+            self._saved, self.unsaved = "", self._saved
         self._stamps: dict[Path, Stamp] = {}
         self._typing = QTimer(self, interval=TYPING_MS, singleShot=True)
         self._typing.timeout.connect(self._apply)
@@ -108,14 +110,7 @@ class Editing(QObject):
         self._watch.stop()
 
     def keep_draft(self) -> None:
-        """Keep a copy of the unsaved edit, which outlives a crash or a power cut."""
-        with suppress(OSError, IrvizError):
-            if self.unsaved is None:
-                self._draft.unlink(missing_ok=True)
-                return
-            self._draft.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(self._draft) as scratch:
-                scratch.write_text(self.unsaved, "utf-8", "replace")
+        drafts.keep(self._draft, self.unsaved)
 
     def _apply(self) -> None:
         self.keep_draft()
@@ -150,10 +145,6 @@ class Editing(QObject):
             self.reload()
         elif changed:
             self._recorder.record(self._recorder.asked)
-
-
-def drafts_folder() -> Path:
-    return settings.folder() / "unsaved"
 
 
 def _stamp(path: Path) -> Stamp:

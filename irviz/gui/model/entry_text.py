@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from irviz.gui.model.outline import BLOCK, KINDS, OP
+from irviz.gui.model.outline import BLOCK, BLOCK_END, KINDS, OP
 from irviz.ir import Op
 from irviz.text.printer import block_label, op_text, written_regions
 from irviz.trace import Trace
@@ -35,7 +35,7 @@ class EntryTexts:
 
     def __getitem__(self, entry: int) -> EntryText:
         id, kind = divmod(entry, KINDS)
-        block = self.module.block(id) if kind == BLOCK else None
+        block = self.module.block(id) if kind in (BLOCK, BLOCK_END) else None
         op = self.module.op(block.parent if block else id)
         pieces, regions, is_custom, depth = self._write(op)
         filled = [index for index, region in enumerate(regions) if region]
@@ -44,15 +44,14 @@ class EntryTexts:
             shown = pieces[: filled[0] + 1] if filled else pieces
         elif block is None:
             shown = pieces[filled[-1] + 1 :] if filled else ()
-        elif (
-            pieces and (home := next((n for n, index in enumerate(filled) if id in regions[index]), -1)) >= 0
-        ):
-            opens_region = regions[filled[home]][0] == id
-            if opens_region and home:
-                shown = pieces[filled[home - 1] + 1 : filled[home] + 1]
-            is_entry = opens_region and (is_custom or any(self.module.ops_in(id)))
-            if label := block_label(block, pieces if is_custom else (), is_entry):
-                shown += (label,)
+        elif kind == BLOCK and pieces:
+            for previous, index in zip([None, *filled], filled, strict=False):
+                if id in regions[index]:
+                    opens_region = regions[index][0] == id
+                    shown = pieces[previous + 1 : index + 1] if opens_region and previous is not None else ()
+                    is_entry = opens_region and (is_custom or any(self.module.ops_in(id)))
+                    label = block_label(block, pieces if is_custom else (), is_entry)
+                    shown += (label,) if label else ()
         return EntryText(
             op, max(0, depth), [line for piece in shown for line in _shortened(piece).split("\n")]
         )

@@ -4,8 +4,7 @@ An entry stands for the start or the end of an op or a block. Its text is made o
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,8 @@ from irviz.ir import Module, Op
 from irviz.progress import Progress
 
 Entries = NDArray[np.int64]
+Piece = range | list[int]
+"""Positions in the outline of another step, or entries that are not taken from there."""
 
 OP, OP_END, BLOCK, BLOCK_END = range(4)
 KINDS = 4
@@ -31,26 +32,41 @@ class Outline(NamedTuple):
     entries: Entries
 
 
+class Diff(NamedTuple):
+    after: Outline
+    entries: Entries
+    signs: NDArray[np.int8]
+    """For each entry: -1 if it is only before, 1 if only after, else 0."""
+
+
 def outline(module: Module, known: Outline | None = None, progress: Progress | None = None) -> Outline:
     """The module's entries in source order, copied from the outline of another step wherever they agree."""
     if known and known.module == module:
         return known
-    runs = _unchanged_runs(known, module) if known else {}
-    following = _Successors(module)
-    parts: list[Entries] = []
-    fresh: list[int] = []
-    current = entry(module.history.root)
-    while current:
-        if (run := runs.get(current)) is not None:
-            parts += np.array(fresh, np.int64), run
-            fresh = []
-            current = int(run[-1])
+    pieces = _pieces(module, known, (), progress)
+    return Outline(module, np.concatenate([_entries(piece, known) for piece in pieces]))
+
+
+def diff(
+    before: Outline, module: Module, rewritten: Collection[int], progress: Progress | None = None
+) -> Diff:
+    """From an outline to another step. The `rewritten` entries are on both sides, but count as changed."""
+    pieces = _pieces(module, before, rewritten, progress)
+    kept = _in_common_order([piece for piece in pieces if isinstance(piece, range)])
+    # Whatever was removed stands straight after the last kept range, ahead of whatever was added.
+    starts = iter([*(each.start for each in kept), len(before.entries)])
+    is_kept = set(kept)
+    parts: list[tuple[Entries, int]] = [(before.entries[: next(starts)], -1)]
+    for piece in pieces:
+        if isinstance(piece, range) and piece in is_kept:
+            parts += (_entries(piece, before), 0), (before.entries[piece.stop : next(starts)], -1)
         else:
-            fresh.append(current)
-            if progress:
-                progress.check()
-        current = following(current)
-    return Outline(module, np.concatenate([*parts, np.array(fresh, np.int64)]))
+            parts.append((_entries(piece, before), 1))
+    return Diff(
+        Outline(module, np.concatenate([entries for entries, sign in parts if sign >= 0])),
+        np.concatenate([entries for entries, _ in parts]),
+        np.concatenate([np.full(len(entries), sign, np.int8) for entries, sign in parts]),
+    )
 
 
 def distance(known: Module, module: Module, limit: int) -> int:
@@ -60,24 +76,6 @@ def distance(known: Module, module: Module, limit: int) -> int:
     for delta in module.history.deltas[first : min(last, first + limit)]:
         count += 1 + len(delta.ops) + len(delta.links)
     return min(count, limit)
-
-
-def unified(before: Outline, after: Outline, rewritten: list[int]) -> tuple[Entries, NDArray[np.int8]]:
-    """Both outlines as one diff: its entries, and for each -1 (only before), 1 (only after) or 0.
-
-    The `rewritten` entries are on both sides, but count as removed and added.
-    """
-    old, new = (each.entries[each.entries % KINDS != BLOCK_END] for each in (before, after))
-    old_kept = np.flatnonzero(np.isin(old, new) & ~np.isin(old, rewritten))
-    new_kept = np.flatnonzero(np.isin(new, old) & ~np.isin(new, rewritten))
-    if not np.array_equal(old[old_kept], new[new_kept]):
-        old_kept, new_kept = _in_common_order(old, new, old_kept, new_kept)
-    signs = np.ones(len(new), np.int8)
-    signs[new_kept] = 0
-    removed = np.delete(np.arange(len(old)), old_kept)
-    # A removed entry goes straight after the last kept one that came before it.
-    places = np.concatenate([[0], new_kept + 1])[np.searchsorted(old_kept, removed)]
-    return np.insert(new, places, old[removed]), np.insert(signs, places, -1)
 
 
 class _Successors:
@@ -108,43 +106,69 @@ class _Successors:
         return self._next_block[id]
 
 
-def _unchanged_runs(known: Outline, module: Module) -> dict[int, Entries]:
-    """The known entries, cut after each one whose successor may differ now, by their first entry."""
+def _pieces(
+    module: Module, known: Outline | None, rewritten: Collection[int], progress: Progress | None
+) -> list[Piece]:
+    runs = _unchanged_runs(known, module, rewritten) if known else {}
+    following = _Successors(module)
+    pieces: list[Piece] = []
+    current = entry(module.history.root)
+    while current:
+        if progress:
+            progress.check()
+        last = pieces[-1] if pieces else None
+        if known and current in runs and current not in rewritten:
+            run = runs[current]
+            if isinstance(last, range) and last.stop == run.start:
+                pieces[-1] = range(last.start, run.stop)
+            else:
+                pieces.append(run)
+            current = int(known.entries[run[-1]])
+        elif isinstance(last, list):
+            last.append(current)
+        else:
+            pieces.append([current])
+        current = following(current)
+    return pieces
+
+
+def _unchanged_runs(known: Outline, module: Module, rewritten: Collection[int]) -> dict[int, range]:
+    """The known positions by their first entry, cut around each entry whose successor may differ now."""
     first, last = sorted((known.module.step, module.step))
-    touched: set[int] = set()
+    touched = {each // KINDS for each in rewritten}
     for delta in module.history.deltas[first:last]:
         touched.update(delta.ops, delta.blocks, delta.links)
     for id in list(touched):
         old, new = known.module.find_op(id), module.find_op(id)
         if old and not (new and new.regions == old.regions):
             touched.update(_blocks(old))
-    cuts = np.flatnonzero(np.isin(known.entries // KINDS, _array(touched))) + 1
-    return {int(run[0]): run for run in np.split(known.entries, cuts) if len(run)}
+    is_touched = np.zeros(max(touched, default=0) + 2, bool)
+    is_touched[list(touched)] = True
+    positions = np.flatnonzero(is_touched.take(known.entries // KINDS, mode="clip"))
+    bounds = np.unique(np.concatenate([[0], positions, positions + 1, [len(known.entries)]]))
+    starts, stops = bounds[:-1].tolist(), bounds[1:].tolist()
+    return {
+        key: range(start, stop)
+        for key, start, stop in zip(known.entries[starts].tolist(), starts, stops, strict=True)
+    }
 
 
-def _in_common_order(
-    old: Entries, new: Entries, old_kept: Entries, new_kept: Entries
-) -> tuple[Entries, Entries]:
-    """Code has moved: keep the longest stretches that stand in the same order on both sides."""
-    position = np.zeros(old.max() + 1, np.int64)
-    position[old[old_kept]] = np.arange(len(old_kept))
-    origin = position[new[new_kept]]
-    bounds = [0, *(np.flatnonzero(np.diff(origin) != 1) + 1).tolist(), len(origin)]
-    stretches = sorted(pairwise(bounds), key=lambda each: each[0] - each[1])
-    keep = np.zeros(len(origin), bool)
-    starts: list[int] = []
-    for start, end in stretches:
-        at = bisect_left(starts, start)
-        after_previous = at == 0 or origin[starts[at - 1]] < origin[start]
-        if after_previous and (at == len(starts) or origin[start] < origin[starts[at]]):
-            starts.insert(at, start)
-            keep[start:end] = True
-    return old_kept[origin[keep]], new_kept[keep]
+def _in_common_order(ranges: list[range]) -> list[range]:
+    """Where code has moved, keep the longest stretches that stand in the same order on both sides."""
+    kept: list[int] = []
+    for index in sorted(range(len(ranges)), key=lambda index: -len(ranges[index])):
+        at, start = bisect_left(kept, index), ranges[index].start
+        follows_previous = at == 0 or ranges[kept[at - 1]].start < start
+        if follows_previous and (at == len(kept) or start < ranges[kept[at]].start):
+            kept.insert(at, index)
+    return [ranges[index] for index in kept]
+
+
+def _entries(piece: Piece, known: Outline | None) -> Entries:
+    if known and isinstance(piece, range):
+        return known.entries[piece.start : piece.stop]
+    return np.array(piece, np.int64)
 
 
 def _blocks(op: Op) -> list[int]:
     return [block for region in op.regions for block in region]
-
-
-def _array(numbers: Iterable[int]) -> Entries:
-    return np.fromiter(numbers, np.int64)

@@ -220,7 +220,6 @@ class Session(QObject):
                 self._announce_step()
 
     def _seek_wanted(self) -> bool:
-        """The place is remembered even once it is reached, so that a half-typed edit does not lose it."""
         if not (self._wanted and self._searching):
             return False
         if (step := find_step(self.trace, self._wanted, self.growing)) is None:
@@ -228,6 +227,9 @@ class Session(QObject):
         self.step, self._searching = step, False
         self.changes = self.trace.changes(*self.span)
         self.selection = find_op(self.trace.at(0), self._wanted) if self._user_selected else 0
+        # A place that is missing is remembered, so that a half-typed edit does not lose it.
+        if self._wanted.caption in ("", self.trace.caption(step)) and not self.trace.error:
+            self._wanted = None
         return True
 
     def _announce_step(self) -> None:

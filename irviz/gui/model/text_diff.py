@@ -16,10 +16,10 @@ from irviz.gui.model.outline import (
     QUICK_RECORDS,
     Entries,
     Outline,
+    diff,
     distance,
     entry,
     outline,
-    unified,
 )
 from irviz.gui.model.session import Session
 from irviz.gui.model.worker import Job, Worker
@@ -60,6 +60,7 @@ class TextDiff(QObject):
         self._session = session
         self._texts: dict[int, EntryTexts] = {}
         self._builder, self._speller = Worker(self), Worker(self)
+        self._building = session.span, self.only_changes
         self._asked: set[int] = set()
         self._pause = QTimer(self, interval=SPELLING_PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._ask_for_spellings)
@@ -99,30 +100,28 @@ class TextDiff(QObject):
     def _start_over(self) -> None:
         self._asked = set()
         self._speller.abandon()
+        self._builder.abandon()
         self._rebuild()
 
     def _rebuild(self) -> None:
-        trace, span, changes, only = (
-            self._session.trace,
-            self._session.span,
-            self._session.changes,
-            self.only_changes,
-        )
+        session, only = self._session, self.only_changes
+        trace, span, changes = session.trace, session.span, session.changes
         known = [self.rows.before, self.rows.after] if self.rows and self.rows.trace is trace else []
         before, after = map(trace.at, span)
         cost = min((_cost(each, before) for each in known), default=_cost(None, before))
         cost += distance(before, after, QUICK_RECORDS)
-        if cost < QUICK_RECORDS or (known and (before, after) == (known[0].module, known[1].module)):
+        if cost < QUICK_RECORDS:
             self._builder.abandon()
             self._show(_rows(trace, span, changes, known, only))
         elif not self._builder.busy:
             # While a key is held, finishing one step and catching up from it beats starting over each time.
+            self._building = span, only
             self._builder.start(lambda job: _rows(trace, span, changes, known, only, job), self._on_built)
 
     def _on_built(self, rows: Rows) -> None:
-        if rows.trace is self._session.trace:
-            self._show(rows)
-        self._rebuild()
+        self._show(rows)
+        if self._building != (self._session.span, self.only_changes):
+            self._rebuild()
 
     def _show(self, rows: Rows) -> None:
         self.rows, self._texts = rows, {}
@@ -169,16 +168,14 @@ def _rows(
     only_changes: bool,
     progress: Progress | None = None,
 ) -> Rows:
-    outlines: list[Outline] = []
-    for module in map(trace.at, span):
-        nearest = min(known + outlines, key=lambda each: _cost(each, module), default=None)
-        outlines.append(
-            outline(module, nearest if _cost(nearest, module) < QUICK_RECORDS else None, progress)
-        )
-    before, after = outlines
+    first, last = map(trace.at, span)
+    nearest = min(known, key=lambda each: _cost(each, first), default=None)
+    before = outline(first, nearest if _cost(nearest, first) < QUICK_RECORDS else None, progress)
     # Types and attributes can stand after an op's regions too.
-    ends = [entry(id, OP_END) for id in changes.modified if _ending(before, id) != _ending(after, id)]
-    entries, signs = unified(before, after, [*map(entry, changes.modified + changes.moved), *ends])
+    ends = [entry(id, OP_END) for id in changes.modified if _ending(first, id) != _ending(last, id)]
+    after, entries, signs = diff(
+        before, last, {*map(entry, changes.modified + changes.moved), *ends}, progress
+    )
     if only_changes and signs.any():
         near = np.convolve(signs != 0, np.ones(2 * CONTEXT + 1))[CONTEXT:-CONTEXT] > 0
         first_left_out = ~near & np.concatenate([[True], near[:-1]])
@@ -187,6 +184,8 @@ def _rows(
     return Rows(trace, before, after, entries, signs)
 
 
-def _ending(side: Outline, id: int) -> object:
-    op = side.module.op(id)
-    return op.text[-1] if op.text else (op.attributes, side.module.operand_types(op), op.results)
+def _ending(module: Module, id: int) -> object:
+    op = module.op(id)
+    if not op.regions:
+        return None
+    return op.text[-1] if op.text else (op.attributes, module.operand_types(op), op.results)

@@ -9,7 +9,7 @@ from irviz.gui.panes import descriptions
 from irviz.gui.panes.rich_text import RichText
 from irviz.gui.tensors import TensorPanel
 
-PAUSE_MS = 50
+PAUSE_MS = 90
 """Longer than a held key's repeat, so that the inspector costs nothing while steps fly by."""
 
 

@@ -18,7 +18,6 @@ class RichText(QTextBrowser):
         self.setObjectName("pane")
         self.setAccessibleName(name)
         self.setOpenLinks(False)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -9,6 +9,7 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPainter,
     QPaintEvent,
+    QPixmap,
     QResizeEvent,
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip, QVBoxLayout, QWidget
@@ -17,6 +18,7 @@ from irviz.gui import plain, style
 from irviz.gui.model.session import Session
 from irviz.gui.model.step_tree import Row, StepTree
 from irviz.gui.panes.step_rows import INDENT, RowPainter, describe_row
+from irviz.trace import Finding
 
 STEPS_AT_ONCE = 5000
 """So many are read between two turns of the event loop."""
@@ -50,13 +52,15 @@ class StepList(QAbstractScrollArea):
         self._catching_up = QTimer(self, interval=0, singleShot=True)
         self._catching_up.timeout.connect(self._catch_up)
         self._owes_reveal = False
+        self._pictures: dict[object, QPixmap] = {}
+        self._findings: dict[int, Finding] = {}
         session.trace_changed.connect(self._start_over)
         session.filter_changed.connect(self._start_over)
         session.trace_grew.connect(self._catch_up)
         session.step_changed.connect(self._show_current)
         session.revealed.connect(self._show_steps_of_selection)
         session.selection_changed.connect(self.viewport().update)
-        session.theme_changed.connect(self.viewport().update)
+        session.theme_changed.connect(self._repaint_rows)
 
     @property
     def current_row(self) -> int | None:
@@ -73,14 +77,21 @@ class StepList(QAbstractScrollArea):
         self._show_current()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        session, top, current = self._session, self.verticalScrollBar().value(), self.current_row
+        session, theme, top = self._session, self._session.theme, self.verticalScrollBar().value()
+        current, (first, last) = self.current_row, session.span
+        focused, in_span = (
+            theme.tint(theme.accent, 0.26 if self.hasFocus() else 0.18),
+            theme.tint(theme.accent, 0.08),
+        )
         with QPainter(self.viewport()) as painter:
-            rows = RowPainter(painter, session, self.hasFocus())
-            for row in range(top, min(len(self.tree), top + self._page() + 1)):
-                rows.paint(self.tree[row], self.row_rect(row), row == current)
+            for index in range(top, min(len(self.tree), top + self._page() + 1)):
+                row, y = self.tree[index], (index - top) * self.row_height
+                fill = in_span if row.step and first < row.step <= last else theme.surface
+                painter.drawPixmap(0, y, self._picture(row, focused if index == current else fill))
+                if row.step and self._touches_selection(row.step):
+                    painter.fillRect(0, y + 2, 3, self.row_height - 4, QColor(theme.accent))
             if heading := self._heading_above():
-                painter.fillRect(self.row_rect(top), QColor(style.chrome(session.theme)))
-                rows.paint(heading, self.row_rect(top), current=False)
+                painter.drawPixmap(0, 0, self._picture(heading, style.chrome(theme)))
             if len(self.tree) == 1 and not session.growing:
                 painter.setFont(self.font())
                 painter.setPen(QColor(session.theme.muted))
@@ -89,7 +100,7 @@ class StepList(QAbstractScrollArea):
                 painter.drawText(room, Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignHCenter, hint)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_scroll_bar()
+        self._repaint_rows()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
@@ -134,6 +145,30 @@ class StepList(QAbstractScrollArea):
             return True
         return super().viewportEvent(event)
 
+    def _picture(self, row: Row, fill: str) -> QPixmap:
+        """Kept, because from one step to the next nearly every row looks the same."""
+        key = row, fill, row.group and row.group.folded
+        if key not in self._pictures:
+            if len(self._pictures) > 4 * self._page():
+                self._pictures.pop(next(iter(self._pictures)))
+            rect, scale = QRect(0, 0, self.viewport().width(), self.row_height), self.devicePixelRatioF()
+            picture = self._pictures[key] = QPixmap(rect.size() * scale)
+            picture.setDevicePixelRatio(scale)
+            picture.fill(QColor(fill))
+            with QPainter(picture) as painter:
+                painter.setFont(self.font())
+                RowPainter(painter, self._session, self._findings).paint(row, rect)
+        return self._pictures[key]
+
+    def _touches_selection(self, step: int) -> bool:
+        trace, selection = self._session.trace, self._session.selection
+        return selection in trace.history.deltas[step - 1].ops or 0 != selection == trace.step(step).root
+
+    def _repaint_rows(self) -> None:
+        self._pictures.clear()
+        self._findings = {finding.step: finding for finding in self._session.trace.findings}
+        self._fit_scroll_bar()
+
     def _choose(self, row: Row) -> None:
         if row.step is not None:
             self._session.go_to(row.step)
@@ -168,7 +203,7 @@ class StepList(QAbstractScrollArea):
 
     def _catch_up(self) -> None:
         done = self.tree.catch_up(STEPS_AT_ONCE)
-        self._fit_scroll_bar()
+        self._repaint_rows()
         if self._owes_reveal:
             self._show_current()
         if done:

@@ -1,6 +1,7 @@
 """How one row of the step list looks and reads."""
 
 import re
+from collections.abc import Mapping
 
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QFont, QPainter
@@ -48,33 +49,26 @@ def describe_row(trace: Trace, row: Row) -> str:
 class RowPainter:
     """Paints rows from both ends: `_room` is what is left between them."""
 
-    def __init__(self, painter: QPainter, session: Session, focused: bool) -> None:
+    def __init__(self, painter: QPainter, session: Session, findings: Mapping[int, Finding]) -> None:
         self._painter, self._session, self._theme = painter, session, session.theme
-        self._focused = focused
-        self._findings = {finding.step: finding for finding in session.trace.findings}
+        self._findings = findings
         self._plain, self._bold = painter.font(), painter.font()
         self._bold.setWeight(QFont.Weight.DemiBold)
-        self._number_width = painter.fontMetrics().horizontalAdvance("0" * len(str(len(session.trace.steps))))
+        digits = len(str(len(session.trace.steps)))
+        self._number_width = painter.fontMetrics().horizontalAdvance("0" * digits)
         self._room = QRect()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def paint(self, row: Row, rect: QRect, current: bool) -> None:
-        session, theme, group = self._session, self._theme, row.group
-        first, last = session.span
-        if current:
-            self._painter.fillRect(rect, QColor(theme.tint(theme.accent, 0.26 if self._focused else 0.18)))
-        elif session.compared is not None and row.step is not None and first < row.step <= last:
-            self._painter.fillRect(rect, QColor(theme.tint(theme.accent, 0.08)))
+    def paint(self, row: Row, rect: QRect) -> None:
+        group = row.group
         self._room = rect.adjusted(GAP + INDENT * (group.depth if group else 0), 0, -GAP, 0)
         if group is None:
             self._room.adjust(INDENT, 0, 0, 0)
-            self._left("Input", theme.text, bold=True)
+            self._left("Input", self._theme.text, bold=True)
         elif row.step is None:
             self._heading(group)
         else:
-            self._step(session.trace.step(row.step), group)
-            if self._touches_selection(row.step):
-                self._painter.fillRect(QRect(0, rect.top() + 2, 3, rect.height() - 4), QColor(theme.accent))
+            self._step(self._session.trace.step(row.step), group)
 
     def _heading(self, group: Group) -> None:
         theme, trace = self._theme, self._session.trace
@@ -119,10 +113,6 @@ class RowPainter:
             self._left(_NAMESPACES.sub("", step.name), theme.muted if step.kind == "dead" else theme.text)
             root = trace.op_near(step.root, step.number) if step.kind not in ("pass", "other") else None
             self._left(root.name if root else "", theme.muted)
-
-    def _touches_selection(self, step: int) -> bool:
-        trace, selection = self._session.trace, self._session.selection
-        return selection in trace.history.deltas[step - 1].ops or 0 != selection == trace.step(step).root
 
     def _left(self, text: str, color: str, *, bold: bool = False) -> None:
         if text and self._room.width() > 4 * GAP:
