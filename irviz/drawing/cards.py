@@ -76,7 +76,7 @@ def measure(lens: Lens, node: Node, wired: Whens, merged: bool) -> Card:
 
 
 def _slots(lens: Lens, node: Node, wired: Whens, merged: bool) -> list[_Slot]:
-    """The operands in order, then what a folded op captures. A frame's captures are placed with its inside."""
+    """The operands in order, then what a folded op captures. A frame places its own captures."""
     slots: dict[tuple[bool, int], _Slot] = {}
     for number, when, value in node.inputs:
         if (when := when & node.when) and not (number < 0 and node.kind == "frame"):

@@ -57,15 +57,23 @@ class Lens(NamedTuple):
     def items(self, block: int, start: int = 0) -> Iterator[Item]:
         ids = self.ops_in(block, start)
         if self.only is not None and not any(
-            self._shows_all_of(block, when) for when, _ in self.span.blocks(block)
+            self._shows_block(block, when) for when, _ in self.span.blocks(block)
         ):
-            ids = filter(self._is_chosen, ids)
+            ids = filter(self.is_chosen, ids)
         return self._grouped(ids) if self.folded_names else zip(ids)
 
+    def is_chosen(self, id: int) -> bool:
+        self.span.seen.add(id)
+        return id in self.holders or id in (self.only or ())
+
+    def shows_all_of(self, op: Op, when: int) -> bool:
+        """Is all that is nested in the op shown, although `only` doesn't list it?"""
+        nest = chain([op], self.span.module(when).ancestors(op))
+        nearest = next((each.id for each in nest if self.is_chosen(each.id)), 0)
+        return nearest != 0 and nearest not in self.holders
+
     def shows(self, op: Op, when: int) -> bool:
-        if self.only is None or op.id in self.only or op.id in self.holders:
-            return True
-        return bool(op.parent) and self._shows_all_of(op.parent, when)
+        return self.only is None or self.is_chosen(op.id) or self._shows_block(op.parent, when)
 
     def used(self, value: int, during: int, anywhere: bool = False) -> int:
         """When, of these steps, an op that is shown uses the value; or any op, with `anywhere`."""
@@ -107,19 +115,9 @@ class Lens(NamedTuple):
         owners = [op for _, version in self.span.values(value) for _, op in self.span.ops(version.owner)]
         return bool(owners) and all(not op.operands and "constant" in op.name for op in owners)
 
-    def _shows_all_of(self, block: int, when: int) -> bool:
+    def _shows_block(self, block: int, when: int) -> bool:
         module = self.span.module(when)
-        owner = module.op(module.block(block).parent)
-        for op in chain([owner], module.ancestors(owner)):
-            if op.id in self.holders:
-                return False
-            if self.only and op.id in self.only:
-                return True
-        return False
-
-    def _is_chosen(self, id: int) -> bool:
-        self.span.seen.add(id)
-        return id in self.holders or id in (self.only or ())
+        return self.shows_all_of(module.op(module.block(block).parent), when)
 
     def _grouped(self, ids: Iterator[int]) -> Iterator[Item]:
         """Runs of ops with one folded name. Leaves, whose locations are often lost, don't end a run."""

@@ -21,12 +21,13 @@ class Marks:
         self._steps = trace.steps[first:last]
         self._before, self._after = trace.at(first), trace.at(last)
         single = self._steps[0] if len(self._steps) == 1 else None
+        self._listed = frozenset(chain(*single.changes)) if single else None
         self._moved = frozenset(single.changes.moved if single else ())
         self.root = single.root if single and single.kind not in ("pass", "other") else 0
         """The op that the step matched, if it is one rewrite."""
 
     def of(self, id: int) -> Mark | None:
-        if not self._steps:
+        if not self._steps or (self._listed is not None and id not in self._listed):
             return None
         if id not in self._known:
             op = self._after.find_op(id)

@@ -187,9 +187,10 @@ def _frame_size(lens: Lens, versions: Versions) -> int | None:
             if most_blocks > 1:
                 limit = LARGEST_FRAME * BRANCHY_ALLOWANCE
             span.seen.update(*op.regions)
+            shows_all = lens.only is None or lens.shows_all_of(op, when)
             for child in module.children(op):
                 span.seen.add(child.id)
-                if lens.only is None or lens.shows(child, when):
+                if shows_all or lens.is_chosen(child.id):
                     counted.add(child.id)
                     if child.regions and lens.is_open(child):
                         pending.append((child, depth + 1))

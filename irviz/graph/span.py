@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from irviz.ir import Block, History, Module, Op, Value
 from irviz.ir.history import Timeline
@@ -22,6 +23,8 @@ LARGE_STEP = 200
 """A step that changes more ops than this also has its own."""
 MOST_TRACKED = 8_000
 """Beyond this many changes, starting afresh is quicker than working out what they spared."""
+
+_SMALLNESS: WeakKeyDictionary[History, dict[tuple[int, int], bool]] = WeakKeyDictionary()
 
 
 class Span:
@@ -82,14 +85,9 @@ def steps_to_unite(trace: Trace, scope: int, first: int, last: int) -> Sequence[
     """The steps whose union is laid out to show `first` beside `last`."""
     if first == last:
         return (first,)
-    deltas = trace.history.deltas
-    if (
-        last != first + 1
-        or len(deltas[first].ops) > LARGE_STEP
-        or is_within(trace.at(first), scope, SMALL_SCOPE)
-    ):
+    deltas, start = trace.history.deltas, first - first % RUN_LENGTH
+    if last != first + 1 or len(deltas[first].ops) > LARGE_STEP or _is_small(trace.at(start), scope):
         return (first, last)
-    start = first - first % RUN_LENGTH
     end = min(start + RUN_LENGTH, len(trace.steps))
     large = [step for step in range(start, end) if len(deltas[step].ops) > LARGE_STEP]
     start = max((step + 1 for step in large if step < first), default=start)
@@ -112,6 +110,13 @@ def changed_between(history: History, first: int, last: int) -> set[int] | None:
             for block in filter(None, (history.blocks.get(id, step), new_block)):
                 changed.update(value.id for value in block.arguments)
     return changed
+
+
+def _is_small(module: Module, scope: int) -> bool:
+    known = _SMALLNESS.setdefault(module.history, {})
+    if (module.step, scope) not in known:
+        known[module.step, scope] = is_within(module, scope, SMALL_SCOPE)
+    return known[module.step, scope]
 
 
 def is_within(module: Module, scope: int, ops: int) -> bool:

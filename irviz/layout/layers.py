@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from irviz.layout.model import OUTSIDE, Edge, Node
 
-LONERS_PER_ROW = 4
-"""Nodes without edges wrap like words, or a hundred of them would make one endless row."""
+ISLANDS_PER_ROW = 4
+"""Unconnected parts wrap like words, or a hundred of them would make one endless row."""
 
 ENTERING_DEPTH = 10_000
 """What comes from outside is taken to have come a long way, further than anything that starts here."""
@@ -67,7 +67,7 @@ def assign_layers(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequen
         elif index in unanchored:
             rows[index] = bottom
 
-    _seat_loners(nodes, rows, {i for i in order if not (incoming[i] or outgoing[i] or nodes[i].ordered)})
+    _seat_islands(nodes, edges, rows)
     edge_depths = [entering_depth[e.net] if e.source == OUTSIDE else depths[e.source] for e in edges]
     return Layers(rows, max(rows, default=0) + 1, edge_depths)
 
@@ -111,12 +111,39 @@ def _cycle_closers(outgoing: list[list[Edge]]) -> set[tuple[int, int]]:
     return closers
 
 
-def _seat_loners(nodes: Sequence[Node], rows: list[int], loners: set[int]) -> None:
-    """Put each node without edges beside the node listed before it."""
+def _seat_islands(nodes: Sequence[Node], edges: Sequence[Edge], rows: list[int]) -> None:
+    """Move the small parts that nothing ties to the rest down to rows that have room for them."""
+    parts = _parts(len(nodes), edges)
+    tied = {
+        edge.target if edge.source == OUTSIDE else edge.source
+        for edge in edges
+        if OUTSIDE in (edge.source, edge.target)
+    }
+    largest = max(parts, key=len, default=None)
     seated: Counter[tuple[int, int]] = Counter()
-    for index in sorted(loners):
-        row, when = rows[index - 1] if index else 1, nodes[index].when
-        while seated[row, when] >= LONERS_PER_ROW:
-            row += 1
-        rows[index] = row
-        seated[row, when] += 1
+    for part in parts:
+        if (part is largest and len(part) > 1) or any(
+            index in tied or nodes[index].ordered for index in part
+        ):
+            continue
+        first = part[0]
+        # A lone node stands beside the one listed before it.
+        shift = rows[first - 1] - rows[first] if first and len(part) == 1 else 0
+        when = nodes[first].when
+        while any(seated[rows[index] + shift, when] >= ISLANDS_PER_ROW for index in part):
+            shift += 1
+        for index in part:
+            rows[index] += shift
+            seated[rows[index], when] += 1
+
+
+def _parts(count: int, edges: Sequence[Edge]) -> list[list[int]]:
+    """The connected components, in order of their first nodes."""
+    part_of = [[index] for index in range(count)]
+    for edge in edges:
+        if OUTSIDE not in (edge.source, edge.target) and part_of[edge.source] is not part_of[edge.target]:
+            smaller, larger = sorted((part_of[edge.source], part_of[edge.target]), key=len)
+            larger += smaller
+            for index in smaller:
+                part_of[index] = larger
+    return [sorted(part) for part in {id(part): part for part in part_of}.values()]

@@ -145,7 +145,7 @@ def _parts(chain: _Chain) -> list[_Chain]:
         return [chain]
     if tail.is_lane and tail.bottom - tail.top > LONG_TAIL and (tail.leaves or chain.pieces[-2].targets):
         return [_Chain([tail]), _Chain(chain.pieces[:-1])]
-    # A chain that feeds the same port as its parent replaces it at another moment, and should stand in its place.
+    # One that feeds the same port as its parent replaces it at another moment, and should take its place.
     if head.is_lane and (join := _join(chain)) and join.offset == 0:
         return [_Chain([head], goes_around=True), _Chain(chain.pieces[1:])]
     return [chain]

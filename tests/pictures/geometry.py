@@ -32,7 +32,7 @@ def page(sheet, shown):
 
 def solid_boxes(figures, shown):
     """Each card, and each chip above one, as left, top, right and bottom."""
-    for node, card, x, y, is_ground in figures:
+    for _, card, x, y, is_ground in figures:
         if not is_ground:
             yield x, y, x + card.width, y + card.height
         for chip, left, top, width, height in card.chips:

@@ -24,7 +24,7 @@ FRAME_MILLISECONDS = 16
 IDLE_MILLISECONDS, IDLE_SLICE = 5, 0.002
 """Looking ahead starts once a step has been painted, and in slices too short to delay the next key."""
 ANCHORS_TRIED = 6
-NOTICEABLE = 0.2
+NOTICEABLE, REPORT_EVERY = 0.2, 0.1
 
 
 class Director(QObject):
@@ -45,7 +45,7 @@ class Director(QObject):
         self._sheets = Sheets()
         self._foresight: Iterator[None] = iter(())
         self._jobs: list[Iterator[None]] = []
-        self._asked_at = self._glide_began = self._busy_since = 0.0
+        self._asked_at = self._glide_began = self._busy_since = self._reported_at = 0.0
         self._work_timer = QTimer(self, interval=0, singleShot=True)
         self._work_timer.timeout.connect(lambda: self._work(SLICE))
         self._idle_timer = QTimer(self, singleShot=True)
@@ -102,6 +102,7 @@ class Director(QObject):
             change(self.camera, self.scene.bounds)
             self._zoom_is_users |= self.camera.zoom != zoom
             self._work(SLICE / 3)
+            self.changed.emit()
 
     def fit(self) -> None:
         self._aim, self.glide = aiming.at_all, None
@@ -132,7 +133,10 @@ class Director(QObject):
                 del self._jobs[0]
         self._busy_since = (self._busy_since or time.monotonic()) if self.busy else 0.0
         self._idle_timer.start(IDLE_MILLISECONDS)
-        self.changed.emit()
+        # Painting after every slice would leave long work half the time.
+        if not self.busy or time.monotonic() - self._reported_at > REPORT_EVERY:
+            self._reported_at = time.monotonic()
+            self.changed.emit()
 
     def _look_ahead(self) -> None:
         deadline = time.monotonic() + IDLE_SLICE
@@ -172,6 +176,7 @@ class Director(QObject):
             self._aim, self._zoom_is_users = aiming.at_start, False
         elif is_new_step and self._aim is not aiming.at_all:
             self._aim = aiming.at_change if self._zoom_is_users else aiming.at_all_or_change
+        self._reported_at = 0.0
         self.staged.emit()
         if self._aim:
             self._aim(self.camera, scene)

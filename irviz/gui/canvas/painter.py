@@ -12,6 +12,7 @@ from irviz.export.painting import paint
 from irviz.gui.canvas.camera import Camera
 from irviz.gui.canvas.glide import Glide
 from irviz.gui.canvas.scene import Area, Scene, figures_in
+from irviz.gui.canvas.sprites import Sprites
 from irviz.gui.canvas.tiles import Tiles
 
 DETAIL_ZOOM = 0.5
@@ -20,79 +21,89 @@ OVERHANG = 16.0
 """How far badges, rings and U-turns reach beyond what they belong to."""
 
 
-def paint_scene(
-    painter: QPainter,
-    scene: Scene,
-    illustrator: Illustrator,
-    camera: Camera,
-    glide: Glide | None,
-    tiles: Tiles,
-) -> None:
-    tiles.begin_frame()
-    if glide:
-        dx, dy = glide.camera
-        camera = replace(camera, x=camera.x + dx * glide.remaining, y=camera.y + dy * glide.remaining)
-    zoom, ratio = camera.zoom, painter.device().devicePixelRatio()
-    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    for area, x, y in camera.columns(scene.bounds):
-        area = area.grown(OVERHANG)
-        for index in scene.bands_in(area):
-            # On whole pixels, lines and text look the same wherever they are panned to.
-            painter.setTransform(QTransform(zoom, 0, 0, zoom, round(x), round(y + scene.tops[index] * zoom)))
-            if zoom >= DETAIL_ZOOM:
-                _paint_band(painter, scene, index, area, illustrator, glide)
-            elif tile := tiles.get(scene, index, illustrator, zoom * ratio):
-                painter.drawImage(tile.place, tile.image)
-                _paint_beacons(painter, scene, index, illustrator, zoom)
-            else:
-                _paint_placeholder(painter, scene, index)
-    painter.resetTransform()
+class ScenePainter:
+    def __init__(self, sprites: Sprites) -> None:
+        self.tiles = Tiles()
+        self._sprites = sprites
+
+    def paint(
+        self, painter: QPainter, scene: Scene, illustrator: Illustrator, camera: Camera, glide: Glide | None
+    ) -> None:
+        if glide:
+            dx, dy = glide.camera
+            camera = replace(camera, x=camera.x + dx * glide.remaining, y=camera.y + dy * glide.remaining)
+        zoom = camera.zoom
+        scale = zoom * painter.device().devicePixelRatio()
+        self.tiles.begin_frame()
+        self._sprites.begin_frame(scale)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, zoom < DETAIL_ZOOM)
+        for area, x, y in camera.columns(scene.bounds):
+            area = area.grown(OVERHANG)
+            for index in scene.bands_in(area):
+                # On whole pixels, lines and text look the same wherever they are panned to.
+                painter.setTransform(
+                    QTransform(zoom, 0, 0, zoom, round(x), round(y + scene.tops[index] * zoom))
+                )
+                if zoom >= DETAIL_ZOOM:
+                    self._paint_band(painter, scene, index, area, illustrator, glide)
+                elif tile := self.tiles.get(scene, index, illustrator, scale):
+                    painter.drawImage(tile.place, tile.image)
+                    _paint_beacons(painter, scene, index, zoom)
+                else:
+                    _paint_placeholder(painter, scene, index)
+        painter.resetTransform()
+
+    def _paint_band(
+        self,
+        painter: QPainter,
+        scene: Scene,
+        index: int,
+        area: Area,
+        illustrator: Illustrator,
+        glide: Glide | None,
+    ) -> None:
+        if (band := scene.sheet.likely_band(index)) is None:
+            _paint_placeholder(painter, scene, index)
+            return
+        area = area._replace(top=area.top - scene.tops[index], bottom=area.bottom - scene.tops[index])
+        figures = list(figures_in(band, area, illustrator.shown))
+        seam = scene.sheet.seam(index) if area.bottom > band.height else []
+        wires = [
+            wire for wire in (*band.wires, *seam) if wire.when & illustrator.shown and _may_touch(wire, area)
+        ]
+        if glide and glide.nodes:
+            figures = [_gliding(figure, glide) for figure in figures]
+        paint(painter, illustrator.shapes([figure for figure in figures if figure.is_ground], ()))
+        # Wires belong to where their nodes will be, so they fade in as the nodes arrive.
+        painter.setOpacity(1 - glide.remaining if glide and glide.nodes else 1)
+        paint(painter, illustrator.shapes((), wires))
+        painter.setOpacity(1)
+        self._sprites.paint(painter, illustrator, [figure for figure in figures if not figure.is_ground])
 
 
-def _paint_beacons(
-    painter: QPainter, scene: Scene, index: int, illustrator: Illustrator, zoom: float
-) -> None:
-    """Rings, of a size that can be seen from afar, around the change and the selection."""
-    for spot in (scene.change, scene.selection):
-        if spot and spot.band == index:
-            _, card, x, y, _ = spot.figure
-            gap, accent = 4 / zoom, illustrator.view.theme.accent
-            ring = Box(
-                x - gap, y - gap, card.width + 2 * gap, card.height + 2 * gap, None, accent, 2 / zoom, gap
-            )
-            paint(painter, [ring])
-
-
-def _paint_band(
-    painter: QPainter, scene: Scene, index: int, area: Area, illustrator: Illustrator, glide: Glide | None
-) -> None:
-    if (band := scene.sheet.likely_band(index)) is None:
-        _paint_placeholder(painter, scene, index)
-        return
-    top, bottom = area.top - scene.tops[index], area.bottom - scene.tops[index]
-    figures = list(figures_in(band, area._replace(top=top, bottom=bottom), illustrator.shown))
-    seam = scene.sheet.seam(index) if bottom > band.height else []
-    wires = [wire for wire in (*band.wires, *seam) if _may_touch(wire, top, bottom)]
-    if not (glide and glide.nodes):
-        paint(painter, illustrator.shapes(figures, wires))
-        return
-    # Wires belong to where their nodes will be, so they fade in as the nodes arrive.
-    figures = [_gliding(figure, glide) for figure in figures]
-    paint(painter, illustrator.shapes([figure for figure in figures if figure.is_ground], ()))
-    painter.setOpacity(1 - glide.remaining)
-    paint(painter, illustrator.shapes((), wires))
-    painter.setOpacity(1)
-    paint(painter, illustrator.shapes([figure for figure in figures if not figure.is_ground], ()))
-
-
-def _may_touch(wire: Wire, top: float, bottom: float) -> bool:
+def _may_touch(wire: Wire, area: Area) -> bool:
     start, end = wire.curve[0][1], wire.curve[-1][1]
-    return (start <= bottom and end >= top) or start > end or wire.kind == "jump"
+    if start <= end and wire.kind != "jump" and (start > area.bottom or end < area.top):
+        return False
+    xs, ys = zip(*wire.curve, strict=True)
+    return bool(
+        min(xs) <= area.right and max(xs) >= area.left and min(ys) <= area.bottom and max(ys) >= area.top
+    )
 
 
 def _gliding(figure: Figure, glide: Glide) -> Figure:
     dx, dy = glide.nodes.get(figure.node.id, (0.0, 0.0))
     return figure._replace(x=figure.x + dx * glide.remaining, y=figure.y + dy * glide.remaining)
+
+
+def _paint_beacons(painter: QPainter, scene: Scene, index: int, zoom: float) -> None:
+    """Rings, of a size that can be seen from afar, around the change and the selection."""
+    for spot in (scene.change, scene.selection):
+        if spot and spot.band == index:
+            _, card, x, y, _ = spot.figure
+            gap, accent = 4 / zoom, scene.view.theme.accent
+            size = card.width + 2 * gap, card.height + 2 * gap
+            paint(painter, [Box(x - gap, y - gap, *size, None, accent, 2 / zoom, gap)])
 
 
 def _paint_placeholder(painter: QPainter, scene: Scene, index: int) -> None:

@@ -14,6 +14,7 @@ from irviz.gui.canvas.director import Director
 from irviz.gui.canvas.minimap import Minimap
 from irviz.gui.canvas.pointing import Hit
 from irviz.gui.canvas.sheets import Request
+from irviz.gui.canvas.sprites import Sprites
 from irviz.gui.canvas.viewport import Viewport
 from irviz.gui.canvas.walker import Walker
 from irviz.ir import Module, Op
@@ -49,7 +50,9 @@ class GraphPane(QWidget):
         self._walker = Walker()
         self._director = Director(self)
         self._director.staged.connect(self._arrange)
-        self._before, self._after = Viewport(self._director, "before"), Viewport(self._director, "after")
+        sprites = Sprites()
+        self._before = Viewport(self._director, "before", sprites)
+        self._after = Viewport(self._director, "after", sprites)
         self._minimap = Minimap(self._director)
 
         self._row = QHBoxLayout(self)

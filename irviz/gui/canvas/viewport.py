@@ -17,9 +17,9 @@ from irviz.drawing.illustrator import NO_EMPHASIS, Side
 from irviz.drawing.theme import LIGHT, Theme
 from irviz.gui import plain
 from irviz.gui.canvas.director import Director
-from irviz.gui.canvas.painter import paint_scene
+from irviz.gui.canvas.painter import ScenePainter
 from irviz.gui.canvas.pointing import Hit, describe, hit_test
-from irviz.gui.canvas.tiles import Tiles
+from irviz.gui.canvas.sprites import Sprites
 
 ZOOM_PER_NOTCH = 1.2
 PIXELS_PER_NOTCH = 90
@@ -33,13 +33,14 @@ class Viewport(QWidget):
     double_clicked = Signal(object)
     menu_requested = Signal(object, QPoint)
 
-    def __init__(self, director: Director, side: Side) -> None:
+    def __init__(self, director: Director, side: Side, sprites: Sprites) -> None:
         super().__init__()
         self.side = side
         self.heading = ""
         self.theme: Theme = LIGHT
         self.emphasis = NO_EMPHASIS
-        self.tiles = Tiles()
+        self._painter = ScenePainter(sprites)
+        self.tiles = self._painter.tiles
         self._director = director
         self._pressed_at: QPointF | None = None
         self._dragging = False
@@ -58,7 +59,7 @@ class Viewport(QWidget):
             painter.fillRect(self.rect(), QColor(self.theme.background))
             if scene and scene.sheet.stretches:
                 illustrator = scene.illustrator(self.side, self.emphasis)
-                paint_scene(painter, scene, illustrator, director.camera, director.glide, self.tiles)
+                self._painter.paint(painter, scene, illustrator, director.camera, director.glide)
             elif scene:
                 painter.setPen(QColor(self.theme.muted))
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Nothing to show at this step")

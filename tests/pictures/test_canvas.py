@@ -1,0 +1,229 @@
+from dataclasses import replace
+
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QWheelEvent
+from PySide6.QtWidgets import QApplication
+
+from irviz.drawing.pictures import View
+from irviz.drawing.theme import DARK, LIGHT
+from irviz.gui.canvas import GraphPane, director
+from irviz.gui.canvas.glide import positions
+from irviz.gui.canvas.minimap import Minimap
+from irviz.gui.canvas.viewport import Viewport
+from tests.pictures.programs import RandomProgram, named, read, recorded, residual_model
+from tests.pictures.test_pictures import GENERIC
+
+LEFT, NO_KEY = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    """A pane, and what can be seen in it."""
+
+    def __init__(self, qtbot):
+        self.qtbot, self.pane = qtbot, GraphPane()
+        qtbot.addWidget(self.pane)
+        self.pane.resize(900, 500)
+        self.pane.show()
+        self.director = self.pane.findChild(director.Director)
+        self.camera = self.director.camera
+
+    @property
+    def sides(self):
+        return [side for side in self.pane.findChildren(Viewport) if side.isVisible()]
+
+    def show(self, trace, first, last, view=None):
+        self.pane.show_steps(trace, first, last, view)
+        self.settle()
+
+    def settle(self):
+        QApplication.processEvents()
+        self.qtbot.waitUntil(lambda: self.pane.settled, timeout=60_000)
+
+    def visible(self, step=None):
+        """The pixel at the corner of each node in view."""
+        scene, area, zoom = self.director.scene, self.camera.area, self.camera.zoom
+        found = positions(scene, area, scene.marks.last if step is None else step)
+        return {
+            id: QPoint(round((x - area.left) * zoom), round((y - area.top) * zoom))
+            for id, (x, y) in found.items()
+        }
+
+    def title_of(self, id):
+        return self.visible()[id] + QPoint(round(45 * self.camera.zoom), round(12 * self.camera.zoom))
+
+    def colors(self, side):
+        image = side.grab().toImage()
+        return {image.pixel(x, y) for x in range(0, image.width(), 3) for y in range(image.height())}
+
+    def wheel(self, at, angle=0, pixels=(0, 0), modifiers=NO_KEY):
+        deltas = QPoint(*pixels), QPoint(0, angle)
+        phase, buttons = Qt.ScrollPhase.NoScrollPhase, Qt.MouseButton.NoButton
+        QApplication.sendEvent(self.sides[-1], QWheelEvent(at, at, *deltas, buttons, modifiers, phase, False))
+
+
+@pytest.fixture
+def driver(qtbot):
+    return Driver(qtbot)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return recorded(residual_model(130))
+
+
+def test_one_graph_then_two_then_merged(driver):
+    trace = recorded(GENERIC)
+    erased, added = QColor(LIGHT.erased).rgb(), QColor(LIGHT.added).rgb()
+    driver.show(trace, 0, 0)
+    assert [side.side for side in driver.sides] == ["after"]
+    driver.show(trace, 0, 1)
+    before, after = map(driver.colors, driver.sides)
+    assert (erased in before, erased in after) == (True, False)
+    assert added not in before
+    driver.show(trace, 0, 1, View(merged=True, theme=DARK))
+    (merged,) = map(driver.colors, driver.sides)
+    assert {QColor(DARK.erased).rgb(), QColor(DARK.background).rgb()} <= merged
+    driver.pane.clear()
+    assert len(driver.colors(driver.sides[0])) == 1
+
+
+def test_the_view_goes_to_each_change_and_nodes_hold_still(driver, model):
+    stayed = survived = 0
+    driver.show(model, 0, 1)
+    for step in range(2, 100):
+        scene = driver.director.scene
+        old = positions(scene, driver.camera.area, step - 1)
+        driver.pane.show_steps(model, step - 1, step)
+        driver.director.glide = None
+        driver.settle()
+        assert model.step(step).root in driver.visible(step - 1)
+        new = positions(driver.director.scene, driver.director.scene.bounds, step - 1)
+        survived += len(old)
+        stayed += sum(new.get(id) == place for id, place in old.items())
+    assert stayed / survived >= 0.95
+
+
+def test_a_glide_is_cut_short_by_the_next_step(driver, model, monkeypatch):
+    driver.show(model, 0, 1)
+    with monkeypatch.context() as patient:
+        patient.setattr(director, "SECONDS", 0)
+        patient.setattr(director, "FIRST_SLICE", 60)
+        driver.pane.show_steps(model, 2, 3)
+    assert driver.director.glide is not None
+    monkeypatch.setattr(director, "SECONDS", 60)
+    driver.pane.show_steps(model, 3, 4)
+    assert driver.director.glide is None
+
+
+def test_long_work_returns_at_once_and_only_the_last_request_is_shown(driver, model, monkeypatch):
+    monkeypatch.setattr(director, "FIRST_SLICE", -1)
+    for step in (10, 70, 40):
+        driver.pane.show_steps(model, step - 1, step)
+    assert driver.director.scene is None and not driver.pane.settled
+    driver.settle()
+    sheet = driver.director.scene.sheet
+    assert driver.director.scene.marks.last == 40
+    assert not all(map(sheet.band, range(len(sheet.stretches))))
+
+
+def test_a_trace_can_grow_while_it_is_shown(driver):
+    program = RandomProgram(5, size=280)
+    for step in range(1, 5):
+        program.step()
+        driver.show(program.trace, step - 1, step)
+        assert driver.director.scene.sheet.steps == tuple(range(step + 1))
+
+
+def test_clicks_select_fold_and_activate(driver, qtbot):
+    trace = read(GENERIC)
+    generic, (side,) = named(trace, "%r"), driver.sides
+    driver.show(trace, 0, 0)
+    with qtbot.waitSignal(driver.pane.selected, check_params_cb=lambda id: id == generic):
+        qtbot.mouseClick(side, LEFT, pos=driver.title_of(generic))
+    with qtbot.waitSignal(driver.pane.view_changed):
+        qtbot.mouseDClick(side, LEFT, pos=driver.title_of(generic))
+    driver.settle()
+    driver.pane.fit()
+    square = named(trace, "%square")
+    with qtbot.waitSignal(driver.pane.activated, check_params_cb=lambda id: id == square):
+        qtbot.mouseDClick(side, LEFT, pos=driver.title_of(square))
+    with qtbot.waitSignal(driver.pane.selected, check_params_cb=lambda id: id == 0):
+        qtbot.mouseClick(side, LEFT, pos=QPoint(2, 2))
+    driver.pane.toggle_fold(generic)
+    driver.settle()
+    assert square not in driver.visible()
+
+
+def test_keys_walk_along_edges_and_leave_stepping_to_the_window(driver, qtbot, model):
+    driver.show(model, 0, 0)
+    driver.pane.select(named(model, "%x100"))
+    shift = Qt.KeyboardModifier.ShiftModifier
+    for key, modifier, expected in [
+        (Qt.Key.Key_Up, NO_KEY, "%x99"),
+        (Qt.Key.Key_Right, shift, "%c99"),
+        (Qt.Key.Key_Right, NO_KEY, "%c99"),
+        (Qt.Key.Key_Down, NO_KEY, "%x100"),
+        (Qt.Key.Key_Down, NO_KEY, "%a100"),
+    ]:
+        qtbot.keyClick(driver.pane, key, modifier)
+        driver.settle()
+        assert driver.pane.selection == named(model, expected)
+        assert driver.pane.selection in driver.visible()
+
+
+def test_the_wheel_pans_and_zooms_about_the_pointer(driver, model):
+    driver.show(model, 50, 51)
+    at, bounds = QPointF(100, 120), driver.director.scene.bounds
+    x, y = driver.camera.to_scene(100, 120, bounds)
+    driver.wheel(at, angle=240, modifiers=Qt.KeyboardModifier.ControlModifier)
+    assert driver.camera.to_scene(100, 120, bounds) == pytest.approx((x, y))
+    driver.wheel(at, pixels=(10, 30))
+    assert driver.camera.to_scene(110, 150, bounds) == pytest.approx((x, y))
+
+
+def test_fit_wraps_a_long_model_into_columns_that_can_be_clicked(driver, model):
+    driver.show(model, 0, 0)
+    driver.pane.fit()
+    driver.settle()
+    scene, target = driver.director.scene, named(model, "%c120")
+    columns = driver.camera.columns(scene.bounds)
+    assert len(columns) > 3 and columns[0].area.top <= 0 and columns[-1].area.bottom >= scene.bounds.height
+    x, y = positions(scene, scene.bounds, 0)[target]
+    column = next(column for column in columns if column.area.top <= y + 20 < column.area.bottom)
+    zoom = driver.camera.zoom
+    assert driver.sides[0].hit(QPointF(column.x + (x + 50) * zoom, column.y + (y + 20) * zoom)).op == target
+    driver.pane.select(target, reveal=False)
+    driver.pane.zoom_to_selection()
+    driver.settle()
+    assert driver.camera.zoom >= 1 and target in driver.visible()
+
+
+def test_the_minimap_moves_the_view(driver, qtbot, model):
+    driver.show(model, 0, 0)
+    minimap = driver.pane.findChild(Minimap)
+    qtbot.mouseClick(minimap, LEFT, pos=minimap.rect().center())
+    driver.settle()
+    assert driver.camera.y / driver.director.scene.bounds.height == pytest.approx(0.5, abs=0.1)
+
+
+def test_highlighting_draws_in_the_accent(driver, model):
+    driver.show(model, 0, 0, View())
+    driver.pane.zoom_by(2)
+    driver.pane.select(named(model, "%a0"))
+    driver.pane.select(0)
+    driver.settle()
+    accent = QColor(LIGHT.accent).rgb()
+    assert accent not in driver.colors(driver.sides[0])
+    driver.pane.highlight([named(model, "%a0"), named(model, "%b0")])
+    assert accent in driver.colors(driver.sides[0])
+
+
+def test_name_groups_open_a_level_at_a_time(driver):
+    trace = read(residual_model(3))
+    driver.show(trace, 0, 0)
+    assert driver.pane.toggle_name_groups()
+    driver.pane.toggle_fold(named(trace, "%a1"))
+    assert driver.pane.view.folded_names == {"net/layer0", "net/layer1/mix", "net/layer2"}
+    driver.show(read(GENERIC), 0, 0, replace(driver.pane.view, folded_names=frozenset()))
+    assert not driver.pane.toggle_name_groups()

@@ -1,0 +1,112 @@
+import networkx
+import pytest
+
+from irviz.graph import queries
+from irviz.graph.dataflow import dataflow
+from irviz.graph.names import group_names, name_prefixes
+from irviz.graph.search import search
+from tests.pictures.programs import named, read, residual_model
+
+TEXT = """
+func.func @main(%x: tensor<2x?x7xf32>, %n: index) -> f32 {
+  %k = arith.constant 1.5 : f32
+  %a = "my.scale"(%x, %k) {axis = 1 : i32} : (tensor<2x?x7xf32>, f32) -> tensor<2x?x7xf16> loc("net/scale")
+  %ab:2 = "my.split"(%a, %a) : (tensor<2x?x7xf16>, tensor<2x?x7xf16>) -> (tensor<12x7xf16>, f32)
+  %other = arith.negf %k : f32
+  %loop = "my.loop"(%n) ({
+    %inner = arith.addf %ab#1, %k : f32
+    "my.yield"(%inner) : (f32) -> ()
+  }) : (index) -> f32
+  %last = func.call @helper(%loop) : (f32) -> f32
+  return %last : f32
+}
+func.func private @helper(f32) -> f32
+"""
+TRACE = read(TEXT)
+MODULE = TRACE.at(0)
+
+
+def names(ids):
+    return {op.results[0].name if op.results else op.name for op in map(MODULE.op, ids)}
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("op:ARITH", {"%k", "%other", "%inner"}),
+        ("%a", {"%a"}),
+        ("%ab", {"%ab#0"}),
+        ("%n", {"func.func"}),
+        ("type:f16", {"%a", "%ab#0"}),
+        ("shape:2x?", {"func.func", "%a"}),
+        ("2×?×7 f16", {"%a"}),
+        ("shape:2x7", set()),
+        ("shape:[12,7]", {"%ab#0"}),
+        ("attr:axis=1", {"%a"}),
+        ("@helper", {"%last", "func.func"}),
+        ("loc:net/", {"%a"}),
+        ("   ", set()),
+        ("(*[", set()),
+    ],
+)
+def test_search(query, expected):
+    assert names(search(MODULE, query)) == expected
+
+
+def test_search_keeps_to_its_scope_and_to_source_order():
+    assert list(search(MODULE, "arith", named(TRACE, "%loop"))) == [named(TRACE, "%inner")]
+    assert [MODULE.op(id).line for id in search(MODULE, "arith")] == [3, 6, 8]
+
+
+def test_slices_pass_through_regions():
+    a, last, other = (named(TRACE, name) for name in ("%a", "%last", "%other"))
+    assert names(queries.producers(MODULE, last)) == {"%k", "%a", "%ab#0", "%loop", "%last"}
+    assert names(queries.users(MODULE, a)) == {
+        "%a",
+        "%ab#0",
+        "%inner",
+        "my.yield",
+        "%loop",
+        "%last",
+        "func.return",
+    }
+    assert names(queries.paths(MODULE, last, a)) == {"%a", "%ab#0", "%loop", "%last"}
+    assert queries.paths(MODULE, a, other) == set()
+
+
+def test_a_neighborhood_does_not_spread_through_a_constant():
+    found = queries.neighborhood(MODULE, [named(TRACE, "%other")], distance=3)
+    assert names(found) == {"%other", "%k"}
+
+
+def test_slices_agree_with_networkx():
+    trace = read(residual_model(6))
+    module, middle = trace.at(0), named(trace, "%b3")
+    graph = dataflow(module, named(trace, "@main"))
+    ops = {node for node, kind in graph.nodes(data="kind") if kind == "op"}
+    assert queries.producers(module, middle) == networkx.ancestors(graph, middle) & ops | {middle}
+    assert queries.users(module, middle) == networkx.descendants(graph, middle) | {middle}
+
+
+def test_an_operand_used_twice_is_two_edges():
+    edges = dataflow(MODULE)[named(TRACE, "%a")][named(TRACE, "%ab#0")]
+    assert {key: edge["type"] for key, edge in edges.items()} == dict.fromkeys((0, 1), "tensor<2x?x7xf16>")
+
+
+@pytest.mark.parametrize(
+    ("location", "expected"),
+    [
+        ('loc("a/b"("f.py":1:2))', ("a", "a/b")),
+        ('loc("dir/f.py":1:2)', ()),
+        ('loc(fused["dir/f.py":1:2, "conv"])', ("conv",)),
+        ("", ()),
+    ],
+)
+def test_location_names(location, expected):
+    assert name_prefixes(location) == expected
+
+
+def test_groups_skip_the_levels_that_all_ops_share():
+    module = read(residual_model(2)).at(0)
+    assert group_names(module) == {"net/layer0", "net/layer1"}
+    assert group_names(module, within="net/layer1") == {"net/layer1/mix"}
