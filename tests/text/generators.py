@@ -9,9 +9,10 @@ ATTRIBUTES = [
 ]  # fmt: skip
 SCRAPS = [
     *"{}()[]<>,:=\"\\%^#!@?*-\n\0é", "->", "=>", "//", "{-#", "#-}", "loc(", "%0", "%r:2 = ", "%r#1", "^bb0:",
-    "^bb1(%a: i32):", "#a = ", "!t = ", "#a", "!t", "({", "})", "<{", "}>", " to ", " into ", " from ", " as ",
+    "^bb1(%a: i32):", "#a = ", "!t = ", "#a", "!t", "({", "})", "<{", "}>", " to ", " into ", " from ",
     "return", "module {", "func.func @f(", '"x.y"(', "x.y ", "dense<", "tensor<", "memref<", "affine_map<",
-    "attributes ", "outs(", "iter_args(", "async ", "private ", "i32", "0", "9" * 30, "\n\n", " ", "()",
+    "attributes ", "outs(", "iter_args(", "async ", "private ", "i32", "0", "9" * 30,
+    "\n\n", " ", "()", " as ",
 ]  # fmt: skip
 
 

@@ -100,9 +100,12 @@ def parse_generic(output):
 
 
 def without_locations(text):
-    """Blank out comments and each `loc(…)` that is not an attribute, so that MLIR reports where the op is written."""
-    pattern = rf"{STRING}|(?<!\S)//.*|(?<![=\[,(] )(?<=[\s)>])(loc\((?:{STRING}|[^()\"]|\((?:{STRING}|[^()\"])*\))*\))"
-    return re.sub(pattern, lambda found: found[0] if found[0][0] == '"' else re.sub(".", " ", found[0]), text)
+    """Blank out comments, and each `loc(…)` that is no attribute, so that MLIR says where ops are written."""
+    inside = rf'{STRING}|[^()"]'
+    location = rf"(?<![=\[,(] )(?<=[\s)>])loc\((?:{inside}|\((?:{inside})*\))*\)"
+    return re.sub(
+        rf"({STRING})|(?<!\S)//.*|{location}", lambda found: found[1] or re.sub(".", " ", found[0]), text
+    )
 
 
 def real_ops(modules):

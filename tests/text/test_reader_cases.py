@@ -1,4 +1,4 @@
-"""Each file in `tests/cases` gives the result in its heading. The constants' elements are tested with tensors."""
+"""Each file in `tests/cases` gives the result in its heading. `tests/tensors` checks the elements."""
 
 from irviz.ir.symbols import callee, functions, main_function
 from tests.support import CASES

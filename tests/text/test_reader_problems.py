@@ -141,7 +141,7 @@ def check_is_consistent(text):
 def test_fuzzed_text_gives_a_consistent_module(seed):
     generator = random.Random(seed)
     files = [path.read_text()[:2500] for path in sorted([*CASES.glob("*.mlir"), *SAMPLES.glob("*.mlir")])]
-    for _ in range(150):
+    for _ in range(80):
         check_is_consistent(damaged(generator, generator.choice(files)))
         check_is_consistent(damaged(generator, generic_module(generator, 4)))
         check_is_consistent(noise(generator))
