@@ -1,4 +1,4 @@
-// RUN: irviz steps %s --patterns %S/patterns/undo-each-other.mlir
+// RUN: irviz steps %s --patterns %S/patterns/undo-each-other.mlir --max-steps 100
 // Watch two PDL patterns undo each other until the step limit, and irviz name the loop.
 
 func.func @clamp(%x: i32, %most: i32) -> i32 {

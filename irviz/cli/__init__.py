@@ -21,7 +21,7 @@ COMMANDS = {
     "bisect": "find the first step that fails the verifier, or your own test",
     "patterns": "count each pattern's attempts, successes and time",
     "compare": "compare a run with one that skips a step, disables a pattern or has another pipeline",
-    "resume": "go on from a step with another pipeline, and print the result",
+    "resume": "go on from a step with another pipeline, and list the new steps",
     "lit": "write a lit test for a step",
     "engines": "list the compilers found and what each can record; add or remove your own",
 }

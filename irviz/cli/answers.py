@@ -1,13 +1,41 @@
 """What the debugger's commands share."""
 
+import argparse
+
 from irviz.cli.loading import Input, Part
-from irviz.debug.places import ops_at_line
+from irviz.cli.options import positive
+from irviz.debug.places import ops_at_line, ops_defining
 from irviz.errors import UsageError
 from irviz.ir import Op
 from irviz.trace import Trace
 
 
-def ops_on_line(input: Input, line: int) -> list[tuple[Trace, Op]]:
+def add_op_choice(parser: argparse.ArgumentParser, title: str) -> None:
+    add = parser.add_argument_group(title).add_argument
+    add("--line", metavar="L", type=positive, help="the op on this line of the input")
+    add(
+        "--value", metavar="NAME", type=lambda name: f"%{name.removeprefix('%')}",
+        help="the op that defines this value, at any step; `irviz blame` shows the names",
+    )  # fmt: skip
+
+
+def chosen_ops(input: Input, arguments: argparse.Namespace) -> list[tuple[Trace, Op]]:
+    """The ops that `--line` or `--value` names; none if neither is given."""
+    if arguments.line and arguments.value:
+        raise UsageError("give --line or --value, not both")
+    if arguments.value:
+        return _ops_defining(input, arguments.value, arguments.function)
+    return _ops_on_line(input, arguments.line) if arguments.line else []
+
+
+def _ops_defining(input: Input, value: str, function: str | None) -> list[tuple[Trace, Op]]:
+    found = [(trace, op) for _, trace in input.recorded() for op in ops_defining(trace, value, function)]
+    if not found:
+        raise UsageError(f"no op defines {value}", input.document.name)
+    return found
+
+
+def _ops_on_line(input: Input, line: int) -> list[tuple[Trace, Op]]:
     """The ops at this line of the input. Only the module that holds them is recorded."""
     holders = [part for part in input.parts if ops_at_line(part.trace.at(0), line)][-1:]
     found = [(trace, op) for _, trace in input.recorded(holders) for op in ops_at_line(trace.at(0), line)]
@@ -15,8 +43,9 @@ def ops_on_line(input: Input, line: int) -> list[tuple[Trace, Op]]:
         lines = (op.line for _, trace in input.parts for op in trace.at(0).walk() if op.line)
         nearest = min(lines, key=lambda each: abs(each - line), default=0)
         hint = f"; the nearest is on line {nearest}" if nearest not in (0, line) else ""
-        where = "the first state of this input has" if input.document.kind == "log" else "there is"
-        raise UsageError(f"{where} no op on line {line}{hint}", input.document.name)
+        if input.document.kind == "log":
+            hint += ". Only the first dump's lines count: name a later op with --value"
+        raise UsageError(f"there is no op on line {line}{hint}", input.document.name)
     return found
 
 

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterator
 
 from irviz.cli import options
-from irviz.cli.answers import ops_on_line, title
+from irviz.cli.answers import add_op_choice, chosen_ops, title
 from irviz.cli.loading import Input, heading, step_number
 from irviz.cli.reporting import report
-from irviz.debug.lineage import Lineage, lineage_caveat
+from irviz.debug.lineage import Lineage, Relative, lineage_caveat
 from irviz.engines.respelling import respell
 from irviz.errors import IrvizError
 from irviz.ir import Op, Problem
@@ -22,18 +22,19 @@ _WIDEST_NAME = 36
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser)
     options.add_step(parser, default="last")
-    parser.add_argument(
-        "--line", metavar="L", type=options.positive,
-        help="instead, tell what happened to the op on this line of the input, and all that it became",
-    )  # fmt: skip
+    add_op_choice(parser, "instead, tell one op's history, what it was made from and all that it became")
     options.add_json(parser)
     options.add_recipe(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     input = Input(arguments)
-    if arguments.line:
-        _tell_fates(ops_on_line(input, arguments.line), arguments.json)
+    if subjects := chosen_ops(input, arguments):
+        _warn_if_inferred(subjects[0][0])
+        if arguments.json:
+            print(json.dumps({"ops": [_fate_json(trace, op) for trace, op in subjects]}))
+        else:
+            print("\n".join(line for trace, op in subjects for line in _fate(trace, op)))
         return input.status
     parts = list(input.recorded())
     longest = max((part.trace for part in parts), key=lambda trace: len(trace.steps))
@@ -110,27 +111,40 @@ def _ops_json(trace: Trace, step: int, top: Op | None) -> Iterator[dict[str, obj
         }
 
 
-def _tell_fates(subjects: list[tuple[Trace, Op]], as_json: bool) -> None:
-    trace = subjects[0][0]
-    _warn_if_inferred(trace)
+def _fate(trace: Trace, op: Op) -> Iterator[str]:
     lineage, result = Lineage(trace), trace.at(len(trace.steps))
-    fates = []
-    for _, op in subjects:
-        life, heirs = lineage.life(op.id), lineage.descendants(op.id)
-        events = [{"step": step, "what": what, "by": trace.step(step).name} for step, what in life]
-        became = [
-            {"step": step, "name": heir.name, "in_result": bool(result.find_op(heir.id))}
-            for heir, step in heirs
+    told = [(step, f"{what}: {trace.caption(step)}") for step, what in lineage.life(op.id)]
+    told += [(step, f"made from {title(source)}") for source, step in lineage.ancestors(op.id)]
+    for heir, step in lineage.descendants(op.id):
+        told.append(
+            (step, f"became {title(heir)}" + ", which is in the result" * bool(result.find_op(heir.id)))
+        )
+    yield title(op)
+    yield from (f"{step:>6}  {text}" for step, text in sorted(told, key=lambda each: each[0]))
+    if not told:
+        yield "  No step touched it."
+
+
+def _fate_json(trace: Trace, op: Op) -> dict[str, object]:
+    lineage, result = Lineage(trace), trace.at(len(trace.steps))
+
+    def relatives(found: list[Relative]) -> list[dict[str, object]]:
+        return [
+            {
+                "step": step,
+                "name": each.name,
+                "line": each.line or None,
+                "in_result": bool(result.find_op(each.id)),
+            }
+            for each, step in found
         ]
-        fates.append({"name": op.name, "line": op.line, "events": events, "became": became})
-        if not as_json:
-            print(title(op) + ("" if life else "\n  No step touched it."))
-            told = [(step, f"{what}: {trace.caption(step)}") for step, what in life]
-            told += [
-                (step, f"became {title(heir)}" + ", which is in the result" * bool(result.find_op(heir.id)))
-                for heir, step in heirs
-            ]
-            for step, text in sorted(told, key=lambda each: each[0]):
-                print(f"{step:>6}  {text}")
-    if as_json:
-        print(json.dumps({"ops": fates}))
+
+    return {
+        "name": op.name,
+        "line": op.line or None,
+        "events": [
+            {"step": step, "what": what, "by": trace.step(step).name} for step, what in lineage.life(op.id)
+        ],
+        "made_from": relatives(lineage.ancestors(op.id)),
+        "became": relatives(lineage.descendants(op.id)),
+    }

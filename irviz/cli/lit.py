@@ -27,6 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("the test would overwrite its own input", str(output))
     input = Input(arguments)
     _, trace = next(input.recorded(only_part(input)))
+    if trace.error and not trace.steps:
+        return input.status
     with terminal_progress() as progress:
         text = lit_test(trace, step_number(trace, arguments.step), output and output.parent, progress)
     if output:

@@ -7,9 +7,10 @@ from irviz.cli import options
 from irviz.cli.answers import only_part
 from irviz.cli.loading import Input, step_number
 from irviz.cli.reporting import report, terminal_progress
+from irviz.cli.steps import print_steps
 from irviz.debug.what_if import starting_point
 from irviz.engines.recording import record
-from irviz.engines.respelling import print_step, spell_out
+from irviz.engines.respelling import spell_out
 from irviz.ir import Problem
 from irviz.trace import storage
 
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         note = f"the IR after step {wanted} does not verify, so this goes on from step {step}"
         report([Problem(note, severity="warning")], trace.source.file)
     status = report(resumed.problems, resumed.source.file) | bool(resumed.error)
-    print(print_step(resumed, len(resumed.steps))[0], end="")
+    print_steps(resumed, resumed.steps)
     if arguments.output:
         spell_out(resumed)
         storage.save([resumed], arguments.output)

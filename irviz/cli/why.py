@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from irviz.cli import options
-from irviz.cli.answers import ops_on_line, title
+from irviz.cli.answers import add_op_choice, chosen_ops, title
 from irviz.cli.loading import Input
 from irviz.debug.why import Explanation, Try, explain, failures, verdict, without_repeats
 from irviz.errors import UsageError
@@ -16,17 +16,14 @@ from irviz.trace import Attempt, Trace
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser)
-    parser.add_argument(
-        "--line", metavar="L", type=options.positive,
-        help="the op's line in the input; by default, the op that a pass failed on",
-    )  # fmt: skip
+    add_op_choice(parser, "which op; by default, the one that a pass failed on")
     options.add_json(parser)
     options.add_recipe(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     input = Input(arguments)
-    subjects = ops_on_line(input, arguments.line) if arguments.line else list(_failed_ops(input))
+    subjects = chosen_ops(input, arguments) or list(_failed_ops(input))
     if not subjects and not input.status:
         raise UsageError("no pass failed, so say which op you mean with --line", input.document.name)
     answers = [(op, explain(trace, op.id)) for trace, op in subjects]

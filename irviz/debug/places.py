@@ -1,10 +1,11 @@
-"""From a line to the ops on it, and from an op to the source line that it stands for."""
+"""From a line or a name to its ops, and from an op to the source line that it stands for."""
 
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from irviz.ir import Module, Op
+from irviz.ir.symbols import enclosing_function
 from irviz.trace import Trace
 
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)+)":(\d+)(?::(\d+))?')
@@ -23,6 +24,21 @@ def ops_at_line(module: Module, line: int) -> list[Op]:
     start = max((op.line for op in written), default=0)
     ops = [op for op in written if op.line == start]
     return ops if start == line else [op for op in ops if op.text and start + op.text[0].count("\n") >= line]
+
+
+def ops_defining(trace: Trace, value: str, function: str | None = None) -> list[Op]:
+    """The ops, of any step, that have a result of this name. That reaches the ops which steps made."""
+    made = [(0, id) for id in trace.history.ops.initial]
+    made += [(step.number, id) for step in trace.steps for id in step.changes.inserted]
+    found: dict[int, Op] = {}
+    for step, id in made:
+        module = trace.at(step)
+        op = module.op(id)
+        if any(value in (result.name, result.name.partition("#")[0]) for result in op.results):
+            owner = enclosing_function(module, op)
+            if not function or (owner and owner.symbol == function):
+                found.setdefault(id, op)
+    return list(found.values())
 
 
 def source_places(trace: Trace, op: Op, input_line: int) -> list[SourcePlace]:

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from irviz.engines.pattern_sources import pattern_source
 from irviz.errors import IrvizError
 from irviz.trace import Attempt, Finding, Trace
+from irviz.trace.steps import ROLLBACK
 
-ROLLBACK = "conversion rolled back"
-"""The name of the step that undoes a failed conversion."""
 _MOST_NESTED = 50
 
 

@@ -27,3 +27,10 @@ def test_the_python_pattern_applies(tmp_path):
 def test_the_suggested_edit_makes_the_near_miss_match():
     trace = run(sample("near-miss").replace("[1, 0]", "[2, 0]"), "canonicalize")
     assert not any(op.dialect == "tosa" for op in trace.at(len(trace.steps)).walk())
+
+
+@pytest.mark.parametrize("command", ["why", "blame", "bisect", "patterns", "compare", "resume", "lit"])
+def test_each_command_describes_itself(cli, capsys, command):
+    with pytest.raises(SystemExit):
+        cli(command, "--help")
+    assert capsys.readouterr().out.startswith(f"usage: irviz {command}")

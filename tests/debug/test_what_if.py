@@ -41,7 +41,9 @@ def test_resuming_gives_what_the_real_tool_makes_of_that_step(cli, tmp_path):
     status, out, _ = cli("resume", NEAR_MISS, "--step", 2, "--then", "cse", "-o", tmp_path / "rest.irtrace")
     at_step = cli("print", NEAR_MISS, "--step", 2)[1]
     assert status == 0
-    assert iree_opt(out) == iree_opt(at_step, "--cse") != iree_opt(at_step)
+    assert out.split()[:2] == ["cse", "1"]
+    result = cli("print", tmp_path / "rest.irtrace")[1]
+    assert iree_opt(result) == iree_opt(at_step, "--cse") != iree_opt(at_step)
     assert {run.name for run in storage.load(tmp_path / "rest.irtrace")[0].passes} == {"cse"}
 
 

@@ -91,3 +91,15 @@ def test_the_line_picks_the_module_of_a_split_file(cli, tmp_path):
     (tmp_path / "two.mlir").write_text(CHAIN + "// -----\n" + sample("near-miss"))
     answer = cli("why", tmp_path / "two.mlir", "--line", 7 + 18, "--json")[1]
     assert answer["ops"] == [{"name": "tosa.slice", "line": 25}]
+
+
+def test_an_op_that_a_step_made_is_asked_about_by_its_value(cli):
+    answer = cli("why", SAMPLES / "near-miss.mlir", "--value", "%2")[1]
+    assert answer.startswith("%2 = tosa.slice\n")
+    assert "removed at step 6: fold" in answer
+    (fate,) = cli("blame", SAMPLES / "near-miss.mlir", "--value", "2", "--json")[1]["ops"]
+    assert [(each["step"], each["line"]) for each in fate["made_from"]] == [(2, 9)]
+    chosen = cli("why", SAMPLES / "near-miss.mlir", "--value", "rows", "--function", "off_by_one", "--json")[
+        1
+    ]
+    assert chosen["ops"] == [{"name": "tosa.slice", "line": 18}]
