@@ -80,14 +80,17 @@ def argument_nodes(lens: Lens, block: int, when: int) -> list[Node]:
 def op_node(lens: Lens, id: int, block: int = 0, when: int = ALWAYS, kind: Kind = "op") -> Node | None:
     """The op as it is while in this block (0 for any); None if it never is, or isn't worth a node."""
     node = Node(kind, id, 0, versions_in(lens.span, id, block, when))
+    # An operand that outlasts a change to its op is still the same edge.
+    operands: dict[tuple[int, int], int] = {}
     for own, op in node.versions:
         node.when |= own
-        if kind != "closing":
-            node.inputs += [Input(slot, own, value) for slot, value in enumerate(op.operands)]
+        for use in enumerate(() if kind == "closing" else op.operands):
+            operands[use] = operands.get(use, 0) | own
         if kind != "opening":
             node.outputs |= {value.id: place for place, value in enumerate(op.results)}
     if not node.versions:
         return None
+    node.inputs = [Input(slot, own, value) for (slot, value), own in operands.items()]
     op = node.versions[-1][1]
     if op.text == () and not (op.operands or op.results or op.regions):
         return None  # a terminator that the syntax implies, and that says nothing

@@ -184,7 +184,7 @@ def _frame_size(lens: Lens, versions: Versions) -> int | None:
             most_blocks = max(map(len, op.regions))
             if depth > DEEPEST_FRAME or most_blocks > MOST_BLOCKS:
                 return None
-            if most_blocks > 1:
+            if most_blocks > 1 and depth == 1:
                 limit = LARGEST_FRAME * BRANCHY_ALLOWANCE
             span.seen.update(*op.regions)
             shows_all = lens.only is None or lens.shows_all_of(op, when)

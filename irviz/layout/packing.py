@@ -7,6 +7,7 @@ operands arrive in order and side branches nest without crossing.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 NODE_MARGIN = 10.0
@@ -107,13 +108,18 @@ def _chains(pieces: list[Piece]) -> Iterator[_Chain]:
 def _hang(chains: list[_Chain]) -> _Chain:
     """Hang each chain on the one it flows into, else on one it comes from, else on the spine."""
     spine = max(chains, key=lambda chain: sum(not piece.is_lane for piece in chain.pieces))
-    branches = [part for chain in reversed(chains) if chain is not spine for part in _parts(chain)]
+    above = {lower: upper for chain in chains for upper, lower in pairwise(chain.pieces)}
+    branches = [part for chain in reversed(chains) if chain is not spine for part in _parts(chain, above)]
     chain_of = {piece: chain for chain in (spine, *branches) for piece in chain.pieces}
     loose = []
     for chain in branches:
         if join := _join(chain):
             chain.offset, chain.on_left = join.offset, join.offset < 0
-            chain_of[join.other].children.append(chain)
+            parent = chain_of[join.other]
+            # A stand-in can take its rival's place only if its own inputs don't hold it back.
+            while parent is not spine and (fed := _stands_in_at(parent, above)):
+                parent = chain_of[fed]
+            parent.children.append(chain)
         else:
             # Side inputs mostly arrive on the right, so dead ends and ways out find more room on the left.
             chain.on_left = not chain.is_alone
@@ -129,24 +135,27 @@ def _hang(chains: list[_Chain]) -> _Chain:
 
 
 def _join(chain: _Chain) -> Link | None:
-    """The link by which the chain flows into another."""
+    """The link by which the chain flows into another: of several, one on its axis, else the furthest."""
     last = chain.pieces[-1]
-    return (
-        None
-        if chain.goes_around
-        else next((to for to in last.targets if to.other.top == last.bottom + 1), None)
-    )
+    links = [link for link in last.targets if link.other.top == last.bottom + 1 and not chain.goes_around]
+    return max(links, key=lambda link: (link.offset == 0, abs(link.offset)), default=None)
 
 
-def _parts(chain: _Chain) -> list[_Chain]:
+def _stands_in_at(chain: _Chain, above: dict[Piece, Piece]) -> Piece | None:
+    """The piece that the chain feeds, if a rival chain runs through the same port at other moments."""
+    join = _join(chain)
+    rival = above.get(join.other) if join and join.offset == 0 else None
+    return join.other if join and rival and not rival.when & chain.pieces[-1].when else None
+
+
+def _parts(chain: _Chain, above: dict[Piece, Piece]) -> list[_Chain]:
     """A lane must lie outside all that it passes. Cut loose, it needn't drag its nodes out there too."""
     head, tail = chain.pieces[0], chain.pieces[-1]
     if head is tail:
         return [chain]
     if tail.is_lane and tail.bottom - tail.top > LONG_TAIL and (tail.leaves or chain.pieces[-2].targets):
         return [_Chain([tail]), _Chain(chain.pieces[:-1])]
-    # One that feeds the same port as its parent replaces it at another moment, and should take its place.
-    if head.is_lane and (join := _join(chain)) and join.offset == 0:
+    if head.is_lane and _stands_in_at(chain, above):
         return [_Chain([head], goes_around=True), _Chain(chain.pieces[1:])]
     return [chain]
 

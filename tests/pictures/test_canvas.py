@@ -97,7 +97,9 @@ def test_the_view_goes_to_each_change_and_nodes_hold_still(driver, model):
         driver.pane.show_steps(model, step - 1, step)
         driver.director.glide = None
         driver.settle()
-        assert model.step(step).root in driver.visible(step - 1)
+        change = driver.director.scene.change
+        assert change.figure.node.id == model.step(step).root
+        assert driver.camera.area.holds(driver.director.scene.area_of(change))
         new = positions(driver.director.scene, driver.director.scene.bounds, step - 1)
         survived += len(old)
         stayed += sum(new.get(id) == place for id, place in old.items())
@@ -109,10 +111,11 @@ def test_a_glide_is_cut_short_by_the_next_step(driver, model, monkeypatch):
     with monkeypatch.context() as patient:
         patient.setattr(director, "SECONDS", 0)
         patient.setattr(director, "FIRST_SLICE", 60)
-        driver.pane.show_steps(model, 2, 3)
+        driver.camera.y += driver.camera.area.height
+        driver.pane.show_steps(model, 1, 2)
     assert driver.director.glide is not None
     monkeypatch.setattr(director, "SECONDS", 60)
-    driver.pane.show_steps(model, 3, 4)
+    driver.pane.show_steps(model, 2, 3)
     assert driver.director.glide is None
 
 

@@ -52,8 +52,16 @@ def test_a_change_is_marked_by_sign_and_explained(folding):
     assert drawing.title == "fold arith.addi"
     assert (len(labels(drawing, "−")), len(labels(drawing, "~"))) == (2, 2)  # one of each is the legend's
     assert {"erased", "modified", "matched"} <= set(words(drawing)) and "added" not in words(drawing)
-    strokes = {shape.stroke for shape in drawing.shapes if isinstance(shape, Line)}
-    assert {LIGHT.added, LIGHT.erased} <= strokes
+    # The modified op's other operand is neither erased nor added.
+    strokes = [shape.stroke for shape in drawing.shapes if isinstance(shape, Line) and shape.curved]
+    assert (strokes.count(LIGHT.erased), strokes.count(LIGHT.added)) == (2, 1)
+
+
+def test_a_replacement_stands_where_the_op_it_replaces_stood():
+    trace = recorded((SAMPLES / "concat.mlir").read_text().split("// -----")[0])
+    sheet, changes = geometry.laid_out(trace, (0, 1), View()), trace.step(1).changes
+    corners = {figure.node.id: (figure.x, figure.y) for figure in geometry.page(sheet, -1)[0]}
+    assert corners[changes.inserted[0]] == corners[changes.erased[0]]
 
 
 def test_a_range_of_steps_shows_its_net_change(folding):
@@ -101,7 +109,7 @@ def test_a_generic_starts_folded_and_opens_for_a_change_inside_it():
 
 
 def test_branches_are_dashed_arrows_and_a_loop_has_a_back_edge():
-    trace = recorded((SAMPLES / "loops.mlir").read_text(), "convert-scf-to-cf")
+    trace = recorded((SAMPLES / "loops.mlir").read_text().split("// -----")[0], "convert-scf-to-cf")
     last = len(trace.steps)
     drawing = draw_graph(trace, last, View())
     jumps = [shape.points for shape in drawing.shapes if isinstance(shape, Line) and shape.dashed]
@@ -120,7 +128,7 @@ def test_location_names_fold_into_groups(folding):
 
 def test_a_long_model_wraps_into_columns_that_hold_all_their_shapes():
     drawing = draw_graph(read(residual_model(150)), 0, View(theme=DARK))
-    assert 0.4 < drawing.width / drawing.height < 3
+    assert drawing.width > 1000 and drawing.height < 10_000  # one column would be 200 by 45,000
     assert len(labels(drawing, "xori")) == 150
     for shape in drawing.shapes:
         if isinstance(shape, Line):

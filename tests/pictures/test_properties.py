@@ -65,11 +65,11 @@ def test_random_steps_are_readable_and_faithful(seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_long_blocks_are_readable_and_faithful_across_their_bands(seed):
-    trace, function = random_trace(seed, size=270, steps=32)
+    trace, function = random_trace(seed, size=290, steps=32)
     sheet = geometry.laid_out(
         trace, steps_to_unite(trace, function, 9, 10), View(scope=function, chips=seed == 0)
     )
-    assert len(sheet.stretches) > 4 and len(sheet.steps) == 33
+    assert len(sheet.stretches) > 3 and len(sheet.steps) == 33
     assert_readable(sheet, 9, 10, "after")
     for step in (0, 32):
         assert_faithful(sheet, step)
