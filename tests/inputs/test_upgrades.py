@@ -136,8 +136,10 @@ CASES = [
         "%0 = tosa.reduce_product %one axis(0) : (!ONE) -> !ONE",
     ),
     (
-        "%0 = tensor.unpack %square inner_dims_pos = [0] inner_tiles = [2] into %e : !SQUARE -> tensor<4xf32>",
-        "%0 = linalg.unpack %square inner_dims_pos = [0] inner_tiles = [2] into %e : !SQUARE -> tensor<4xf32>",
+        "%0 = tensor.unpack %square inner_dims_pos = [0] inner_tiles = [2] into %e :"
+        " !SQUARE -> tensor<4xf32>",
+        "%0 = linalg.unpack %square inner_dims_pos = [0] inner_tiles = [2] into %e :"
+        " !SQUARE -> tensor<4xf32>",
     ),
     (
         '%0 = "memref.alloc"(%i) {operand_segment_sizes = dense<[1, 0]> : vector<2xi32>}'
@@ -158,7 +160,8 @@ CASES = [
         "%0 = llvm.fadd %x, %x fastmath<fast> : f32",
     ),
     (
-        "%0 = vector.insert_strided_slice %row, %v\n{strides = [1], offsets = [2, 0]} : vector<4xf32> into !V",
+        "%0 = vector.insert_strided_slice %row, %v\n{strides = [1], offsets = [2,"
+        " 0]} : vector<4xf32> into !V",
         "%0 = vector.insert_strided_slice %row, %v offsets = [2, 0], strides = [1] : vector<4xf32> into !V",
     ),
     (
@@ -179,7 +182,8 @@ CASES = [
     ),
     (
         "%0 = linalg.matmul_transpose_b ins(%t, %t : !T, !T) outs(%square : !SQUARE) -> !SQUARE",
-        "%0 = linalg.matmul indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (j, k)>,"
+        "%0 = linalg.matmul indexing_maps = [affine_map<(i, j, k) -> (i, k)>,"
+        " affine_map<(i, j, k) -> (j, k)>,"
         " affine_map<(i, j, k) -> (i, j)>] ins(%t, %t : !T, !T) outs(%square : !SQUARE) -> !SQUARE",
     ),
     ("%0 = linalg.init_tensor [%i, 4] : tensor<?x4xf32>", "%0 = tensor.empty(%i) : tensor<?x4xf32>"),
