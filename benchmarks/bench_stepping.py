@@ -48,7 +48,8 @@ def stillness(name: str, trace: Trace, runs: Sequence[range]) -> Figure:
                 pane.show_steps(trace, step - 1, step, _view(trace, step))
                 director.glide = None
                 settle(pane)
-                assert (scene := director.scene)
+                scene = director.scene
+                assert scene
                 seen = {id: place for id, place in seen.items() if trace.at(step).find_op(id)}
                 now = positions(scene, scene.bounds, step)
                 survived += len(seen)

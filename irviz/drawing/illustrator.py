@@ -92,7 +92,8 @@ class Illustrator:
 
     def wire(self, wire: Wire) -> Iterator[Shape]:
         theme, is_jump = self.view.theme, wire.kind == "jump"
-        color = self.wire_color(wire)
+        is_selected = self._touches_selection(wire) and not self._presence(wire.when)
+        color = theme.accent if is_selected else self.wire_color(wire)
         width = 1.8 if is_jump or self._stands_out(wire) else 1.2
         (from_x, from_y), (x, y) = wire.curve[-2:]
         if wire.kind == "pass":
@@ -164,9 +165,10 @@ class Illustrator:
         return any(map(self._presence, node.hidden_changes))
 
     def _is_highlighted(self, wire: Wire) -> bool:
-        if self._selected and self._selected in (wire.source, wire.target):
-            return True
         return wire.source in self._highlighted and (not wire.target or wire.target in self._highlighted)
+
+    def _touches_selection(self, wire: Wire) -> bool:
+        return self._selected != 0 and self._selected in (wire.source, wire.target)
 
     def _is_selected(self, node: Node) -> bool:
         if node.kind == "group":
@@ -174,7 +176,11 @@ class Illustrator:
         return node.id == self._selected or (node.kind == "op" and node.id in self._around_selected)
 
     def _stands_out(self, wire: Wire) -> bool:
-        return self._presence(wire.when) is not None or self._is_highlighted(wire)
+        return (
+            self._presence(wire.when) is not None
+            or self._is_highlighted(wire)
+            or self._touches_selection(wire)
+        )
 
     def _text(self, figure: Figure, face: Face, ink: Inks) -> Iterator[Shape]:
         node, card, x, y, _ = figure

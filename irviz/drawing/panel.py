@@ -20,9 +20,6 @@ class Figure(NamedTuple):
     is_ground: bool = False
     """A frame or a block, which lies under the wires and holds other figures."""
 
-    def contains(self, x: float, y: float) -> bool:
-        return 0 <= x - self.x <= self.card.width and 0 <= y - self.y <= self.card.height
-
 
 class Wire(NamedTuple):
     curve: tuple[Point, ...]

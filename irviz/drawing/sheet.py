@@ -63,13 +63,9 @@ class Sheet:
     def prepare(self, earlier: "Sheet | None" = None) -> Work[None]:
         """Cut the scope into stretches. This must be finished before anything else is asked."""
         known, made = (yield from self._spared(earlier)) if earlier else ({}, {})
-        for index, stretch in enumerate(outline(self.lens, self.view.scope, known)):
-            self.stretches.append(stretch)
-            self.heights.append(stretch.rows * HEIGHT_PER_OP + SEAM)
-            if kept := made.get(stretch.start):
-                self._made[index] = kept
-                if kept.band:
-                    self._measure(index, kept.band)
+        for stretch in outline(self.lens, self.view.scope, known):
+            if stretch:
+                self._append(stretch, made.get(stretch.start))
             yield
 
     def band(self, index: int) -> Panel | None:
@@ -138,6 +134,15 @@ class Sheet:
             for user in islice((user for user in candidates if value in user.operands), USERS_TRIED):
                 yield from self._stand_ins(user.id, module)
         yield from itself[not is_chip :]
+
+    def _append(self, stretch: Stretch, made: _Made | None) -> None:
+        index = len(self.stretches)
+        self.stretches.append(stretch)
+        self.heights.append(stretch.rows * HEIGHT_PER_OP + SEAM)
+        if made:
+            self._made[index] = made
+            if made.band:
+                self._measure(index, made.band)
 
     def _measure(self, index: int, band: Panel) -> None:
         self.heights[index] = band.height + min(SEAM + SEAM_PER_WIRE * len(band.exits), TALLEST_SEAM)

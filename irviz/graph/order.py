@@ -1,10 +1,13 @@
 """One program order for all the ops that a block holds at any step of a span."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from itertools import islice
+from operator import itemgetter
 
 from irviz.graph.span import Span
 
 END = 0
+IDS_PER_PAUSE = 4000
 
 Detour = list[int]
 """The ops that arrive in a block just before one of its first ops, or at its end."""
@@ -32,6 +35,14 @@ class UnitedOrder:
             return self._ids_with_detours(block, start, detours)
         return self._ids_at(self._steps[0], block, start)
 
+    def prepare(self, block: int) -> Iterator[None]:
+        """Do, with pauses, what `ids` would otherwise do at once. Two steps far apart are merged whole."""
+        if len(self._steps) == 2 and block not in self._merged:
+            old = yield from _listed(self._ids_at(self._steps[0], block))
+            new = yield from _listed(self._ids_at(self._steps[1], block))
+            order = old if old == new else (yield from _listed(_merged(old, new)))
+            self._merged[block] = order, dict(zip(order, range(len(order)), strict=True))
+
     def _ids_at(self, step: int, block: int, start: int = END) -> Iterator[int]:
         link = self._history.links.get
         id = start or (link(block, step) if self._history.blocks.get(block, step) else END)
@@ -40,10 +51,8 @@ class UnitedOrder:
             id = link(id, step)
 
     def _merged_ids(self, block: int, start: int) -> Iterator[int]:
-        if block not in self._merged:
-            old, new = (list(self._ids_at(step, block)) for step in self._steps)
-            order = old if old == new else _merged(old, new)
-            self._merged[block] = order, dict(zip(order, range(len(order)), strict=True))
+        for _ in self.prepare(block):
+            pass
         order, places = self._merged[block]
         return map(order.__getitem__, range(places.get(start, 0), len(order)))
 
@@ -79,7 +88,15 @@ class UnitedOrder:
         return (op is not None and op.parent == block) or (block, id) in self._leads_to
 
 
-def _merged(old: list[int], new: list[int]) -> list[int]:
+def _listed(ids: Iterator[int]) -> Generator[None, None, list[int]]:
+    found: list[int] = []
+    while batch := list(islice(ids, IDS_PER_PAUSE)):
+        found += batch
+        yield
+    return found
+
+
+def _merged(old: list[int], new: list[int]) -> Iterator[int]:
     """The new order, with each stretch of erased ops dealt evenly among the ops that took its place."""
     survivors = set(old).intersection(new)
     erased_before: dict[int, list[int]] = {}
@@ -90,7 +107,6 @@ def _merged(old: list[int], new: list[int]) -> list[int]:
         elif gap:
             erased_before[id], gap = gap, []
 
-    merged: list[int] = []
     for id in [*new, END]:
         if id != END and id not in survivors:
             gap.append(id)
@@ -98,7 +114,7 @@ def _merged(old: list[int], new: list[int]) -> list[int]:
         if gap or id in erased_before:
             sides = erased_before.get(id, []), gap
             shares = [(place / len(side), each) for side in sides for place, each in enumerate(side)]
-            merged += [each for _, each in sorted(shares, key=lambda share: share[0])]
+            yield from (each for _, each in sorted(shares, key=itemgetter(0)))
             gap = []
-        merged.append(id)
-    return merged[:-1]
+        if id != END:
+            yield id

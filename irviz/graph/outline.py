@@ -83,8 +83,11 @@ class Flow(NamedTuple):
     """The values that it uses but does not define."""
 
 
-def outline(lens: Lens, scope: int, known: Mapping[Start, Stretch]) -> Iterator[Stretch]:
-    """The stretches of an op, or for 0 of the whole module, in source order. Known ones are used again."""
+def outline(lens: Lens, scope: int, known: Mapping[Start, Stretch]) -> Iterator[Stretch | None]:
+    """The stretches of an op, or for 0 of the whole module, in source order. Known ones are used again.
+
+    None is a pause in long work.
+    """
     root = lens.span.history.root
     if not (versions := lens.span.ops(scope or root)):
         return
@@ -96,14 +99,14 @@ def outline(lens: Lens, scope: int, known: Mapping[Start, Stretch]) -> Iterator[
     while pending:
         for stretch in pending[-1]:
             yield stretch
-            if stretch.opens:
+            if stretch and stretch.opens:
                 pending.append(_unframed(lens, stretch.start, known))
                 break
         else:
             pending.pop()
 
 
-def _unframed(lens: Lens, start: Start, known: Mapping[Start, Stretch]) -> Iterator[Stretch]:
+def _unframed(lens: Lens, start: Start, known: Mapping[Start, Stretch]) -> Iterator[Stretch | None]:
     if versions := versions_in(lens.span, start.op, start.block, start.when):
         yield from _inside(lens, versions, known)
         if start.block and versions[-1][1].symbol is None:
@@ -111,9 +114,10 @@ def _unframed(lens: Lens, start: Start, known: Mapping[Start, Stretch]) -> Itera
             yield known.get(closing) or Stretch(closing, (), 0, 1, {start.op})
 
 
-def _inside(lens: Lens, versions: Versions, known: Mapping[Start, Stretch]) -> Iterator[Stretch]:
+def _inside(lens: Lens, versions: Versions, known: Mapping[Start, Stretch]) -> Iterator[Stretch | None]:
     blocks = {block: when for region in regions_of(versions) for block, when in region.items()}
     for block, when in blocks.items():
+        yield from lens.order.prepare(block)
         op, number = next(lens.items(block), (0,))[0], 0
         while op:
             start = Start("ops", op, block, when, number == 0, len(blocks) > 1, number < CAREFUL_CUTS)

@@ -23,6 +23,8 @@ FIRST_SLICE, SLICE = 0.04, 0.015
 FRAME_MILLISECONDS = 16
 IDLE_MILLISECONDS, IDLE_SLICE = 5, 0.002
 """Looking ahead starts once a step has been painted, and in slices too short to delay the next key."""
+FEW_BANDS = 8
+"""A scope of no more is laid out whole while idle, for the minimap to draw."""
 ANCHORS_TRIED = 6
 NOTICEABLE, REPORT_EVERY = 0.2, 0.1
 
@@ -182,8 +184,15 @@ class Director(QObject):
             self._aim(self.camera, scene)
         if old and not hurried:
             self._start_glide(start, moved_nodes)
-        if last == first + 1:
-            self._foresight = self._sheets.foresee(request, sheet, -1 if old and last < old.marks.last else 1)
+        self._foresight = self._foresee(request, sheet, -1 if old and last < old.marks.last else 1)
+
+    def _foresee(self, request: Request, sheet: Sheet, direction: int) -> Work[None]:
+        if request.last == request.first + 1:
+            yield from self._sheets.foresee(request, sheet, direction)
+        if len(sheet.stretches) <= FEW_BANDS and not all(map(sheet.band, range(len(sheet.stretches)))):
+            for index in range(len(sheet.stretches)):
+                yield from sheet.build(index)
+            self._work_timer.start()
 
     def _hold_still(self, old: Scene, new: Scene) -> Work[tuple[Point, dict[int, Point]]]:
         """Where to put the camera so that most of what it saw stays put, and the offsets of the rest."""

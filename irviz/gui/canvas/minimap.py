@@ -8,13 +8,11 @@ from PySide6.QtWidgets import QWidget
 
 from irviz.drawing.palette import category_hue
 from irviz.gui.canvas.camera import Camera
-from irviz.gui.canvas.director import Director
+from irviz.gui.canvas.director import FEW_BANDS, Director
 from irviz.gui.canvas.scene import Area, Scene
 
 WIDTH = 52
 PADDING = 6
-MOST_DRAWN_BANDS = 8
-"""A longer scope is shown as a mosaic of its ops' dialects, which needs no layout."""
 MOSAIC_ROW, MOSAIC_SAMPLES = 4, 11
 THINNEST_MARK = 4.0
 
@@ -81,7 +79,7 @@ class Minimap(QWidget):
 
     def _current_picture(self, scene: Scene) -> QPixmap:
         sheet, ratio = scene.sheet, self.devicePixelRatioF()
-        is_short = len(sheet.stretches) <= MOST_DRAWN_BANDS
+        is_short = len(sheet.stretches) <= FEW_BANDS
         is_laid_out = is_short and all(map(sheet.likely_band, range(len(sheet.stretches))))
         wanted = (
             sheet,
@@ -112,6 +110,7 @@ class Minimap(QWidget):
                 )
 
     def _paint_mosaic(self, painter: QPainter, scene: Scene) -> None:
+        """The dialects of a sample of the ops, which needs no layout."""
         theme, sheet, length = scene.view.theme, scene.sheet, self._length(scene)
         module = sheet.trace.at(scene.marks.last)
         colors: dict[str, QColor] = {}

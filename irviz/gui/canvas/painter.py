@@ -34,7 +34,6 @@ class ScenePainter:
             camera = replace(camera, x=camera.x + dx * glide.remaining, y=camera.y + dy * glide.remaining)
         zoom = camera.zoom
         scale = zoom * painter.device().devicePixelRatio()
-        self.tiles.begin_frame()
         self._sprites.begin_frame(scale)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, zoom < DETAIL_ZOOM)
         for area, x, y in camera.columns(scene.bounds):

@@ -15,7 +15,7 @@ from irviz.export.painting import paint
 from irviz.gui.canvas.scene import Scene
 
 MOST_BYTES = 96 * 2**20
-LONGEST_SIDE = 8192
+LONGEST_SIDE, MOST_PIXELS = 8192, 4_000_000
 SECONDS_PER_FRAME = 0.008
 """After this long, a frame makes do with the tiles that there are."""
 BORDER = 12.0
@@ -73,7 +73,8 @@ def _render(band: Panel, seam: list[Wire], illustrator: Illustrator, scale: floa
     ends = [(band.left, 0.0), (band.right, band.height), *(wire.curve[-1] for wire in seam)]
     xs, ys = zip(*ends, strict=True)
     place = QRectF(min(xs), 0, max(xs) - min(xs), max(ys)).adjusted(-BORDER, -BORDER, BORDER, BORDER)
-    scale = min(scale, LONGEST_SIDE / max(place.width(), place.height()))
+    longest, area = max(place.width(), place.height()), place.width() * place.height()
+    scale = min(scale, LONGEST_SIDE / longest, math.sqrt(MOST_PIXELS / area))
     width, height = math.ceil(place.width() * scale), math.ceil(place.height() * scale)
     place.setSize(QRectF(0, 0, width / scale, height / scale).size())
     image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)

@@ -17,7 +17,7 @@ from irviz.drawing.illustrator import NO_EMPHASIS, Side
 from irviz.drawing.theme import LIGHT, Theme
 from irviz.gui import plain
 from irviz.gui.canvas.director import Director
-from irviz.gui.canvas.painter import ScenePainter
+from irviz.gui.canvas.painter import DETAIL_ZOOM, ScenePainter
 from irviz.gui.canvas.pointing import Hit, describe, hit_test
 from irviz.gui.canvas.sprites import Sprites
 
@@ -45,7 +45,7 @@ class Viewport(QWidget):
         self._pressed_at: QPointF | None = None
         self._dragging = False
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        director.changed.connect(self.update)
+        director.changed.connect(self._refresh)
 
     def hit(self, position: QPoint | QPointF) -> Hit | None:
         if (scene := self._director.scene) is None:
@@ -57,6 +57,7 @@ class Viewport(QWidget):
         director, scene = self._director, self._director.scene
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(self.theme.background))
+            self.tiles.begin_frame()
             if scene and scene.sheet.stretches:
                 illustrator = scene.illustrator(self.side, self.emphasis)
                 self._painter.paint(painter, scene, illustrator, director.camera, director.glide)
@@ -122,6 +123,11 @@ class Viewport(QWidget):
             QToolTip.showText(event.globalPos(), plain.tooltip(text), self)
             return True
         return super().event(event)
+
+    def _refresh(self) -> None:
+        # Only painting tells which tiles are missing.
+        self.tiles.behind = self._director.scene is not None and self._director.camera.zoom < DETAIL_ZOOM
+        self.update()
 
     def _zoom(self, position: QPointF, factor: float) -> None:
         self._director.move(lambda camera, bounds: camera.zoom_at(position.x(), position.y(), factor, bounds))

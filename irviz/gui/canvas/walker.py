@@ -18,8 +18,10 @@ class Walker:
 
     def up(self, module: Module, lens: Lens, op: Op) -> int:
         """To a producer, preferring one that has a node; else out to the op around it. 0 if there is none."""
-        producers = sorted(direct_producers(module, op), key=lens.is_leaf_op)
-        return self._choose(producers or filter(lambda parent: parent.parent, [module.parent_op(op) or op]))
+        if producers := sorted(direct_producers(module, op), key=lens.is_leaf_op):
+            return self._choose(producers)
+        parent = module.parent_op(op)
+        return self._choose([parent] if parent and parent.parent else [])
 
     def down(self, module: Module, lens: Lens, op: Op) -> int:
         """To a user; else, from an open frame, to the first op inside."""
