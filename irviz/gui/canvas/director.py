@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from irviz.drawing.composer import Work
 from irviz.drawing.shapes import Point
+from irviz.drawing.sheet import Sheet
 from irviz.graph.marks import Marks
 from irviz.gui.canvas import aiming
 from irviz.gui.canvas.camera import WRAPPING_ZOOM, Camera
