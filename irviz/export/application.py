@@ -5,17 +5,14 @@ import threading
 
 from PySide6.QtWidgets import QApplication
 
-_starting = threading.Lock()
-
 
 def start_qt() -> None:
-    with _starting:
-        if QApplication.instance():
-            return
-        if threading.current_thread() is threading.main_thread():
-            _offscreen_application()
-        else:
-            _start_on_a_lasting_thread()
+    if QApplication.instance():
+        return
+    if threading.current_thread() is threading.main_thread():
+        _offscreen_application()
+    else:
+        _start_on_a_lasting_thread()
 
 
 def _offscreen_application() -> QApplication:

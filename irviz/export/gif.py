@@ -4,13 +4,12 @@ import io
 from collections.abc import Sequence
 
 from PIL import Image
-from PySide6.QtGui import QImage
 
 from irviz.drawing.shapes import Drawing
 from irviz.export import limits
 from irviz.export.figures import Figure, draw
 from irviz.export.options import Options
-from irviz.export.rendering import to_image
+from irviz.export.rendering import to_image, to_rgba
 from irviz.progress import Progress
 
 CLEAR = 255
@@ -41,10 +40,8 @@ def to_gif(figures: Sequence[Figure], options: Options, progress: Progress) -> b
 
 
 def _frame(drawing: Drawing, scale: float, transparent: bool) -> Image.Image:
-    painted = to_image(drawing._replace(background=None), scale).convertToFormat(
-        QImage.Format.Format_RGBA8888
-    )
-    ink = Image.frombytes("RGBA", (painted.width(), painted.height()), bytes(painted.constBits()))
+    painted = to_image(drawing._replace(background=None), scale)
+    ink = Image.frombytes("RGBA", (painted.width(), painted.height()), to_rgba(painted))
     # GIF has no partial transparency, so soft edges are blended with the background even when it is left out.
     flat = Image.alpha_composite(Image.new("RGBA", ink.size, drawing.background or "white"), ink)
     frame = flat.convert("RGB").quantize(CLEAR, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)

@@ -1,11 +1,13 @@
-"""A whole drawing as pixels or as a PDF page, with or without a display."""
+"""A whole drawing as pixels or as a PDF page, with or without a display, on any thread."""
 
 import math
+import threading
+from functools import cache
 
 from PySide6.QtCore import QBuffer, QMarginsF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QImageWriter, QPageSize, QPainter, QPdfWriter
 
-from irviz.drawing.shapes import Drawing
+from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape
 from irviz.errors import IrvizError
 from irviz.export import limits
 from irviz.export.application import start_qt
@@ -15,10 +17,58 @@ from irviz.export.painting import paint
 PIXELS_PER_INCH = 96
 POINTS_PER_PIXEL = 72 / PIXELS_PER_INCH
 
+_preparing = threading.Lock()
+
+
+def prepare() -> None:
+    """Make Qt ready to paint. A program with a window calls this before it paints on another thread."""
+    with _preparing:
+        start_qt()
+        _rehearse()
+
 
 def to_image(drawing: Drawing, scale: float | None = None) -> QImage:
-    scale = limits.image_scale(drawing, scale)
-    start_qt()
+    prepare()
+    return _image(drawing, limits.image_scale(drawing, scale))
+
+
+def to_pdf(drawing: Drawing, scale: float | None = None) -> bytes:
+    """One page, exactly the drawing's size, of outlines and selectable text."""
+    prepare()
+    return _pdf(drawing, limits.pdf_scale(drawing, scale))
+
+
+def to_png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    if not QImageWriter(buffer, b"png").write(image):
+        raise IrvizError("Qt could not encode this picture as PNG; use a smaller scale")
+    return bytes(buffer.data().data())
+
+
+def to_rgba(image: QImage) -> bytes:
+    """Four bytes for each pixel, row by row."""
+    converted = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    return bytes(converted.constBits())
+
+
+@cache
+def _rehearse() -> None:
+    """PySide builds each class on its first use, and crashes if two threads get there together."""
+    ink, points = "#000000", ((0, 0), (1, 2), (2, 1), (3, 3))
+    shapes: list[Shape] = [
+        Box(0, 0, 3, 3, fill=ink),
+        Box(0, 0, 3, 3, stroke=ink, radius=1, dashed=True),
+        Line(points, ink, curved=True),
+        Line(points, None, fill=ink),
+        Label(0, 3, "x", 11, ink),
+    ]
+    image = _image(Drawing(4, 4, shapes), 1)
+    to_png(image)
+    to_rgba(image)
+    _pdf(Drawing(4, 4, shapes, ink), 1)
+
+
+def _image(drawing: Drawing, scale: float) -> QImage:
     width, height = _whole_size(drawing, scale)
     channels = QImage.Format.Format_RGB32 if drawing.background else QImage.Format.Format_ARGB32_Premultiplied
     image = QImage(width, height, channels)
@@ -31,17 +81,7 @@ def to_image(drawing: Drawing, scale: float | None = None) -> QImage:
     return image
 
 
-def to_png(image: QImage) -> bytes:
-    buffer = QBuffer()
-    if not QImageWriter(buffer, b"png").write(image):
-        raise IrvizError("Qt could not encode this picture as PNG; use a smaller scale")
-    return bytes(buffer.data().data())
-
-
-def to_pdf(drawing: Drawing, scale: float | None = None) -> bytes:
-    """One page, exactly the drawing's size, of outlines and selectable text."""
-    scale = limits.pdf_scale(drawing, scale)
-    start_qt()
+def _pdf(drawing: Drawing, scale: float) -> bytes:
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)

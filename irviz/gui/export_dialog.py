@@ -14,7 +14,7 @@ from irviz.engines.respelling import spell_out
 from irviz.errors import IrvizError
 from irviz.export import limits
 from irviz.export.figures import Figure
-from irviz.export.rendering import to_image, to_png
+from irviz.export.rendering import prepare, to_image, to_png
 from irviz.export.svg import to_svg
 from irviz.export.writing import (
     FORMATS,
@@ -80,6 +80,7 @@ class ExportDialog(QDialog):
         layout.addWidget(buttons, 1, 2, Qt.AlignmentFlag.AlignBottom)
         layout.setColumnStretch(1, 1)
 
+        prepare()
         # One job at a time: saving takes over from a preview, and any edit from both.
         self.worker = Worker(self)
         self.worker.changed.connect(self._show_progress)

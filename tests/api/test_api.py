@@ -47,8 +47,9 @@ loaded("PySide6", "iree")
 
 def test_a_program_that_paints_on_worker_threads_exits_cleanly(tmp_path):
     code = f"""
-import irviz
+import irviz, sys
 from concurrent.futures import ThreadPoolExecutor
+sys.setswitchinterval(1e-5)  # so that a race shows
 graph = irviz.open({ADD_ZERO!r}).graph()
 with ThreadPoolExecutor(3) as pool:
     list(pool.map(graph.export, ["a.png", "b.pdf", "c.png"]))

@@ -3,20 +3,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from PIL import Image
 from PySide6.QtGui import QImage, QPainter
 
 from irviz.drawing.shapes import Box, Drawing, Label, Line, text_width
 from irviz.export import painting
-from irviz.export.rendering import to_image
+from irviz.export.rendering import to_image, to_rgba
 from irviz.export.svg import to_svg
 from tests.export.helpers import svg_texts
 
 
 def painted(*shapes, scale=1):
     image = to_image(Drawing(700, 40, list(shapes), "#ffffff"), scale)
-    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
-    return np.asarray(Image.frombytes("RGBA", (image.width(), image.height()), bytes(image.constBits())))
+    return np.frombuffer(to_rgba(image), np.uint8).reshape(image.height(), image.width(), 4)
 
 
 def right_edge(label, scale=1):
