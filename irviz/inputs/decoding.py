@@ -12,12 +12,13 @@ from typing import IO
 from irviz.errors import IrvizError
 from irviz.progress import Progress
 from irviz.text.brackets import STRING
+from irviz.text.patterns import regex
 
 MAX_BYTES = 2 * 1024**3
 _CHUNK = 16 * 1024**2
 GZIP = b"\x1f\x8b"
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)")
-_NO_BREAK_SPACE = re.compile(rf'({STRING}|"[^\n]*+)|\xa0')
+_NO_BREAK_SPACE = regex(rf'({STRING}|"[^\n]*+)|\xa0')
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)[`~]*[ \t]*(\w*).*$", re.MULTILINE)
 _NOT_NEWLINE = re.compile(r"[^\n]+")
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from irviz.inputs.document import Suggestion
+from irviz.text.patterns import regex
 from irviz.text.run_lines import Request, find_requests
 from irviz.trace import Recipe
 
@@ -32,7 +33,7 @@ WRAPPED_SETS = {
     "test-vector-scan-lowering": "vector.lower_scan",
 }
 
-_FIRST_PASS = re.compile(r"((?:[\w.]+\(\s*)*+)([\w-]+(?:\{[^{}]*\})?)\s*,?\s*(.*)")
+_FIRST_PASS = regex(r"((?:[\w.]+\(\s*)*+)([\w-]+(?:\{[^{}]*\})?)\s*,?\s*(.*)")
 _PATTERN_SET = re.compile(r"canonicalization|[a-z]+\.[a-z0-9]+(?:_[a-z0-9]+)+")
 _PATTERN_FILE = re.compile(r"(?:%[Sp]/)?((?:[\w-]+/)*[\w-][\w.-]*\.(?:mlir|pdl))")
 

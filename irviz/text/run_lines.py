@@ -10,8 +10,10 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from irviz.text.patterns import regex
+
 _RUN = re.compile(r"^[ \t]*//+[ \t]*RUN:(.*)", re.MULTILINE)
-_REPRODUCER = re.compile(r'mlir_reproducer\s*:\s*\{[^{}]*?\bpipeline\s*:\s*"((?:[^"\\\n]|\\.)*+)"')
+_REPRODUCER = regex(r'mlir_reproducer\s*:\s*\{[^{}]*?\bpipeline\s*:\s*"((?:[^"\\\n]|\\.)*+)"')
 _OLD_REPRODUCER = re.compile(r"// configuration: (.*)")
 _LIT_CONDITION = re.compile(r"%if\s.{0,200}?%\{|%else\s*%\{|%\}")
 _WRAPPER = re.compile(r"not|env|--crash|\w+=.*")

@@ -8,13 +8,14 @@ import re
 from collections import Counter
 
 from irviz.ir import Problem
+from irviz.text.patterns import regex
 from irviz.text.upgrades.edits import QUOTED, Edit, Source
 from irviz.text.upgrades.rules import RULES
 from irviz.text.upgrades.tosa import upgrade_tosa
 
 __all__ = ["upgrade"]
 
-_NAME = re.compile(rf'(?<![\w#!%@^$.-])(?:"([\w.]++)"(?=\s*\()|(\w++\.[\w.]++|\w+_segment_sizes))|{QUOTED}')
+_NAME = regex(rf'(?<![\w#!%@^$.-])(?:"([\w.]++)"(?=\s*\()|(\w++\.[\w.]++|\w+_segment_sizes))|{QUOTED}')
 
 
 def upgrade(text: str, first_line: int = 1) -> tuple[str, list[Problem]]:

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from irviz.text.brackets import STRING, closing, split_top_level
+from irviz.text.patterns import regex
 
 QUOTED = rf'{STRING}|"[^\n]*+'
 VALUE = r"%[\w$.-]++(?:#\d++)?"
 
-_STRING_OR_COMMENT = re.compile(rf"{QUOTED}|(//.*)")
+_STRING_OR_COMMENT = regex(rf"{QUOTED}|(//.*)")
 _DEFINITION = re.compile(rf"({VALUE})\s*=\s*|\bfunc\b")
 _INTEGER_CONSTANT = re.compile(
     r"""(?:"?tosa\.const"?\s*(?:\(\))?\s*<?\{\s*values?\s*=|arith\.constant)\s*

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from irviz.text.brackets import split_top_level
+from irviz.text.patterns import regex
 from irviz.text.upgrades.edits import VALUE, integers, read_dictionary, shape_of, shaped, write_dictionary
 
 Rewrite = Callable[[re.Match[str]], str | None]
@@ -27,7 +28,7 @@ _TYPE = r"\w+<(?:->|[^<>]|<(?:->|[^<>]|<[^<>]*+>)*+>)*+>"
 
 
 def _rule(names: str, old: str, new: str | Rewrite, reason: str) -> Rule:
-    return Rule(names, re.compile(old), new, reason)
+    return Rule(names, regex(old), new, reason)
 
 
 def _renamed(old: str, new: str) -> Rule:

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass, field
 
 from irviz.text.brackets import split_top_level
+from irviz.text.patterns import regex
 from irviz.text.upgrades.edits import VALUE, Source, read_dictionary, write_dictionary
 
 _RESULTS = re.compile(rf"(?:{VALUE}(?::\d+)?\s*,\s*)*{VALUE}(?::\d+)?\s*=\s*$")
-_OPERANDS = re.compile(rf"\s*\(?\s*((?:{VALUE}\s*,?\s*)*+)\)?\s*")
+_OPERANDS = regex(rf"\s*\(?\s*((?:{VALUE}\s*,?\s*)*+)\)?\s*")
 _DICTIONARY = re.compile(r"\s*<?\{")
 _INPUT_TYPES = re.compile(r">?\s*:\s*\(")
 _RESULT_TYPES = re.compile(r"\s*->\s*(?:\(|[!\w.]+<?)")

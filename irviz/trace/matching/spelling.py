@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 from irviz.ir import History, Op, Value
 from irviz.text.brackets import STRING, group_end
+from irviz.text.patterns import regex
 from irviz.text.printer import rename_values
 from irviz.text.reading.aliases import Aliases
 from irviz.text.reading.problems import Problems
 from irviz.text.reading.syntax import RESULTS, SUFFIX, VALUE
 
-_RESULTS = re.compile(rf"{RESULTS}\s*+")
-_NAME = re.compile(rf'({STRING}|"[^\n]*+)|{VALUE}|\^{SUFFIX}')
-_SPACE = re.compile(rf'({STRING}|"[^\n]*+)|\s++')
+_RESULTS = regex(rf"{RESULTS}\s*+")
+_NAME = regex(rf'({STRING}|"[^\n]*+)|{VALUE}|\^{SUFFIX}')
+_SPACE = regex(rf'({STRING}|"[^\n]*+)|\s++')
 # Custom syntax may print `#dialect.name<…>` as `<…>`, but never where it prints an alias.
 _MNEMONIC = re.compile(r"([#!][\w.]++)?<")
-_ARGUMENT_LOCATION = re.compile(rf'{STRING}|"[^\n]*+|(?<=[\w>}})]) (loc)\(')
+_ARGUMENT_LOCATION = regex(rf'{STRING}|"[^\n]*+|(?<=[\w>}})]) (loc)\(')
 
 
 class Spelling(NamedTuple):
