@@ -13,6 +13,7 @@ from irviz.drawing.composer import Work
 from irviz.drawing.shapes import Point
 from irviz.drawing.sheet import Sheet
 from irviz.graph.marks import Marks
+from irviz.graph.span import RUN_LENGTH
 from irviz.gui.canvas import aiming
 from irviz.gui.canvas.camera import WRAPPING_ZOOM, Camera
 from irviz.gui.canvas.glide import SECONDS, Glide, displacements, positions
@@ -171,7 +172,13 @@ class Director(QObject):
         is_new_step = old is None or (old.marks.first, old.marks.last) != (first, last)
 
         start, moved_nodes = (self.camera.x, self.camera.y), dict[int, Point]()
-        if old and old.sheet is not sheet:
+        leaps = (
+            old
+            and change
+            and abs(last - old.marks.last) > RUN_LENGTH
+            and not self.camera.area.holds(old.bounds)
+        )
+        if old and old.sheet is not sheet and not leaps:
             start, moved_nodes = yield from self._hold_still(old, scene)
         self.scene = scene
         self.camera.x, self.camera.y = start
@@ -183,7 +190,7 @@ class Director(QObject):
         self.staged.emit()
         if self._aim:
             self._aim(self.camera, scene)
-        if old and not hurried:
+        if old and not (hurried or leaps):
             self._start_glide(start, moved_nodes)
         self._foresight = self._foresee(request, sheet, -1 if old and last < old.marks.last else 1)
 

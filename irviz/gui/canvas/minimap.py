@@ -1,6 +1,7 @@
 """The whole scope in a narrow strip, with the part in view and the place of the change."""
 
 import math
+from collections import Counter
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
@@ -13,7 +14,7 @@ from irviz.gui.canvas.scene import Area, Scene
 
 WIDTH = 52
 PADDING = 6
-MOSAIC_ROW, MOSAIC_SAMPLES = 4, 11
+MOSAIC_ROW, MOSAIC_SAMPLES = 5, 7
 THINNEST_MARK = 4.0
 
 
@@ -119,11 +120,11 @@ class Minimap(QWidget):
             sampled = map(
                 module.find_op, (item[0] for item in items[row % 3 :: len(items) // MOSAIC_SAMPLES + 1])
             )
-            dialects = sorted(op.dialect for op in sampled if op and (op.operands or not op.results))
-            width = (WIDTH - 2 * PADDING) / max(len(dialects), 1)
-            for column, dialect in enumerate(dialects):
+            counts = Counter(op.dialect for op in sampled if op and (op.operands or not op.results))
+            x = float(PADDING)
+            for dialect, count in sorted(counts.items()):
                 if dialect not in colors:
                     colors[dialect] = QColor(theme.tint(category_hue(theme, dialect), 0.5))
-                painter.fillRect(
-                    QRectF(PADDING + column * width, PADDING + row, width, MOSAIC_ROW - 1), colors[dialect]
-                )
+                width = (WIDTH - 2 * PADDING) * count / counts.total()
+                painter.fillRect(QRectF(x, PADDING + row, width, MOSAIC_ROW - 1), colors[dialect])
+                x += width
