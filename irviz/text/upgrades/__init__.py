@@ -4,7 +4,6 @@ Every line keeps its number and every op its place, so diagnostics and the reade
 that a rule needs, such as a constant for what used to be an attribute, goes just before its user.
 """
 
-import re
 from collections import Counter
 
 from irviz.ir import Problem
