@@ -89,7 +89,12 @@ def bisect_verifier(trace: Trace, progress: Progress | None = None, *, every_ste
 
     dying = {step.number for step in trace.steps if step.kind == "dead"}
     dying |= {step.number for step in trace.steps if step.kind == "other" and step.number + 1 in dying}
-    steps = [step.number for step in trace.steps if not step.projected and step.number not in dying]
+    # A conversion that ends its pass with nothing to settle leaves its last projection as the live IR.
+    live = {run.after_step for run in trace.passes if run.parent < 0}
+    if not any(each.kind in ("crash", "limit") for each in trace.findings):
+        live.add(len(trace.steps))
+    live.update(step.number for step in trace.steps if not step.projected)
+    steps = sorted(live - dying - {0})
     return search([0, *steps], test, every_step)
 
 

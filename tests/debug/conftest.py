@@ -3,7 +3,6 @@ import json
 import pytest
 
 from irviz.cli import main
-from tests.gui.conftest import no_leaked_processes, open_tab, window  # noqa: F401
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+# The window's fixtures are imported here, so that the other tests of this folder need no Qt.
+# ruff: noqa: F811
 import re
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from irviz.gui.dialogs import questions
 from irviz.trace import Recipe, storage
 from tests.debug.planted import CHAIN, LOOP_PATTERNS, op_at, pdl_renames, python_patterns, run
 from tests.debug.test_lit import lit
+from tests.gui.conftest import no_leaked_processes, open_tab, window  # noqa: F401
 from tests.gui.driving import click_button, press, run_command, settle, type_text
 
 

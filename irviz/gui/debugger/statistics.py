@@ -87,6 +87,8 @@ class PatternsPane(_CountedPane):
         table.setSortingEnabled(True)
         table.sortByColumn(_COLUMNS.index("Applied"), Qt.SortOrder.DescendingOrder)
         header = table.header()
+        # Room for the sort arrow beside a title that is aligned right.
+        table.setStyleSheet("QHeaderView::section, QTreeView::item { padding-right: 14px }")
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
