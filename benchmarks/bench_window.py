@@ -1,7 +1,7 @@
 """The whole window on a large model: its first picture, a key press, and the longest stall.
 
-A stall is the CPU time of the GUI thread between two turns of the event loop, or the wall time where that
-says so; the second also counts waiting for the GIL, and for other programs.
+A stall is the time between two turns of the event loop: as the GUI thread's CPU time, and as wall time,
+which also counts waiting for the GIL and for other programs.
 """
 
 import os
@@ -76,7 +76,7 @@ def measure(name: str, model: Path, pipeline: str, peer: float) -> Iterator[Rati
             application.processEvents()
             presses.append(time.perf_counter() - start)
             wait_until(lambda: time.perf_counter() > start + 1 / 30)  # noqa: B023
-    work = f"{name}, key press to painted window, 95th percentile of {count:,} steps' sample"
+    work = f"{name}, key press to painted window, 95th percentile"
     yield Ratio(work, percentile(presses, 0.95), "iree-opt", peer, 1 / 40)
     yield Figure(f"{name}, the same, median", percentile(presses, 0.5) * 1000, "ms")
     yield from stalls("while seeking and stepping")

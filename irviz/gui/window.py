@@ -245,7 +245,9 @@ class MainWindow(QMainWindow):
     def _show_state(self) -> None:
         self.commands.refresh()
         playing = self.workspace is not None and self.workspace.player.playing
-        self.commands.with_icon("play").setIcon(style.icon("pause" if playing else "play"))
+        action, icon = self.commands.with_icon("play"), style.icon("pause" if playing else "play")
+        if action.icon().cacheKey() != icon.cacheKey():
+            action.setIcon(icon)
 
     def _apply_theme(self) -> None:
         self.theme = style.resolve(self.theme_choice)

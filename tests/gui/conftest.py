@@ -7,17 +7,18 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QMessageBox
 
 from irviz.engines.embedded import client
-from irviz.gui.model import settings
+from irviz.gui.model import settings, text_diff
 from irviz.gui.model.start import Start
 from irviz.gui.model.worker import wait_for_threads
+from irviz.gui.panes import inspector
 from irviz.gui.window import MainWindow
 from tests.gui.driving import child_processes, settle
 from tests.support import SAMPLES
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def no_leaked_processes():
-    """The compiler keeps idle processes for its next request, so they are counted once for each file."""
+    """The compiler keeps idle processes for its next request, so they are counted once, at the end."""
     client.shut_down()
     before = child_processes()
     yield
@@ -33,6 +34,8 @@ def window(qtbot, qapp, tmp_path, monkeypatch, no_leaked_processes):
     threads = set(threading.enumerate())
     # As in the real program, the collector must not destroy Qt objects from a worker's thread.
     gc.disable()
+    monkeypatch.setattr(inspector, "PAUSE_MS", 1)
+    monkeypatch.setattr(text_diff, "SPELLING_PAUSE_MS", 1)
     main = MainWindow("light")
     main.resize(1366, 768)
     main.show()

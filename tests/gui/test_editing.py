@@ -131,6 +131,12 @@ def test_an_edit_outlives_a_window_that_could_not_ask(open_tab, window, qtbot, a
     assert not drafts.kept()
 
 
+def test_the_editor_opens_at_the_module_on_show(open_tab):
+    tab = open_tab("concat", module=3)
+    press("Ctrl+U")
+    assert tab.source.textCursor().blockNumber() + 1 == tab.session.trace.source.line > 20
+
+
 def test_a_huge_line_is_shown_as_a_read_only_excerpt(open_tab):
     tab = open_tab(f'"test.op"() {{a = "{"x" * 100_000}"}} : () -> ()\n')
     press("Ctrl+U")

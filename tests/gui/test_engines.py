@@ -3,11 +3,13 @@
 import shutil
 
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from irviz.engines.external import settings as tools
 from irviz.gui.dialogs.tools import ToolDialog
 from irviz.trace import Recipe
-from tests.gui.driving import FOLDING, click_button, run_command, settle
+from tests.gui.driving import FOLDING, run_command, settle
 from tests.support import BIN
 
 
@@ -21,7 +23,7 @@ def add_tool(window, qtbot, command, arguments=""):
     dialog = window.findChild(ToolDialog)
     dialog.command.setText(str(command))
     dialog.arguments.setText(arguments)
-    click_button(dialog, "Remember and use")
+    QTest.keyClick(dialog.arguments, Qt.Key.Key_Return)
     return dialog
 
 

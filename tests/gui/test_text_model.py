@@ -93,6 +93,15 @@ def test_moving_one_op_past_many_marks_only_that_op():
     assert entries[signs != 0].tolist() == [entry(first.id)] * 2
 
 
+def test_ids_need_not_be_small():
+    trace = open_text('"test.op"() : () -> ()', "op").traces[0]
+    (old,) = trace.at(0).children(trace.at(0).root)
+    new = old._replace(id=1 << 40)
+    trace.add_step(Delta({new.id: new}, {}, {old.id: new.id}), "other", 0, "insert")
+    _, entries, signs = diff(outline(trace.at(0)), trace.at(1), ())
+    assert entries[signs != 0].tolist() == [entry(new.id)]
+
+
 def test_nesting_a_thousand_deep_has_text():
     text = '"test.nest"() ({\n' * 998 + '"test.leaf"() : () -> ()\n' + "}) : () -> ()\n" * 998
     assert_same_as_the_listing(open_text(text, "deep").traces[0], 0)

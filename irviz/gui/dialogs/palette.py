@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QVBoxLayout, QWidget
 from irviz.gui.choices import ChoiceList
 from irviz.gui.commands import Command
 
+SHOWN_ROWS = 14
+
 
 class Palette(QFrame):
     def __init__(self, window: QWidget, commands: list[Command]) -> None:
@@ -24,7 +26,7 @@ class Palette(QFrame):
         column = QVBoxLayout(self)
         column.addWidget(self.box)
         column.addWidget(self._list)
-        self.resize(560, 400)
+        self.setFixedWidth(560)
         self.move(window.mapToGlobal(QPoint((window.width() - self.width()) // 2, 60)))
         self._filter("")
         self.box.setFocus()
@@ -46,6 +48,8 @@ class Palette(QFrame):
             [(_name(each), each.action.shortcut().toString(native)) for each in self.matches]
         )
         self._list.go_to(0)
+        self._list.setFixedHeight(self._list.row_height * min(len(self.matches), SHOWN_ROWS) + 2)
+        self.adjustSize()
 
     def _run(self) -> None:
         if self.matches:

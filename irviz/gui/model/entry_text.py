@@ -50,7 +50,7 @@ class EntryTexts:
                     opens_region = regions[index][0] == id
                     shown = pieces[previous + 1 : index + 1] if opens_region and previous is not None else ()
                     is_entry = opens_region and (is_custom or any(self.module.ops_in(id)))
-                    label = block_label(block, pieces if is_custom else (), is_entry)
+                    label = block_label(block, (pieces[index],) if is_custom else (), is_entry)
                     shown += (label,) if label else ()
         return EntryText(
             op, max(0, depth), [line for piece in shown for line in _shortened(piece).split("\n")]

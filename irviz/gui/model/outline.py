@@ -19,6 +19,7 @@ Piece = range | list[int]
 
 OP, OP_END, BLOCK, BLOCK_END = range(4)
 KINDS = 4
+_LOW_BITS = (1 << 18) - 1
 QUICK_RECORDS = 1500
 """Work on fewer records than this is done between two frames; any more goes to a thread."""
 
@@ -142,9 +143,10 @@ def _unchanged_runs(known: Outline, module: Module, rewritten: Collection[int]) 
         old, new = known.module.find_op(id), module.find_op(id)
         if old and not (new and new.regions == old.regions):
             touched.update(_blocks(old))
-    is_touched = np.zeros(max(touched, default=0) + 2, bool)
-    is_touched[list(touched)] = True
-    positions = np.flatnonzero(is_touched.take(known.entries // KINDS, mode="clip"))
+    # Ids can be huge, so the table holds their low bits. A needless cut does no harm.
+    is_touched = np.zeros(_LOW_BITS + 1, bool)
+    is_touched[np.fromiter(touched, np.int64) & _LOW_BITS] = True
+    positions = np.flatnonzero(is_touched.take(known.entries // KINDS & _LOW_BITS))
     bounds = np.unique(np.concatenate([[0], positions, positions + 1, [len(known.entries)]]))
     starts, stops = bounds[:-1].tolist(), bounds[1:].tolist()
     return {

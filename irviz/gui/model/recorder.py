@@ -75,7 +75,9 @@ class Recorder(QObject):
         written = (self.asked.tool and suggestion.as_written) or suggestion.recipe
         recipe = self.with_pipeline(written.pipeline, written.patterns)
         if suggestion.needs_consent:
-            self._ask(f"Line {suggestion.line} asks for {describe(recipe)}, but {suggestion.note}.", recipe)
+            self._ask(
+                f"Line {suggestion.line} was not run: {suggestion.note}. Run {describe(recipe)}?", recipe
+            )
         else:
             self.record(recipe, Place())
 

@@ -241,7 +241,8 @@ class Session(QObject):
         """Move the selection and the function on show to where the step changed something."""
         if not (self._user_selected and self.locate(self.selection)):
             step = self.trace.step(self.step) if self.step and self.compared is None else None
-            self.selection = step.root if step and step.kind != "pass" else 0
+            # The root of a pass, or of a step between two dumps, is only what it ran on.
+            self.selection = step.root if step and step.kind != "pass" and not step.inferred else 0
             self._user_selected = False
         scope = 0 if self.whole_module else self._function_to_show()
         if scope != self.view.scope:

@@ -1,5 +1,6 @@
 """The rows of the text pane: the module's text, with the change on screen as a diff."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ from irviz.trace import Changes, Trace
 CONTEXT = 2
 GAP = 2
 """The sign of a row that stands for unchanged rows left out."""
-SPELLING_PAUSE_MS = 60
+SPELLING_PAUSE_MS, LARGE_PAUSE_MS = 60, 600
 
 
 class Rows(NamedTuple):
@@ -64,6 +65,7 @@ class TextDiff(QObject):
         self._asked: set[int] = set()
         self._pause = QTimer(self, interval=SPELLING_PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._ask_for_spellings)
+        self._speller.cancelled.connect(self._pause.start)
         session.trace_changed.connect(self._start_over)
         session.step_changed.connect(self._rebuild)
 
@@ -125,7 +127,11 @@ class TextDiff(QObject):
 
     def _show(self, rows: Rows) -> None:
         self.rows, self._texts = rows, {}
-        self._pause.start()
+        # Spelling a large module takes seconds, so it waits until the user stays, and yields if they don't.
+        is_large = len(rows.entries) >= QUICK_RECORDS
+        if is_large:
+            self._speller.cancel()
+        self._pause.start(LARGE_PAUSE_MS if is_large else SPELLING_PAUSE_MS)
         self.changed.emit()
 
     def _ask_for_spellings(self) -> None:
@@ -137,20 +143,19 @@ class TextDiff(QObject):
         if ahead <= len(trace.steps) and len(self.rows.entries) < QUICK_RECORDS:
             lacking.append(ahead)
         if (step := next((each for each in lacking if each not in self._asked), None)) is not None:
-            self._asked.add(step)
             self._speller.start(lambda job: _respell(trace, step, job), self._on_respelled)
 
-    def _on_respelled(self, _: None) -> None:
+    def _on_respelled(self, step: int) -> None:
+        self._asked.add(step)
         self._texts = {}
         self.respelled.emit()
         self._pause.start()
 
 
-def _respell(trace: Trace, step: int, job: Job) -> None:
-    try:
+def _respell(trace: Trace, step: int, job: Job) -> int:
+    with suppress(IrvizError):  # generic form stays, and says the same
         respell(trace, step, job)
-    except IrvizError:
-        return  # generic form stays, and says the same
+    return step
 
 
 def _cost(known: Outline | None, module: Module) -> int:

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QComboBox, QStyledItemDelegate
 
 from irviz.gui import plain
 from irviz.gui.model.recorder import Recorder
 from irviz.gui.model.session import Session
 from irviz.ir.symbols import functions, main_function
 from irviz.trace import Trace
+
+ARROW_ROOM = 38
 
 
 class Picker(QComboBox):
@@ -21,9 +23,9 @@ class Picker(QComboBox):
     def __init__(self, name: str, width: int) -> None:
         super().__init__()
         self.setAccessibleName(name)
-        self.setToolTip(name)
         self.setFixedWidth(width)
         self.setMaxVisibleItems(20)
+        self.setItemDelegate(QStyledItemDelegate(self))  # the default one ignores the style sheet
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.activated.connect(self._on_activated)
 
@@ -35,16 +37,18 @@ class Picker(QComboBox):
         raise NotImplementedError
 
     def show_choice(self, title: str) -> None:
-        if not self.view().isVisible() and (self.count(), self.currentText()) != (1, title):
+        shown = self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, self.width() - ARROW_ROOM)
+        if not self.view().isVisible() and (self.count(), self.currentText()) != (1, shown):
             self.clear()
-            self.addItem(title)
+            self.addItem(shown)
+            self.setToolTip(plain.tooltip(f"{self.accessibleName()}: {title}"))
 
     def showPopup(self) -> None:
         titles, current = self.choices()
         self.clear()
-        self.addItems([plain.clipped(title, 70) for title in titles])
+        self.addItems([plain.clipped(title, 100) for title in titles])
         self.setCurrentIndex(current)
-        longest = self.fontMetrics().horizontalAdvance(plain.clipped(max(titles, key=len), 70))
+        longest = self.fontMetrics().horizontalAdvance(plain.clipped(max(titles, key=len), 100))
         self.view().setMinimumWidth(longest + 50)
         super().showPopup()
 
@@ -68,10 +72,7 @@ class ModulePicker(Picker):
         titles = []
         for index, written in enumerate(self._session.document.traces):
             trace = self._recorder.recordings.get(index, written)
-            outcome = (
-                "failed" if trace.error else plain.counted(len(trace.steps), "step") * bool(trace.engine)
-            )
-            titles.append(f"{index + 1}  {module_name(written)}{'  ·  ' + outcome if outcome else ''}")
+            titles.append(f"{index + 1}  {plain.clipped(module_name(written), 70)}{_outcome(trace)}")
         return titles, self._session.module
 
     def choose(self, index: int) -> None:
@@ -111,3 +112,11 @@ class FunctionPicker(Picker):
 def module_name(trace: Trace) -> str:
     function = main_function(trace.at(0))
     return f"@{function.symbol}" if function else f"at line {trace.source.line}"
+
+
+def _outcome(trace: Trace) -> str:
+    if trace.error:
+        return "  ·  failed"
+    if trace.steps:
+        return f"  ·  {plain.counted(len(trace.steps), 'step')}"
+    return "  ·  no change" if trace.engine else ""

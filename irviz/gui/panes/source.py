@@ -20,9 +20,9 @@ from irviz.gui.model.syntax import colored_spans
 
 EDITABLE_CHARACTERS = 2_000_000
 EDITABLE_LINE = 20_000
-COLORED_CHARACTERS = 40_000
+COLORED_CHARACTERS = 120_000
 """Beyond these, Qt's editor stalls the window."""
-CHUNK = 60_000
+CHUNK = 15_000
 EXCERPT_LINES = 200
 
 
@@ -42,7 +42,7 @@ class SourceEditor(QPlainTextEdit):
         self._session, self._editing = session, editing
         self._stale, self._excerpt = True, False
         self._remaining: str | None = None
-        self._place = (session.trace.source.line, 1)
+        self._module, self._place = 0, (1, 1)
         self._gutter = _Gutter(self, session)
         self._colors = _Colors(self, session)
         self._loading = QTimer(self, interval=0)
@@ -51,12 +51,15 @@ class SourceEditor(QPlainTextEdit):
         self.cursorPositionChanged.connect(self._mark_current_line)
         self.updateRequest.connect(self._gutter.update_all)
         editing.replaced.connect(self._on_replaced)
+        session.trace_changed.connect(self._follow_module)
         session.theme_changed.connect(self._recolor)
 
     def go_to(self, line: int, column: int) -> None:
         self._place = line, column
         if self._stale or self._excerpt:
-            self._load()
+            self._stale = True
+            if self.isVisible():
+                self._load()
         elif self._remaining is None:
             self._move_cursor()
 
@@ -68,6 +71,11 @@ class SourceEditor(QPlainTextEdit):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._gutter.setGeometry(QRect(0, 0, self.viewportMargins().left(), self.height()))
+
+    def _follow_module(self) -> None:
+        if self._module != self._session.module:
+            self._module = self._session.module
+            self.go_to(self._session.trace.source.line, 1)
 
     def _on_replaced(self) -> None:
         if not self._stale:

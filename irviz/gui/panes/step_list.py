@@ -46,6 +46,7 @@ class StepList(QAbstractScrollArea):
         self.setObjectName("pane")
         self.setAccessibleName("Steps")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.tree = StepTree(session.trace)
         self.row_height = self.fontMetrics().height() + 8
         self._session = session
@@ -84,6 +85,7 @@ class StepList(QAbstractScrollArea):
             theme.tint(theme.accent, 0.08),
         )
         with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), QColor(theme.surface))
             for index in range(top, min(len(self.tree), top + self._page() + 1)):
                 row, y = self.tree[index], (index - top) * self.row_height
                 fill = in_span if row.step and first < row.step <= last else theme.surface

@@ -35,6 +35,7 @@ class TextPane(QAbstractScrollArea):
         self.setAccessibleName("IR text")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.diff = TextDiff(session)
         self._session = session
         self._type = Typesetter(self.diff, session, style.code_font())
@@ -59,6 +60,7 @@ class TextPane(QAbstractScrollArea):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), QColor(self._session.theme.surface))
             for y, paragraph in self.in_sight():
                 self._type.paint(painter, paragraph, y, self.viewport().width())
             self._paint_overview(painter)
@@ -132,6 +134,7 @@ class TextPane(QAbstractScrollArea):
         count = len(rows.entries) if rows else 0
         # In a long text, laying out the last page at every step would cost more than it is worth.
         bar.setMaximum(self._top_for(count - 1, self.viewport().height() - 4) if count < 300 else count - 3)
+        bar.setEnabled(bar.maximum() > 0)
         bar.setPageStep(max(1, self.viewport().height() // (2 * self._type.line_height)))
         self.viewport().update()
 

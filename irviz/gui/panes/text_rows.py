@@ -1,9 +1,10 @@
 """Wrapping, colouring and painting one row of the text pane."""
 
+from functools import cache
 from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
 
 from irviz.gui.model.session import Session
 from irviz.gui.model.syntax import colored_spans, differing_spans
@@ -95,8 +96,8 @@ class Typesetter:
 
     def _write(self, painter: QPainter, text: str, column: int, top: int, color: str) -> None:
         if not text.isspace():
-            painter.setPen(QColor(color))
-            painter.drawText(QPointF(self._x(column), top + self._baseline), text)
+            painter.setPen(_pen(color))
+            painter.drawText(round(self._x(column)), top + self._baseline, text)
 
     def _differing(self, paragraph: Paragraph) -> list[tuple[int, int]]:
         if paragraph.row not in self._differences:
@@ -119,6 +120,11 @@ class Typesetter:
             tail = Stretch(stretches[-1].column, start + 2, len(text))
             stretches = [*stretches[: MOST_LINES - 2], Stretch(column, start, start + 1), tail]
         return Paragraph(row, op, sign, text, stretches, len(stretches) * self.line_height)
+
+
+@cache
+def _pen(color: str) -> QPen:
+    return QPen(QColor(color))
 
 
 def wrapped(text: str, indent: int, columns: int) -> list[Stretch]:

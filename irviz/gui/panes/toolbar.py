@@ -33,6 +33,7 @@ class Toolbar(QToolBar):
         run_lines = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         run_lines.setText("RUN lines")
         run_lines.setToolTip("The pipelines that the file asks for")
+        run_lines.setObjectName("menu")
         run_lines.setMenu(self.run_lines)
         self._run = QPushButton("Run")
         self._run.setFocusPolicy(Qt.FocusPolicy.TabFocus)
