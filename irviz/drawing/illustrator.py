@@ -48,6 +48,7 @@ class Illustrator:
         self._before, self._after = span.bit(marks.first), span.bit(marks.last)
         self.shown = {"before": self._before, "after": self._after, "both": self._before | self._after}[side]
         """The bits of the steps that are drawn."""
+        self.emphasis = emphasis
         self._selected, self._around_selected, self._highlighted = emphasis
         self._dims = marks.first != marks.last or bool(self._highlighted)
 

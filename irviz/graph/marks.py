@@ -23,7 +23,9 @@ class Marks:
         single = self._steps[0] if len(self._steps) == 1 else None
         self._listed = frozenset(chain(*single.changes)) if single else None
         self._moved = frozenset(single.changes.moved if single else ())
-        self.root = single.root if single and single.kind not in ("pass", "other") else 0
+        # A log's step has for its root only the op that was dumped.
+        is_rewrite = single and single.kind not in ("pass", "other") and not single.inferred
+        self.root = single.root if single and is_rewrite else 0
         """The op that the step matched, if it is one rewrite."""
 
     def of(self, id: int) -> Mark | None:

@@ -5,6 +5,7 @@ import pytest
 from irviz.drawing.pictures import View, draw_change, draw_graph
 from irviz.drawing.shapes import Box, Label, Line, text_width
 from irviz.drawing.theme import DARK, LIGHT
+from irviz.graph.marks import Marks
 from irviz.graph.names import group_names
 from irviz.graph.span import steps_to_unite
 from tests.pictures import geometry
@@ -173,3 +174,9 @@ def test_an_undefined_operand_and_an_empty_module_are_said_to_be():
 def test_only_a_large_scope_shares_a_layout_among_steps(folding):
     assert steps_to_unite(folding, 0, 1, 2) == (1, 2)
     assert steps_to_unite(recorded(residual_model(80)), 0, 40, 41) == tuple(range(32, 65))
+
+
+def test_an_inferred_step_points_at_its_change_and_not_at_what_was_dumped(folding):
+    step = folding.step(1)._replace(root=named(folding, "@main"), inferred=True)
+    marks = Marks(replace(folding, steps=[step]), 0, 1)
+    assert marks.root == 0 and next(marks.changed()) in step.changes.erased

@@ -9,10 +9,11 @@ from irviz.drawing.illustrator import Illustrator
 from irviz.drawing.panel import Figure, Wire
 from irviz.drawing.shapes import Box
 from irviz.export.painting import paint
-from irviz.gui.canvas.camera import Camera
+from irviz.gui.canvas.camera import Camera, Column
 from irviz.gui.canvas.glide import Glide
 from irviz.gui.canvas.scene import Area, Scene, figures_in
 from irviz.gui.canvas.sprites import Sprites
+from irviz.gui.canvas.strips import Strips
 from irviz.gui.canvas.tiles import Tiles
 
 DETAIL_ZOOM = 0.5
@@ -25,6 +26,7 @@ class ScenePainter:
     def __init__(self, sprites: Sprites) -> None:
         self.tiles = Tiles()
         self._sprites = sprites
+        self._strips = Strips()
 
     def paint(
         self, painter: QPainter, scene: Scene, illustrator: Illustrator, camera: Camera, glide: Glide | None
@@ -32,24 +34,50 @@ class ScenePainter:
         if glide:
             dx, dy = glide.camera
             camera = replace(camera, x=camera.x + dx * glide.remaining, y=camera.y + dy * glide.remaining)
-        zoom = camera.zoom
-        scale = zoom * painter.device().devicePixelRatio()
-        self._sprites.begin_frame(scale)
+        zoom, ratio = camera.zoom, painter.device().devicePixelRatio()
+        self._sprites.begin_frame(zoom * ratio)
+
+        def render(painter: QPainter, column: Column) -> bool:
+            self._paint_column(painter, scene, column, zoom, illustrator, glide)
+            return not self.tiles.behind
+
+        look = (
+            scene,
+            scene.bounds,
+            scene.sheet.revision,
+            scene.selection,
+            illustrator.shown,
+            illustrator.emphasis,
+        )
+        is_panning = self._strips.begin_frame((look, zoom, ratio)) and camera.wraps(scene.bounds)
+        for column in camera.columns(scene.bounds):
+            if is_panning:
+                self._strips.paint(painter, column, zoom, render)
+            else:
+                render(painter, column)
+
+    def _paint_column(
+        self,
+        painter: QPainter,
+        scene: Scene,
+        column: Column,
+        zoom: float,
+        illustrator: Illustrator,
+        glide: Glide | None,
+    ) -> None:
+        area, scale = column.area.grown(OVERHANG / min(zoom, 1)), zoom * painter.device().devicePixelRatio()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, zoom < DETAIL_ZOOM)
-        for area, x, y in camera.columns(scene.bounds):
-            area = area.grown(OVERHANG)
-            for index in scene.bands_in(area):
-                # On whole pixels, lines and text look the same wherever they are panned to.
-                painter.setTransform(
-                    QTransform(zoom, 0, 0, zoom, round(x), round(y + scene.tops[index] * zoom))
-                )
-                if zoom >= DETAIL_ZOOM:
-                    self._paint_band(painter, scene, index, area, illustrator, glide)
-                elif tile := self.tiles.get(scene, index, illustrator, scale):
-                    painter.drawImage(tile.place, tile.image)
-                    _paint_beacons(painter, scene, index, zoom)
-                else:
-                    _paint_placeholder(painter, scene, index)
+        for index in scene.bands_in(area):
+            # On whole pixels, lines and text look the same wherever they are panned to.
+            top = round(column.y) + round(scene.tops[index] * zoom)
+            painter.setTransform(QTransform(zoom, 0, 0, zoom, round(column.x), top))
+            if zoom >= DETAIL_ZOOM:
+                self._paint_band(painter, scene, index, area, illustrator, glide)
+            elif tile := self.tiles.get(scene, index, illustrator, scale):
+                painter.drawImage(tile.place, tile.image)
+                _paint_beacons(painter, scene, index, zoom)
+            else:
+                _paint_placeholder(painter, scene, index)
         painter.resetTransform()
 
     def _paint_band(
