@@ -4,7 +4,7 @@ The methods are generators that pause often, so that the window can spread the w
 Their recursion is shallow: an op nested too deeply for a frame is given stretches of its own by the outline.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Container, Generator, Iterator, Sequence
 from functools import reduce
 from itertools import count
 from operator import or_
@@ -59,8 +59,13 @@ class Composer:
         self._lens = lens
         self._merged = merged
 
-    def panel(self, nodes: Sequence[Node], outer: Whens, leaving: Whens) -> Work[Panel]:
-        """Lay out nodes that can be wired to the `outer` values, and pass `leaving` ones on at the bottom."""
+    def panel(
+        self, nodes: Sequence[Node], outer: Whens, leaving: Whens, on_right: Container[int] = ()
+    ) -> Work[Panel]:
+        """Lay out nodes that can be wired to the `outer` values, and pass `leaving` ones on at the bottom.
+
+        Those of them that are `on_right` will be wanted on that side, so they needn't cross over further down.
+        """
         sources = self._sources(nodes, outer)
         wired = {value: reduce(or_, [source.when for source in each]) for value, each in sources.items()}
         cards: list[Card] = []
@@ -78,7 +83,9 @@ class Composer:
             for index, card in enumerate(cards)
             for port in card.ports
         ]
-        uses += [_Use(value, when, model.OUTSIDE, 0.0) for value, when in leaving.items()]
+        uses += [
+            _Use(value, when, model.OUTSIDE, float(value in on_right)) for value, when in leaving.items()
+        ]
         links = [(source, use) for use in uses for source in sources[use.value] if source.when & use.when]
         edges = [
             model.Edge(source.net, source.node, source.x, use.node, use.x, self._room(source.when & use.when))

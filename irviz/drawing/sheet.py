@@ -85,11 +85,13 @@ class Sheet:
                 self._made[near] = _Made(self.stretches[near].flow(self.lens.noting(seen)), seen)
                 yield
         made, entering, leaving = self._made[index], self._crossing(index), self._crossing(index + 1)
-        crossings = list(entering.items()), list(leaving.items())
+        users = range(index + 1, min(index + REACH + 1, len(self.stretches)))
+        on_right = {value for user in users for value in self._made[user].flow.on_right if value in leaving}
+        crossings = list(entering.items()), list(leaving.items()), on_right
         if made.band is None or made.crossings != crossings:
             lens = self.lens.noting(made.seen)
             nodes = place_leaves(lens, made.flow.nodes, made.flow.needed)
-            band = yield from Composer(lens, self.view.merged).panel(nodes, entering, leaving)
+            band = yield from Composer(lens, self.view.merged).panel(nodes, entering, leaving, on_right)
             made.band, made.crossings = band.flatten(), crossings
             self._measure(index, band)
         self._confirmed.add(index)

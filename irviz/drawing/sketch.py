@@ -10,7 +10,7 @@ from irviz.drawing.theme import blend
 TITLE_SIZES = 20, 17, 14
 LEAST_SCALE_FOR_TITLES = 0.3
 LEAST_SCALE_FOR_CHIPS = 0.2
-THINNEST_LINE = 0.7
+THINNEST_LINE, THINNEST_NODE = 0.7, 2.0
 """In pixels."""
 
 
@@ -40,7 +40,7 @@ def _card(illustrator: Illustrator, figure: Figure, scale: float, line_width: fl
             if box.y < 0 and box.chip.when & illustrator.shown:
                 yield Box(x + box.x, y + box.y, box.width, box.height, blend(ink.fill, ink.stroke, 0.2))
     if scale < LEAST_SCALE_FOR_TITLES:
-        yield Box(x, y, card.width, card.height, ink.solid)
+        yield Box(x, y, card.width, max(card.height, THINNEST_NODE / scale), ink.solid)
         return
     yield Box(x, y, card.width, card.height, ink.fill, ink.stroke, line_width, RADIUS)
     title = illustrator.face(figure).title

@@ -123,6 +123,19 @@ def free_values(lens: Lens, nodes: Sequence[Node]) -> Whens:
     return {value: when for value, when in free.items() if not (lens.chips and lens.is_leaf(value))}
 
 
+def later_operands(nodes: Sequence[Node], free: Whens) -> set[int]:
+    """The free values whose last user takes, before them, a value made among these nodes."""
+    local = {value for node in nodes if not node.is_leaf for value in node.outputs}
+    is_later: dict[int, bool] = {}
+    for node in nodes:
+        follows_local = False
+        for _, _, value in node.inputs:
+            if value in free:
+                is_later[value] = follows_local
+            follows_local |= value in local
+    return {value for value, later in is_later.items() if later}
+
+
 def place_leaves(lens: Lens, nodes: Sequence[Node], borrowed: Whens) -> list[Node]:
     """Keep a leaf as a node only while nothing uses it, or while these nodes do and chips are off.
 

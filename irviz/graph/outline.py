@@ -15,6 +15,7 @@ from irviz.graph.nodes import (
     Whens,
     defined_values,
     free_values,
+    later_operands,
     op_node,
     read_nodes,
     regions_of,
@@ -70,9 +71,9 @@ class Stretch(NamedTuple):
         nodes += read_nodes(lens, block, when, () if self.opens else self.items, heads_block)
         if self.opens or role == "closing":
             nodes += filter(None, [op_node(lens, op, block, when, "opening" if self.opens else "closing")])
-        return Flow(
-            nodes, defined_values(node for node in nodes if not node.is_leaf), free_values(lens, nodes)
-        )
+        needed = free_values(lens, nodes)
+        defined = defined_values(node for node in nodes if not node.is_leaf)
+        return Flow(nodes, defined, needed, later_operands(nodes, needed))
 
 
 class Flow(NamedTuple):
@@ -81,6 +82,8 @@ class Flow(NamedTuple):
     """The values that later stretches can be wired to, in order."""
     needed: Whens
     """The values that it uses but does not define."""
+    on_right: set[int]
+    """Those of them that will arrive to the right of its own."""
 
 
 def outline(lens: Lens, scope: int, known: Mapping[Start, Stretch]) -> Iterator[Stretch | None]:

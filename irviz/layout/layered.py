@@ -92,7 +92,8 @@ def _connect(boxes: list[Piece], edges: Sequence[Edge], layers: Layers) -> list[
                     lane.sources.append(Link(source, edge.source_x))
             lane.top, lane.bottom = min(lane.top, top), max(lane.bottom, bottom)
             lane.when |= edge.when
-            lane.leaves |= target is None
+            if target is None:
+                lane.leaves, lane.leaves_right = True, edge.target_x > 0
         lanes.append(lane)
         if target and (feeder := lane or source) and not upward:
             offset = edge.target_x + target.left

@@ -32,7 +32,7 @@ class Edge(NamedTuple):
     """From the source's axis."""
     target: int
     target_x: float
-    """From the target's left side."""
+    """From the target's left side. For an edge that leaves, above 0 asks for a lane on the right."""
     when: int = -1
 
 

@@ -40,6 +40,7 @@ class Piece:
     is_lane: bool = False
     leaves: bool = False
     """A lane that goes on beyond the last row."""
+    leaves_right: bool = False
     sources: list[Link] = field(default_factory=list)
     targets: list[Link] = field(default_factory=list)
     x: float = 0.0
@@ -122,7 +123,7 @@ def _hang(chains: list[_Chain]) -> _Chain:
             parent.children.append(chain)
         else:
             # Side inputs mostly arrive on the right, so dead ends and ways out find more room on the left.
-            chain.on_left = not chain.is_alone
+            chain.on_left = not (chain.is_alone or chain.pieces[-1].leaves_right)
             loose.append(chain)
 
     hung = set(_family(spine))

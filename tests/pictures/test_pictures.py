@@ -40,6 +40,15 @@ def test_the_spine_is_straight():
     assert {x for wire in geometry.page(sheet, 1)[1] for x, _ in wire.curve} == {0}
 
 
+@pytest.mark.parametrize(("operands", "side"), [("%x0, %x320", -1), ("%x320, %x0", 1)])
+def test_a_shortcut_keeps_to_its_operands_side_through_several_bands(operands, side):
+    lines = [f'%x{n + 1} = "my.op"(%x{n}) : (f32) -> f32' for n in range(320)]
+    body = "\n".join([*lines, f"%sum = arith.addf {operands} : f32"])
+    sheet = geometry.laid_out(read(f"func.func @f(%x0: f32) {{\n{body}\nreturn }}"), (0,), View())
+    assert len(sheet.stretches) > 3
+    assert all(x * side >= 0 for wire in geometry.page(sheet, 1)[1] for x, _ in wire.curve)
+
+
 def test_untouched_nodes_are_in_the_same_place_before_and_after(folding):
     drawing = draw_change(folding, 0, 1, View())
     (before,), (after,) = labels(drawing, "Before"), labels(drawing, "After")

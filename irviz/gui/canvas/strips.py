@@ -21,7 +21,7 @@ class Strips:
         self._look: object = None
 
     def begin_frame(self, look: object) -> bool:
-        """`look` is equal for frames that differ only by panning. Returns whether the last frame was alike."""
+        """Was the last frame alike? `look` is equal for frames that differ only by panning."""
         is_same = look == self._look
         if not is_same or len(self._images) > MOST_STRIPS:
             self._look, self._images = look, {}
