@@ -64,7 +64,7 @@ class Composer:
     ) -> Work[Panel]:
         """Lay out nodes that can be wired to the `outer` values, and pass `leaving` ones on at the bottom.
 
-        Those of them that are `on_right` will be wanted on that side, so they needn't cross over further down.
+        Those that are `on_right` will be wanted on that side, and needn't cross over further down.
         """
         sources = self._sources(nodes, outer)
         wired = {value: reduce(or_, [source.when for source in each]) for value, each in sources.items()}

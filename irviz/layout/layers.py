@@ -120,21 +120,28 @@ def _seat_islands(nodes: Sequence[Node], edges: Sequence[Edge], rows: list[int])
         if OUTSIDE in (edge.source, edge.target)
     }
     largest = max(parts, key=len, default=None)
+    islands = [part for part in parts if not any(index in tied or nodes[index].ordered for index in part)]
+    _shelve([part for part in islands if len(part) > 1 and part is not largest], rows)
+    # A lone node stands beside the one listed before it.
     seated: Counter[tuple[int, int]] = Counter()
-    for part in parts:
-        if (part is largest and len(part) > 1) or any(
-            index in tied or nodes[index].ordered for index in part
-        ):
-            continue
-        first = part[0]
-        # A lone node stands beside the one listed before it.
-        shift = rows[first - 1] - rows[first] if first and len(part) == 1 else 0
-        when = nodes[first].when
-        while any(seated[rows[index] + shift, when] >= ISLANDS_PER_ROW for index in part):
-            shift += 1
-        for index in part:
-            rows[index] += shift
-            seated[rows[index], when] += 1
+    for (index,) in (part for part in islands if len(part) == 1):
+        row, when = rows[index - 1] if index else 1, nodes[index].when
+        while seated[row, when] >= ISLANDS_PER_ROW:
+            row += 1
+        rows[index] = row
+        seated[row, when] += 1
+
+
+def _shelve(parts: list[list[int]], rows: list[int]) -> None:
+    """Leave the first few parts where they are, and put each next few below all of the last."""
+    floor = 0
+    for start in range(0, len(parts), ISLANDS_PER_ROW):
+        shelf = parts[start : start + ISLANDS_PER_ROW]
+        for part in shelf if start else ():
+            shift = floor + 1 - min(rows[index] for index in part)
+            for index in part:
+                rows[index] += shift
+        floor = max(rows[index] for part in shelf for index in part)
 
 
 def _parts(count: int, edges: Sequence[Edge]) -> list[list[int]]:

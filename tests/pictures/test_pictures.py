@@ -155,7 +155,10 @@ def test_a_long_model_wraps_into_columns_that_hold_all_their_shapes():
 
 def test_unconnected_parts_wrap_instead_of_making_one_row():
     pairs = (f'%a{n} = "my.a"() : () -> i1\n%b{n} = "my.b"(%a{n}) : (i1) -> i1' for n in range(50))
-    assert draw_graph(read("\n".join(pairs)), 0, View()).width < 1000
+    longer = (
+        f'{pair}\n%c{n} = "my.c"(%b{n}) : (i1) -> i1' if n % 3 else pair for n, pair in enumerate(pairs)
+    )
+    assert draw_graph(read("\n".join(longer)), 0, View()).width < 1000
 
 
 @pytest.mark.parametrize(("color_by", "entry"), [("size", "1 MiB"), ("element", "i32")])

@@ -27,6 +27,7 @@ IDLE_MILLISECONDS, IDLE_SLICE = 5, 0.002
 """Looking ahead starts once a step has been painted, and in slices too short to delay the next key."""
 FEW_BANDS = 8
 """A scope of no more is laid out whole while idle, for the minimap to draw."""
+BANDS_PER_JOB = 4
 ANCHORS_TRIED = 6
 NOTICEABLE, REPORT_EVERY = 0.2, 0.1
 
@@ -172,12 +173,7 @@ class Director(QObject):
         is_new_step = old is None or (old.marks.first, old.marks.last) != (first, last)
 
         start, moved_nodes = (self.camera.x, self.camera.y), dict[int, Point]()
-        leaps = (
-            old
-            and change
-            and abs(last - old.marks.last) > RUN_LENGTH
-            and not self.camera.area.holds(old.bounds)
-        )
+        leaps = old is not None and self._leaps(old, scene)
         if old and old.sheet is not sheet and not leaps:
             start, moved_nodes = yield from self._hold_still(old, scene)
         self.scene = scene
@@ -193,6 +189,11 @@ class Director(QObject):
         if old and not (hurried or leaps):
             self._start_glide(start, moved_nodes)
         self._foresight = self._foresee(request, sheet, -1 if old and last < old.marks.last else 1)
+
+    def _leaps(self, old: Scene, new: Scene) -> bool:
+        """Is the camera off to a distant change, so that what it saw need not be followed?"""
+        is_distant = new.change is not None and abs(new.marks.last - old.marks.last) > RUN_LENGTH
+        return is_distant and not self.camera.area.holds(old.bounds)
 
     def _foresee(self, request: Request, sheet: Sheet, direction: int) -> Work[None]:
         if request.last == request.first + 1:
@@ -223,14 +224,13 @@ class Director(QObject):
             if bands := scene.bands_in(column.area):
                 band = scene.sheet.band(bands[-1])
                 sees_seam = band is not None and scene.tops[bands[-1]] + band.height < column.area.bottom
-                wanted.update(
-                    dict.fromkeys(range(bands.start, min(bands.stop + sees_seam, len(scene.tops) - 1)))
-                )
+                stop = min(bands.stop + sees_seam, len(scene.sheet.stretches))
+                wanted.update(dict.fromkeys(range(bands.start, stop)))
         return [index for index in wanted if scene.sheet.band(index) is None]
 
     def _fill(self, scene: Scene) -> Work[None]:
         """Lay out a few bands. The camera may have moved on before the rest are reached."""
-        for index in self._unbuilt(scene)[:4]:
+        for index in self._unbuilt(scene)[:BANDS_PER_JOB]:
             yield from scene.sheet.build(index)
         self._measure(scene)
         if self._aim:

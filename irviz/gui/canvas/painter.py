@@ -27,6 +27,7 @@ class ScenePainter:
         self.tiles = Tiles()
         self._sprites = sprites
         self._strips = Strips()
+        self._was_final = False
 
     def paint(
         self, painter: QPainter, scene: Scene, illustrator: Illustrator, camera: Camera, glide: Glide | None
@@ -49,12 +50,13 @@ class ScenePainter:
             illustrator.shown,
             illustrator.emphasis,
         )
-        is_panning = self._strips.begin_frame((look, zoom, ratio)) and camera.wraps(scene.bounds)
+        is_panning = self._strips.begin_frame((look, zoom, ratio)) and self._was_final
         for column in camera.columns(scene.bounds):
-            if is_panning:
+            if is_panning and camera.wraps(scene.bounds):
                 self._strips.paint(painter, column, zoom, render)
             else:
                 render(painter, column)
+        self._was_final = not self.tiles.behind
 
     def _paint_column(
         self,

@@ -12,7 +12,7 @@ from irviz.gui.canvas.scene import Area
 HEIGHT = 256
 BORDER = 8
 """In pixels."""
-MOST_STRIPS = 256
+MOST_BYTES = 64 * 2**20
 
 
 class Strips:
@@ -23,7 +23,7 @@ class Strips:
     def begin_frame(self, look: object) -> bool:
         """Was the last frame alike? `look` is equal for frames that differ only by panning."""
         is_same = look == self._look
-        if not is_same or len(self._images) > MOST_STRIPS:
+        if not is_same or sum(image.sizeInBytes() for image in self._images.values()) > MOST_BYTES:
             self._look, self._images = look, {}
         return is_same
 
