@@ -68,6 +68,10 @@ class Sheet:
                 self._append(stretch, made.get(stretch.start))
             yield
 
+    @property
+    def is_complete(self) -> bool:
+        return len(self._confirmed) == len(self.stretches)
+
     def band(self, index: int) -> Panel | None:
         """The band, if it has been laid out."""
         return self._made[index].band if index in self._confirmed else None

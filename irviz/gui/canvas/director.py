@@ -47,6 +47,7 @@ class Director(QObject):
         self._aim: aiming.Aim | None = aiming.at_start
         """Keeps the camera right as the view is resized and bands are measured, until the user moves it."""
         self._zoom_is_users = False
+        self._bands_left = 0
         self._sheets = Sheets()
         self._foresight: Iterator[None] = iter(())
         self._jobs: list[Iterator[None]] = []
@@ -67,13 +68,10 @@ class Director(QObject):
         """What to tell the user about work that is taking long enough to notice."""
         if not self._busy_since or time.monotonic() - self._busy_since < NOTICEABLE:
             return ""
-        scene = self.scene
-        if scene and (left := len(self._unbuilt(scene))) > 1:
-            return f"Laying out {left:,} more parts…"
-        return "Laying out…"
+        return f"Laying out {self._bands_left:,} more parts…" if self._bands_left > 1 else "Laying out…"
 
     def show(self, request: Request | None) -> None:
-        self.request, self.glide, self._foresight = request, None, iter(())
+        self.request, self.glide, self._foresight, self._bands_left = request, None, iter(()), 0
         if request is None:
             self.scene, self._sheets, self._jobs = None, Sheets(), []
             self.staged.emit()
@@ -155,8 +153,9 @@ class Director(QObject):
     def _has_work(self) -> bool:
         if self.scene:
             self._measure(self.scene)
-        if not self._jobs and self.scene and self._unbuilt(self.scene):
-            self._jobs.append(self._fill(self.scene))
+            if not self._jobs and (unbuilt := self._unbuilt(self.scene)):
+                self._bands_left = len(unbuilt)
+                self._jobs.append(self._fill(self.scene, unbuilt[:BANDS_PER_JOB]))
         return bool(self._jobs)
 
     def _stage(self, request: Request, hurried: bool) -> Work[None]:
@@ -198,7 +197,7 @@ class Director(QObject):
     def _foresee(self, request: Request, sheet: Sheet, direction: int) -> Work[None]:
         if request.last == request.first + 1:
             yield from self._sheets.foresee(request, sheet, direction)
-        if len(sheet.stretches) <= FEW_BANDS and not all(map(sheet.band, range(len(sheet.stretches)))):
+        if len(sheet.stretches) <= FEW_BANDS and not sheet.is_complete:
             for index in range(len(sheet.stretches)):
                 yield from sheet.build(index)
             self._work_timer.start()
@@ -220,7 +219,7 @@ class Director(QObject):
     def _unbuilt(self, scene: Scene) -> list[int]:
         """The bands in view that aren't laid out, and the next below, which their last wires lead into."""
         wanted: dict[int, None] = {}
-        for column in self.camera.columns(scene.bounds):
+        for column in () if scene.sheet.is_complete else self.camera.columns(scene.bounds):
             if bands := scene.bands_in(column.area):
                 band = scene.sheet.band(bands[-1])
                 sees_seam = band is not None and scene.tops[bands[-1]] + band.height < column.area.bottom
@@ -228,9 +227,9 @@ class Director(QObject):
                 wanted.update(dict.fromkeys(range(bands.start, stop)))
         return [index for index in wanted if scene.sheet.band(index) is None]
 
-    def _fill(self, scene: Scene) -> Work[None]:
+    def _fill(self, scene: Scene, bands: list[int]) -> Work[None]:
         """Lay out a few bands. The camera may have moved on before the rest are reached."""
-        for index in self._unbuilt(scene)[:BANDS_PER_JOB]:
+        for index in bands:
             yield from scene.sheet.build(index)
         self._measure(scene)
         if self._aim:

@@ -1,6 +1,7 @@
 """Paints one side of a scene: node by node when near, from tiles when far."""
 
 from dataclasses import replace
+from functools import cache
 
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter, QTransform
@@ -8,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QTransform
 from irviz.drawing.illustrator import Illustrator
 from irviz.drawing.panel import Figure, Wire
 from irviz.drawing.shapes import Box
+from irviz.drawing.theme import Theme
 from irviz.export.painting import paint
 from irviz.gui.canvas.camera import Camera, Column
 from irviz.gui.canvas.glide import Glide
@@ -136,5 +138,10 @@ def _paint_beacons(painter: QPainter, scene: Scene, index: int, zoom: float) -> 
 
 
 def _paint_placeholder(painter: QPainter, scene: Scene, index: int) -> None:
-    theme, height = scene.view.theme, scene.tops[index + 1] - scene.tops[index]
-    painter.fillRect(QRectF(-20, 0, 200, height * 0.96), QColor(theme.tint(theme.edge, 0.12)))
+    height = scene.tops[index + 1] - scene.tops[index]
+    painter.fillRect(QRectF(-20, 0, 200, height * 0.96), _placeholder_color(scene.view.theme))
+
+
+@cache
+def _placeholder_color(theme: Theme) -> QColor:
+    return QColor(theme.tint(theme.edge, 0.12))

@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage, QPainter
 from irviz.gui.canvas.camera import Column
 from irviz.gui.canvas.scene import Area
 
-HEIGHT = 256
+HEIGHT = 1024
 BORDER = 8
 """In pixels."""
 MOST_BYTES = 64 * 2**20

@@ -65,7 +65,7 @@ class Viewport(QWidget):
                 painter.setPen(QColor(self.theme.muted))
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Nothing to show at this step")
             self._paint_heading(painter, " · ".join(filter(None, (self.heading, director.activity))))
-        if self.tiles.behind:
+        if self.tiles.behind and not director.busy:
             self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
