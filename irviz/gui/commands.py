@@ -94,8 +94,9 @@ class Commands(QObject):
         menu.popup(point)
 
     def refresh(self) -> None:
+        targets = {find: find() for find in {command.target for command in self._commands}}
         for declared, action, find_target in self._commands:
-            target = find_target()
+            target = targets[find_target]
             action.setEnabled(
                 target is not None and bool(declared.enabled is None or declared.enabled(target))
             )

@@ -1,5 +1,7 @@
 """Stepping, selecting and exploring, by keys and mouse."""
 
+import random
+
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
@@ -83,6 +85,21 @@ def test_a_heading_compares_the_whole_pass_and_shift_click_any_two_steps(open_ta
     assert tab.session.span == (1, 4)
     press("Left")
     assert tab.session.span == (2, 3)
+
+
+def test_large_comparisons_are_made_on_a_thread_and_only_the_latest_is_shown(
+    open_tab, window, qtbot, monkeypatch
+):
+    monkeypatch.setattr("irviz.gui.model.session.QUICK_RECORDS", 1)
+    monkeypatch.setattr("irviz.gui.model.text_diff.QUICK_RECORDS", 1)
+    tab = open_tab("concat")
+    press("Right", "Right", "W")
+    assert tab.session.comparer.busy
+    tab.session.go_to(3, 1)
+    settle(qtbot, window)
+    rows = tab.text.diff.rows
+    assert (rows.before.module.step, rows.after.module.step) == tab.session.span == (1, 3)
+    assert tab.session.changes == tab.session.trace.changes(1, 3)
 
 
 def test_a_pinned_step_stays_the_before(open_tab):
@@ -191,3 +208,25 @@ def test_copying_an_op(open_tab, window, qtbot):
     press("Ctrl+C")
     settle(qtbot, window)
     assert QGuiApplication.clipboard().text() == "%sum = arith.addi %also, %y : i32\n"
+
+
+def test_any_commands_in_any_order_keep_the_panes_in_step(open_tab, window, qtbot):
+    tab, chance = open_tab("loops"), random.Random(1)
+    for _ in range(60):
+        commands = [
+            each for each in window.commands.available() if each.declared.menu[:4] in ("Step", "Find", "View")
+        ]
+        chance.choice(
+            [
+                each
+                for each in commands
+                if "…" not in each.declared.title and "Theme" not in each.declared.menu
+            ]
+        ).action.trigger()
+        if chance.random() < 0.3:
+            tab.session.select(chance.choice(list(tab.session.ir.walk())).id)
+        qtbot.wait(0)
+        rows = tab.text.diff.rows
+        assert (rows.before.module.step, rows.after.module.step) == tab.session.span
+        assert (tab.graph.selection, tab.graph.view) == (tab.session.selection, tab.session.view)
+    settle(qtbot, window)

@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from unittest.mock import Mock
 
 import pytest
 
@@ -91,6 +92,15 @@ def test_moving_one_op_past_many_marks_only_that_op():
     trace.add_step(Delta({}, {}, links), "other", 0, "move")
     _, entries, signs = diff(outline(trace.at(0)), trace.at(1), ())
     assert entries[signs != 0].tolist() == [entry(first.id)] * 2
+
+
+def test_a_step_visits_only_what_it_changed():
+    trace = open_text('"test.op"() : () -> ()\n' * 2000, "ops").traces[0]
+    kept, erased, following = list(trace.at(0).children(trace.at(0).root))[1000:1003]
+    trace.add_step(Delta({erased.id: None}, {}, {kept.id: following.id, erased.id: None}), "dead", 0, "dead")
+    visits = Mock()
+    diff(outline(trace.at(0)), trace.at(1), (), visits)
+    assert 0 < visits.check.call_count < 10
 
 
 def test_ids_need_not_be_small():
