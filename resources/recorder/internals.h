@@ -83,7 +83,9 @@ struct Internals {
     return rewriter.getListener() && llvm::is_contained(greedyDrivers, vtableOf(rewriter.getListener()));
   }
 
-  bool isConverting(const PatternRewriter &rewriter) const { return vtableOf(&rewriter) == conversionRewriter; }
+  bool isConverting(const PatternRewriter &rewriter) const {
+    return vtableOf(&rewriter) == conversionRewriter;
+  }
 
   /// Fail an attempt without running it. A conversion that isn't told of the failure bans the pattern.
   void veto(Run attempt) const {
@@ -95,8 +97,10 @@ struct Internals {
     std::string why = layout ? ", because the recorder failed a self-test on MLIR " LLVM_VERSION_STRING
                              : ", because the recorder doesn't know the layout of MLIR " LLVM_VERSION_STRING;
     if (!hasAttempts)
-      return {"Only the greedy driver's patterns in small functions are steps; folds and dead ops are unnamed, "
-              "a dialect conversion is a single step, and reasons and vetoes are missing" + why};
+      return {
+          "Only the greedy driver's patterns in small functions are steps; folds and dead ops are unnamed, "
+          "a dialect conversion is a single step, and reasons and vetoes are missing" +
+          why};
     if (!hasConversions)
       return {"A dialect conversion is a single step" + why};
     return {};

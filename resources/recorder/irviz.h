@@ -25,9 +25,8 @@ public:
     std::lock_guard<std::recursive_mutex> lock(mutex);
     context.disableMultithreading();
     // Contexts are told apart by number, since a new one often has an old one's address.
-    context.registerActionHandler([this, number = ++contexts](Run run, const Action &action) {
-      handle(number, run, action);
-    });
+    context.registerActionHandler(
+        [this, number = ++contexts](Run run, const Action &action) { handle(number, run, action); });
   }
 
 private:

@@ -55,7 +55,8 @@ public:
     StringRef word = severity == DiagnosticSeverity::Error     ? "error"
                      : severity == DiagnosticSeverity::Warning ? "warning"
                                                                : "note";
-    stream.emit("diagnostic", word, message, printed([&](raw_ostream &out) { out << diagnostic.getLocation(); }));
+    stream.emit("diagnostic", word, message,
+                printed([&](raw_ostream &out) { out << diagnostic.getLocation(); }));
     stream.flush();
   }
 
@@ -80,12 +81,14 @@ public:
   void replaced(Operation *op, ValueRange values) {
     if (isCommitting()) {
       if (Seen *seen = scanner.find(op))
-        stream.emit("replaced", seen->id, Ids(llvm::map_range(values, [&](Value v) { return scanner.knownId(v); })));
+        stream.emit("replaced", seen->id,
+                    Ids(llvm::map_range(values, [&](Value v) { return scanner.knownId(v); })));
     } else if (watches(op)) {
       walkBetweenAttempts();
       Ids ids(llvm::map_range(values, [&](Value value) { return scanner.identify(value); }));
       stream.emit("replaced", scanner.identify(op).id, ids);
-      scanner.send();
+      if (!isReadingLater())
+        scanner.send();
     }
   }
 
@@ -234,7 +237,7 @@ private:
     followUnannouncedConversion(run, converting);
     if (converting && !conversion)
       return run();
-    if (beginAttempt(action, op) == Vetoed) {
+    if (!beginAttempt(action, op)) {
       internals.veto(run);
       return end(Vetoed);
     }
@@ -261,7 +264,8 @@ private:
   void attemptUnheard(Run run, const Action &action, Operation *op) {
     if (!inIteration || !scope.small || attempts)
       return run();
-    beginAttempt(action, op);
+    if (!beginAttempt(action, op))
+      return end(Vetoed);
     llvm::SaveAndRestore restore(attempts, 1u);
     Id nanoseconds = timed(run);
     size_t unchanged = stream.position();
@@ -269,7 +273,8 @@ private:
     end(stream.position() != unchanged ? Applied : Failed, nanoseconds);
   }
 
-  std::optional<Outcome> beginAttempt(const Action &action, Operation *op) {
+  /// Returns whether the attempt may run.
+  bool beginAttempt(const Action &action, Operation *op) {
     if (scope.small)
       walk();
     std::string description = describe(action);
@@ -277,7 +282,7 @@ private:
     Id id = identify(op);
     stream.emit("try", stream.text(pattern), id);
     stream.flush(); // so that a crash finds its culprit on record
-    return vetoes.refuse(pattern, id) || isPastLimit() ? std::optional(Vetoed) : std::nullopt;
+    return !vetoes.refuse(pattern, id) && !isPastLimit();
   }
 
   /// The driver will claim to have converged, so the cut is flagged here.
@@ -323,7 +328,8 @@ private:
     for (Seen *seen : std::exchange(conversion->pending, {})) {
       if (!mayAsk || !scanner.isCurrent(*seen) || !asked.insert(seen).second)
         continue;
-      for (Value old : seen->op ? ValueRange(seen->op->getResults()) : ValueRange(seen->block->getArguments()))
+      for (Value old :
+           seen->op ? ValueRange(seen->op->getResults()) : ValueRange(seen->block->getArguments()))
         if (Value replacement = rewriter.getRemappedValue(old); replacement != old)
           stream.emit("remapped", scanner.knownId(old), scanner.identify(replacement));
     }
@@ -351,21 +357,28 @@ private:
       walk(/*evenIfUnchanged=*/false, skipped);
   }
 
-  /// Patterns finish an op after announcing it, so read it at the attempt's end if that is safe.
-  ///
-  /// It is safe while the driver itself holds the op: on the greedy worklist, or among a conversion's
-  /// pending rewrites. A conversion does drop a failed fold's constants early, so leaves are read now.
+  /// Patterns finish an op after announcing it, so it is read at the attempt's end if that is safe: while
+  /// the driver itself holds the op, on the greedy worklist or among a conversion's pending rewrites.
+  bool isReadingLater() const { return inAttempt && driverHoldsOps; }
+
   void touch(Operation *op, StringRef notification) {
     if (!watches(op))
       return untouch(op);
-    walkBetweenAttempts(op);
+    if (scope.small && !inAttempt && !conversion && notification == "modified") {
+      stream.emit("modified", scanner.identify(op).id);
+      walk(); // a fold may have changed more than it says
+      return stream.flush();
+    }
+    if (!scanner.find(op))
+      walkBetweenAttempts(/*skipped=*/op);
     std::optional<StringRef> &noted = touched[op];
     if (notification == "inserted" || noted.value_or("").empty())
       noted = notification;
-    if (!inAttempt || !driverHoldsOps) {
+    if (!isReadingLater()) {
       readTouched();
       stream.flush();
     } else if (conversion && !op->getNumOperands() && !op->getNumRegions()) {
+      // A conversion drops a failed fold's constants early.
       announce(op, *std::exchange(noted, std::nullopt));
       scanner.send();
     }
@@ -407,7 +420,8 @@ private:
   llvm::MapVector<Operation *, std::optional<StringRef>> touched;
   unsigned attempts = 0;
   Id applied = 0, maxRewrites = readLimit();
-  bool inAttempt = false, inIteration = false, driverHoldsOps = false, ranScript = false, reportedLimit = false;
+  bool inAttempt = false, inIteration = false, driverHoldsOps = false, ranScript = false,
+       reportedLimit = false;
 };
 
 } // namespace irviz

@@ -40,7 +40,7 @@ class Scanner {
 public:
   explicit Scanner(Stream &stream) : stream(stream) {}
 
-  /// Send what changed within a live op, leaving `skipped` as it was. Returns how many ops it holds.
+  /// Send what changed within a live op, leaving out the new op `skipped`. Returns how many ops it holds.
   size_t walk(Operation *top, bool evenIfUnchanged, Operation *skipped) {
     walking = ++walks, visited = 0, this->skipped = skipped;
     size_t start = stream.position();
@@ -116,7 +116,7 @@ public:
     while (!unread.empty() || !unplaced.empty()) {
       if (unread.empty())
         place(*unplaced.pop_back_val());
-      else if (Seen *seen = unread.pop_back_val(); !seen->sent)
+      else if (Seen *seen = unread.pop_back_val(); !seen->sent && isCurrent(*seen))
         read(*seen, /*deep=*/true);
     }
   }
@@ -165,7 +165,7 @@ private:
   bool isAnother(const Seen &seen, Operation *op) const {
     if (seen.name != op->getName().getAsOpaquePointer() || seen.results != op->getNumResults())
       return true;
-    return walking && seen.lastWalk != walking && seen.sent && op != skipped && !op->getNumRegions() &&
+    return walking && seen.lastWalk != walking && seen.sent && !op->getNumRegions() &&
            seen.location != op->getLoc().getAsOpaquePointer() && seen.content != contentOf(op);
   }
 
@@ -236,10 +236,10 @@ private:
         regions.back().push_back(blocks.back()->id);
       }
     }
-    if (!llvm::equal(blocks, seen.children) || llvm::any_of(blocks, [&](Seen *b) { return b->parent != &seen; }))
+    if (!llvm::equal(blocks, seen.children) ||
+        llvm::any_of(blocks, [&](Seen *b) { return b->parent != &seen; }))
       setChildren(seen, blocks);
-    if (op != skipped)
-      describe(seen, regions);
+    describe(seen, regions);
     for (Seen *block : toScan)
       scan(*block);
   }
@@ -265,9 +265,10 @@ private:
     if (std::exchange(seen.sent, hash) == hash)
       return;
     Id name = stream.name(op->getName().getIdentifier());
-    Id attributes = stream.dictionary(op->getRawDictionaryAttrs());
+    Id attributes = stream.dictionary(op->getRawDictionaryAttrs(), op->getName().getStringRef());
     Id location = stream.spelling<Attribute>(LocationAttr(op->getLoc()));
-    stream.emit("op", seen.id, name, operands, results, seen.properties, attributes, regions, successors, location);
+    stream.emit("op", seen.id, name, operands, results, seen.properties, attributes, regions, successors,
+                location);
   }
 
   void readArguments(Seen &seen) {
@@ -287,7 +288,7 @@ private:
   void scan(Seen &block) {
     SmallVector<Seen *> ops;
     for (Operation &op : *block.block)
-      if (&op != skipped || find(&op))
+      if (&op != skipped)
         ops.push_back(&identify(&op));
     visited += ops.size();
     for (Seen *op : ops) {
@@ -303,7 +304,7 @@ private:
 
   /// Send the position of an op, and of those after it up to one whose position is known.
   void place(Seen &first) {
-    if (!first.needsPlace || !first.op->getBlock())
+    if (!first.needsPlace || !isCurrent(first) || !first.op->getBlock())
       return;
     Seen &block = identify(first.op->getBlock());
     if (!first.needsPlace) // its block was new, and has been sent whole
@@ -329,7 +330,7 @@ private:
   std::deque<Seen> everything;
   DenseMap<const void *, Seen *> known;
   DenseMap<std::pair<OpOperand *, void *>, Id> dangling;
-  /// Work that reading one thing uncovers. All of it is alive: it was reached from a live op.
+  /// Work that reading one thing uncovers. It is alive, unless it has been forgotten since.
   SmallVector<Seen *> unread, unplaced;
   SmallVector<Seen *> born, strays;
   Id nextId = 1;

@@ -90,10 +90,14 @@ private:
     config.listener = &listener;
 #endif
 #if LLVM_VERSION_MAJOR >= 20
-    auto onRegion = [&](Operation *op) { (void)applyPatternsGreedily(*op->getParentRegion(), patterns, config); };
+    auto onRegion = [&](Operation *op) {
+      (void)applyPatternsGreedily(*op->getParentRegion(), patterns, config);
+    };
     auto onOps = [&](Operation *op) { (void)applyOpPatternsGreedily(op, patterns, config); };
 #else
-    auto onRegion = [&](Operation *op) { (void)applyPatternsAndFoldGreedily(*op->getParentRegion(), patterns, config); };
+    auto onRegion = [&](Operation *op) {
+      (void)applyPatternsAndFoldGreedily(*op->getParentRegion(), patterns, config);
+    };
     auto onOps = [&](Operation *op) { (void)applyOpPatternsAndFold(op, patterns, config); };
 #endif
     auto isDriver = [&](void *driver, const void *&vtable, Run run) {
@@ -121,7 +125,8 @@ private:
     };
     StringRef tag = found.layout->conversionConfig ? conversionTag : ApplyPatternAction::tag;
     return watch(ApplyPatternAction::tag, drive, learnRewriter) && watch(tag, drive, [&](Run run) {
-             bool fits = isOnStack(found.conversionConfig(run)) && found.conversionConfig(run)->listener == &listener;
+             bool fits =
+                 isOnStack(found.conversionConfig(run)) && found.conversionConfig(run)->listener == &listener;
              run();
              return fits;
            });

@@ -39,16 +39,24 @@ public:
   }
 
   /// An op's attributes, or its properties, which need not be a dictionary.
-  Id dictionary(Attribute attribute) {
+  Id dictionary(Attribute attribute, StringRef opName = "") {
     if (!attribute)
       return 0;
+    // A cache that named linalg ops fill when they are looked at, and never print. Generalizing such an
+    // op copies it to a linalg.generic, which does print it.
+    constexpr StringLiteral cache = "linalg.memoized_indexing_maps";
+    if (auto all = dyn_cast<DictionaryAttr>(attribute);
+        all && all.contains(cache) && opName != "linalg.generic") {
+      NamedAttrList kept(all);
+      kept.erase(cache);
+      attribute = kept.getDictionary(all.getContext());
+    }
     if (auto known = dictionaries.find(attribute); known != dictionaries.end())
       return known->second;
     Ids flat;
     if (auto entries = dyn_cast<DictionaryAttr>(attribute)) {
       for (NamedAttribute entry : entries)
-        if (entry.getName() != "linalg.memoized_indexing_maps") // a cache, which MLIR never prints
-          flat.append({name(entry.getName()), spelling(entry.getValue())});
+        flat.append({name(entry.getName()), spelling(entry.getValue())});
     } else {
       flat = {0, spelling(attribute)};
     }
@@ -62,7 +70,8 @@ public:
   void sendResources(Operation *root) {
     if (!std::exchange(hasNewResource, false))
       return;
-    std::string all = printed([&](raw_ostream &out) { root->print(out, OpPrintingFlags().printGenericOpForm()); });
+    std::string all =
+        printed([&](raw_ostream &out) { root->print(out, OpPrintingFlags().printGenericOpForm()); });
     if (size_t start = all.rfind("\n{-#\n"); start != all.npos)
       emit("resources", StringRef(all).drop_front(start + 1));
   }

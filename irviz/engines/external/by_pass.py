@@ -1,18 +1,20 @@
 """Recording any tool pass by pass, from the IR that it prints around each."""
 
+import re
 from dataclasses import replace
 
 from irviz.engines.external import processes
 from irviz.engines.external.diagnostics import problems_in
 from irviz.engines.external.pipelines import INTERPRETER, PRELOAD
 from irviz.engines.external.runs import Run
-from irviz.errors import Cancelled
-from irviz.inputs.dumps import Dump, index_log
-from irviz.inputs.logs import restated
-from irviz.inputs.replay import Replay
+from irviz.engines.logs.dumps import Dump, index_log
+from irviz.engines.logs.reading import restated
+from irviz.engines.logs.replay import Replay
+from irviz.errors import Cancelled, IrvizError
 from irviz.ir import Problem
 from irviz.trace import Finding, Trace
 
+_MODULE = re.compile(r'^(?:module|"builtin\.module")', re.MULTILINE)
 _DUMP_FLAGS = ("--mlir-print-ir-before-all", "--mlir-print-ir-after-all")
 
 
@@ -29,6 +31,8 @@ def record_passes(run: Run, why: str) -> Trace | processes.Output:
     dumps = _named(index_log(output.stderr, run.written.source.file), run.pipeline.script_name)
     if not (dumps or output.succeeded):
         return output
+    if not (_MODULE.search(input.stdout) and (dumps or output.stdout == input.stdout)):
+        raise IrvizError(f"{program.name} printed no IR around its passes, though it was asked to")
     trace = replace(restated(run.written, input.stdout, progress), engine=program.title, recipe=run.recipe)
     trace.history.resources = trace.history.resources or run.written.history.resources
     trace.problems += [Problem(why, severity="warning"), *dict.fromkeys(problems_in(output.stderr))]

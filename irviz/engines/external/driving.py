@@ -40,6 +40,8 @@ def record_external(
     except NoRecorder as error:
         method = _by_pass(recipe, f"Steps are whole passes, because {error.message}")
     else:
+        if (recipe.disabled or recipe.skipped) and any("vetoes" in each for each in recorder.missing):
+            raise IrvizError(f"patterns can't be disabled or skipped here. {recorder.missing[0]}")
         method = partial(record_rewrites, recorder=recorder, skipped=skipped)
     return _record(program, method, written, recipe, progress, on_start)
 
@@ -73,6 +75,13 @@ def _record(
                 progress.check()
                 if not pipeline.mend(result.stderr, progress):
                     return _objections(program, result)
+            result.error = result.error and pipeline.reword(result.error)
+            result.problems = [
+                each._replace(message=pipeline.reword(each.message)) for each in result.problems
+            ]
+            result.findings = [
+                each._replace(message=pipeline.reword(each.message)) for each in result.findings
+            ]
             return result
 
         result = attempt(written, source.text)

@@ -7,7 +7,7 @@ from irviz.engines import catalog
 from irviz.engines.external import processes
 from irviz.engines.external.programs import QUESTION_SECONDS, Program
 from irviz.engines.naming import did_you_mean
-from irviz.engines.pattern_sources import PatternSource, pattern_source, set_script
+from irviz.engines.pattern_sources import SET_PREFIX, PatternSource, pattern_source, set_script
 from irviz.engines.pipeline_text import elements
 from irviz.errors import IrvizError
 from irviz.progress import Progress
@@ -34,11 +34,12 @@ class Pipeline:
         self._prelude: list[str] = []
         self.script_name = ""
         """What to call the pass that applies the recipe's patterns."""
-        if script := _script(recipe, program):
+        self._library = folder / "patterns.mlir"
+        self._script = script = _script(recipe, program)
+        if script:
             # As a library, the script stays out of the user's module.
-            library = folder / "patterns.mlir"
-            library.write_text(script.text, encoding="utf-8")
-            self._prelude = [f'{PRELOAD}{{transform-library-paths="{library}"}}', INTERPRETER]
+            self._library.write_text(script.text, encoding="utf-8")
+            self._prelude = [f'{PRELOAD}{{transform-library-paths="{self._library}"}}', INTERPRETER]
             self.script_name = Path(script.name).name
 
     @property
@@ -60,6 +61,14 @@ class Pipeline:
             if (self._program, element) not in _nested:
                 _nested[self._program, element] = self._nest(element, progress)
         return self.flag != before
+
+    def reword(self, message: str) -> str:
+        """A message about the transform script, in terms of what the user gave."""
+        if not self._script:
+            return message
+        if unknown := re.search(rf"custom op '{re.escape(SET_PREFIX)}([\w.]+)' is unknown", message):
+            return f"{self._program.name} has no pattern set '{unknown[1]}'"
+        return message.replace(str(self._library), self._script.name)
 
     def _nest(self, element: str, progress: Progress) -> str:
         """A pass on an interface objects only when it is scheduled, so run it on an empty module."""

@@ -7,6 +7,7 @@ import os
 import shlex
 import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -48,6 +49,8 @@ def ready_recorder(program: Program, progress: Progress) -> Recorder | None:
     library = _library(program)
     if os.path.exists(library):  # noqa: PTH110 - an unreadable cache is no error here
         return _load(program, library, progress)
+    if library in _failed_builds:
+        raise NoRecorder(_failed_builds[library])
     _compiler()
     return None
 
@@ -57,15 +60,14 @@ def recorder_for(program: Program, progress: Progress) -> Recorder:
     if recorder := ready_recorder(program, progress):
         return recorder
     library = _library(program)
-    if library not in _failed_builds:
-        try:
-            with _only_builder(library, progress):
-                if not library.exists():
-                    _build(program, library, progress)
-        except OSError as error:
-            _failed_builds[library] = f"cannot write to {library.parent}: {error.strerror}"
-        except IrvizError as error:
-            _failed_builds[library] = error.message
+    try:
+        with _only_builder(library, progress):
+            if not library.exists():
+                _build(program, library, progress)
+    except OSError as error:
+        _failed_builds[library] = f"cannot write to {library.parent}: {error.strerror}"
+    except IrvizError as error:
+        _failed_builds[library] = error.message
     if library in _failed_builds:
         raise NoRecorder(_failed_builds[library])
     return _load(program, library, progress)
@@ -120,8 +122,11 @@ def _build(program: Program, library: Path, progress: Progress) -> None:
     with replacing(library) as scratch:
         source = str(sources() / "plugin.cpp")
         command = [*_compiler(), "-O1", "-w", *compile_flags(program), source, "-o", str(scratch)]
-        # The compiler's own scratch files would be left behind if it were cancelled.
-        with processes.started([*command, "-pipe"], "") as child:
+        # A compiler that is cancelled leaves its own scratch files behind.
+        with (
+            tempfile.TemporaryDirectory(prefix="irviz-") as folder,
+            processes.started(command, "", {"TMPDIR": folder}) as child,
+        ):
             start = time.monotonic()
             while not processes.has_ended(child, 0.05):
                 if (seconds := time.monotonic() - start) > _BUILD_SECONDS:

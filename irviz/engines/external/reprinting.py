@@ -17,6 +17,8 @@ _MARKER = "// -----"
 
 def reprint(recipe: Recipe, texts: list[str], progress: Progress) -> list[Reprint]:
     """For each text: its custom syntax, or None and why. With no answer there is no problem either."""
+    if not texts:
+        return []
     try:
         program = programs.locate(programs.tool_of(recipe), progress)
         flags = ["--mlir-print-local-scope", *["--split-input-file"] * (len(texts) > 1)]
