@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from irviz.debug.running import run_program
-from irviz.engines.respelling import print_step, verify
+from irviz.engines.respelling import has_verifier, print_step, verify
+from irviz.engines.verification import judged_steps
 from irviz.errors import UsageError
 from irviz.ir.symbols import functions
 from irviz.progress import Progress
@@ -76,7 +77,7 @@ def bisect_verifier(trace: Trace, progress: Progress | None = None, *, every_ste
     """Half-converted states don't count, nor does dead code on its way out."""
     if known := next((each for each in trace.findings if each.kind == "invalid"), None):
         return Bisection(known.step, known.message.rpartition("fails the verifier: ")[2], (), 1, 0)
-    if not trace.exact or (trace.stored and trace.recipe and trace.recipe.tool):
+    if not has_verifier(trace):
         raise UsageError(
             "irviz has no verifier for these steps; bisect with a command, such as 'mlir-opt {}'",
             trace.source.file,
@@ -87,15 +88,7 @@ def bisect_verifier(trace: Trace, progress: Progress | None = None, *, every_ste
         watcher.report(f"Verifying step {step:,}")
         return next((problem.message.partition("\n")[0] for problem in verify(trace, step)), "")
 
-    dying = {step.number for step in trace.steps if step.kind == "dead"}
-    dying |= {step.number for step in trace.steps if step.kind == "other" and step.number + 1 in dying}
-    # A conversion that ends its pass with nothing to settle leaves its last projection as the live IR.
-    live = {run.after_step for run in trace.passes if run.parent < 0}
-    if not any(each.kind in ("crash", "limit") for each in trace.findings):
-        live.add(len(trace.steps))
-    live.update(step.number for step in trace.steps if not step.projected)
-    steps = sorted(live - dying - {0})
-    return search([0, *steps], test, every_step)
+    return search([0, *judged_steps(trace)], test, every_step)
 
 
 def command_words(command: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import importlib.util
 from collections.abc import Iterable
+from itertools import chain, repeat
 
 from irviz.engines.embedded import client
 from irviz.engines.external import reprinting
@@ -29,21 +30,26 @@ def affordable_steps(trace: Trace) -> int:
     return _AFFORDABLE_OPS // (len(trace.history.ops.initial) + largest + text_size)
 
 
+def has_verifier(trace: Trace) -> bool:
+    """Whether the trace's compiler can be asked. A tool that a saved trace names is never run."""
+    if trace.recipe and trace.recipe.tool:
+        return trace.exact and not trace.stored
+    return trace.exact and trace.engine.startswith("iree-base-compiler")
+
+
 def reprint(trace: Trace, texts: list[str], custom: bool, progress: Progress | None = None) -> list[Reprint]:
     """Have the trace's own compiler read these texts. With none to ask, there is no text and no problem."""
-    if trace.exact and trace.recipe and trace.recipe.tool and not trace.stored:
+    if not has_verifier(trace):
+        return [(None, [])] * len(texts)
+    if trace.recipe and trace.recipe.tool:
         return reprinting.reprint(trace.recipe, texts, progress or Progress())
-    if trace.exact and trace.engine.startswith("iree-base-compiler") and importlib.util.find_spec("iree"):
-        try:
-            return client.reprint(texts, custom, progress)
-        except client.CompilerGone:
-            # Half-rewritten IR can crash a verifier; that tells nothing about the other texts.
-            return (
-                [each for text in texts for each in reprint(trace, [text], custom)]
-                if texts[1:]
-                else [(None, [])]
-            )
-    return [(None, [])] * len(texts)
+    try:
+        return client.reprint(texts, custom, progress)
+    except client.CompilerGone:
+        # Half-rewritten IR can crash a verifier; that tells nothing about the other texts.
+        if len(texts) > 1 and importlib.util.find_spec("iree"):
+            return [reprint(trace, [text], custom, progress)[0] for text in texts]
+        return [(None, [])] * len(texts)
 
 
 def verify(trace: Trace, step: int) -> list[Problem]:
@@ -122,10 +128,22 @@ def _spellings(
     ours.update((theirs.id, names.get(id) or module.block(id).label) for id, theirs in pairs.blocks.items())
     spellings: dict[int, printer.Pieces] = dict.fromkeys(pairs.implied, ())
     for id, op in pairs.ops.items():
-        arguments = [value for region in op.regions if region for value in printed.block(region[0]).arguments]
-        values = [*filter(None, map(printed.find_value, op.operands)), *op.results, *arguments]
-        renames = {value.name: ours.get(value.id) for value in values}
-        renames.update((printed.block(block).label, ours.get(block)) for block in op.successors)
+        values = [*filter(None, map(printed.find_value, op.operands)), *op.results]
+        renames = {value.name: ours.get(value.id, "") for value in values}
+        renames.update((printed.block(block).label, ours.get(block, "")) for block in op.successors)
+        # Sibling regions may reuse names, so the text before a region binds that region's arguments first.
+        bound = [
+            {
+                value.name: ours.get(value.id, "")
+                for block in region[:1]
+                for value in printed.block(block).arguments
+            }
+            for region in op.regions
+        ]
+        renames.update(entry for arguments in bound for entry in arguments.items())
         if op.text is not None and all(renames.values()):
-            spellings[id] = printer.rename_values(op.text, {old: new for old, new in renames.items() if new})
+            spellings[id] = tuple(
+                printer.rename_values((piece,), renames | arguments)[0]
+                for piece, arguments in zip(op.text, chain(bound, repeat({})), strict=False)
+            )
     return spellings

@@ -4,17 +4,20 @@ from irviz.engines.respelling import affordable_steps, reprint
 from irviz.ir import Problem
 from irviz.progress import Progress
 from irviz.text import printer
-from irviz.trace import Finding, Trace
+from irviz.trace import Finding, Step, Trace
+from irviz.trace.steps import END_OF_CONVERSION
+
+
+def judged_steps(trace: Trace) -> list[int]:
+    """The steps that ought to verify: not half-converted ones, nor dead code on its way out."""
+    dying = {step.number for step in trace.steps if step.kind == "dead"}
+    dying |= {number - 1 for number in dying if number > 1 and trace.step(number - 1).kind == "other"}
+    return [step.number for step in trace.steps if _is_live(trace, step) and step.number not in dying]
 
 
 def first_invalid(trace: Trace, progress: Progress) -> Finding | None:
-    """Every step is checked where that is affordable; otherwise, once a pass has failed, by bisection.
-
-    Half-converted states don't count, nor does dead code on its way out, which may use erased values.
-    """
-    dying = {step.number for step in trace.steps if step.kind == "dead"}
-    dying |= {number - 1 for number in dying if number > 1 and trace.step(number - 1).kind == "other"}
-    steps = [step.number for step in trace.steps if not step.projected and step.number not in dying]
+    """Every step is checked where that is affordable; otherwise, once a pass has failed, by bisection."""
+    steps = judged_steps(trace)
     for loop in (each for each in trace.findings if each.kind == "loop" and each.step):
         run = trace.step(loop.step).pass_run  # from here on, this pass only repeats itself
         steps = [number for number in steps if number <= loop.step or trace.step(number).pass_run != run]
@@ -29,6 +32,16 @@ def first_invalid(trace: Trace, progress: Progress) -> Finding | None:
             low, high = (low, middle) if _check(trace, [steps[middle]], progress) else (middle + 1, high)
         steps = [steps[low]]
     return _check(trace, steps, progress)
+
+
+def _is_live(trace: Trace, step: Step) -> bool:
+    """A conversion's last projection is the live IR, unless a step settles it or the run was cut short."""
+    if not step.projected:
+        return True
+    if step.number == len(trace.steps):
+        return not any(each.kind in ("crash", "limit") for each in trace.findings)
+    following = trace.step(step.number + 1)
+    return following.pass_run != step.pass_run or not (following.projected or following.kind == "other")
 
 
 def _check(trace: Trace, steps: list[int], progress: Progress) -> Finding | None:
@@ -47,5 +60,9 @@ def _finding(trace: Trace, number: int, problem: Problem) -> Finding:
     lines = list(printer.listing(trace.at(number), spelling=lambda _: None))
     op = lines[problem.line - 1].op if 0 < problem.line <= len(lines) else 0
     reason = problem.message.partition("\n")[0]
+    if step.projected or step.name == END_OF_CONVERSION:
+        return Finding(
+            "invalid", number, f"the conversion leaves IR that fails the verifier: {reason}", (), op
+        )
     message = f"{trace.caption(number)} leaves IR that fails the verifier: {reason}"
     return Finding("invalid", number, message, (step.name,) if step.kind == "pattern" else (), op)

@@ -8,6 +8,9 @@ from irviz.ir import Module, Op
 StepKind = Literal["pattern", "fold", "dead", "pass", "other"]
 FindingKind = Literal["loop", "no-change", "invalid", "limit", "crash", "failed"]
 
+END_OF_CONVERSION, ROLLBACK = "end of conversion", "conversion rolled back"
+"""The names of the step from a conversion's last projection to the live IR."""
+
 
 class Changes(NamedTuple):
     """How two states of a module differ, as op ids. Nested ops are listed too."""

@@ -47,9 +47,15 @@ def test_steps_json_has_the_promised_keys(run):
     assert (status, module["error"], module["findings"]) == (0, None, [])
     assert module["engine"] == "iree-base-compiler 3.14.0"
     promised = {
-        "index": 1, "kind": "pattern", "pass": "canonicalize", "name": "ConsecutiveConcatOptimization",
-        "root": "tosa.concat", "inserted": ["tosa.concat"], "erased": ["tosa.concat"], "modified": ["tosa.concat"],
-    }  # fmt: skip
+        "index": 1,
+        "kind": "pattern",
+        "pass": "canonicalize",
+        "name": "ConsecutiveConcatOptimization",
+        "root": "tosa.concat",
+        "inserted": ["tosa.concat"],
+        "erased": ["tosa.concat"],
+        "modified": ["tosa.concat"],
+    }
     assert module["steps"][0].items() >= promised.items()
 
 
@@ -117,5 +123,6 @@ def test_python_files_in_the_current_folder_are_not_run(tmp_path):
 
 @pytest.mark.parametrize("arguments", [["--version"], ["ops", str(CONCAT)]])
 def test_quick_commands_load_neither_qt_nor_mlir(arguments):
-    program = f"import sys; from irviz.cli import main; main({arguments!r}); sys.exit(bool({{'PySide6', 'iree'}} & set(sys.modules)))"
+    program = f"import sys; from irviz.cli import main; main({arguments!r}); "
+    program += "sys.exit(bool({'PySide6', 'iree'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0

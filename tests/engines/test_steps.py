@@ -133,10 +133,9 @@ def test_a_projection_bridges_changed_types_with_a_cast():
 
 
 def test_a_failed_conversion_keeps_its_steps_and_adds_the_rollback():
-    text = TOSA.replace("tosa.abs %sum :", "tosa.identity %sum :").replace(
-        "  return", '  %bad = "tosa.custom"(%size) <{operator_name = "x", domain_name = "y", implementation_attrs = ""}>'
-        " : (tensor<4xf32>) -> tensor<4xf32>\n  return",
-    )  # fmt: skip
+    names = 'operator_name = "x", domain_name = "y", implementation_attrs = ""'
+    illegal = f'  %bad = "tosa.custom"(%size) <{{{names}}}> : (tensor<4xf32>) -> tensor<4xf32>\n'
+    text = TOSA.replace("  return", illegal + "  return")
     trace = recorded(text, "tosa-to-linalg")
     assert trace.step(1).projected
     assert trace.steps[-1].name == "conversion rolled back"
@@ -157,7 +156,7 @@ def test_skipping_leaves_out_one_application_only():
     first, _ = (step.number for step in recorded(text).steps if step.kind == "pattern")
     trace = recorded(text, skipped=(first,))
     assert [trace.op_near(step.root, step.number).line for step in trace.steps if step.kind == "pattern"] == [
-        15
+        16
     ]
 
 

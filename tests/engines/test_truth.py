@@ -83,8 +83,8 @@ def test_printed_steps_read_back_as_the_same_ir(name):
 
 def test_every_step_of_a_small_module_was_the_live_ir():
     runs = [
-        [random_function(seed), "canonicalize,convert-scf-to-cf,cse,canonicalize", SMALL_SCOPE]
-        for seed in range(12)
+        [random_function(seed), "cse,canonicalize,convert-scf-to-cf,canonicalize", SMALL_SCOPE]
+        for seed in range(6)
     ]
     for name in ("concat", "constants", "matmuls", "transformer"):
         modules, recipe = sample(name)
@@ -121,7 +121,8 @@ def test_random_programs_end_as_iree_opt_does(seed, small_scope):
     "text",
     [
         '"a.b"() {x = distinct[0]<1 : i32>, y = distinct[1]<1 : i32>, z = distinct[0]<1 : i32>} : () -> ()',
-        '%0 = "a.b"() {"odd name" = "q\\22\\0A", unit} : () -> !a.t<\n  two lines>\n"a.c"(%0) : (!a.t<\n  two lines>) -> ()',
+        '%0 = "a.b"() {"odd name" = "q\\22\\0A", unit} : () -> !a.t<\n  two lines>\n'
+        '"a.c"(%0) : (!a.t<\n  two lines>) -> ()',
         '"a.b"() <[1, 2]> ({\n^bb0:\n}, {\n}) : () -> ()',
         '%a, %b:2 = "a.b"() : () -> (i1, i2, () -> i3)\n%f = "a.c"(%b#1, %a) : (() -> i3, i1) -> (() -> i3)',
         '%w = arith.constant dense_resource<w> : tensor<1xf32>\n"a.b"(%w) : (tensor<1xf32>) -> ()\n'

@@ -19,6 +19,7 @@ from irviz.ir import Problem
 from irviz.progress import Progress
 from irviz.trace import Attempt, Finding, PassRun, Recipe, Trace
 from irviz.trace.attempts import AttemptLog, Outcome
+from irviz.trace.steps import END_OF_CONVERSION, ROLLBACK
 
 _NOTIFICATIONS = frozenset({"inserted", "modified", "replaced", "erased", "block-erased"})
 _OUTCOMES: dict[int, Outcome] = {events.FAILED: "failed", events.APPLIED: "applied", events.VETOED: "vetoed"}
@@ -309,11 +310,11 @@ class TraceBuilder:
     def _settle(self, conversion: _Action) -> None:
         """Step from the last projection to the live IR. A failed conversion undoes it all without a word."""
         trace = self.trace
-        settled = self._steps.add("other", "end of conversion")
+        settled = self._steps.add("other", END_OF_CONVERSION)
         if settled and not (
             conversion.committed or any(trace.changes(conversion.first_step, len(trace.steps)))
         ):
-            trace.steps[-1] = trace.steps[-1]._replace(name="conversion rolled back")
+            trace.steps[-1] = trace.steps[-1]._replace(name=ROLLBACK)
 
     def _keep_unfinished_work(self) -> None:
         if self._conversion:
