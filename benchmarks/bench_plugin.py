@@ -27,9 +27,11 @@ def run(corpus: Corpus) -> Iterator[Ratio]:
     command = [opt, "--mlir-disable-threading", "--canonicalize", str(file)]
     unwatched = process_seconds(command)
 
-    with tempfile.NamedTemporaryFile() as events:
-        with mock.patch.dict(os.environ, IRVIZ_EVENTS=events.name, IRVIZ_ENGINE="benchmark"):
-            watched = process_seconds([*command, *recorder.flags])
+    with (
+        tempfile.NamedTemporaryFile() as events,
+        mock.patch.dict(os.environ, IRVIZ_EVENTS=events.name, IRVIZ_ENGINE="benchmark"),
+    ):
+        watched = process_seconds([*command, *recorder.flags])
     yield Ratio("DeepSeek, the tool writing its events", watched, PEER, unwatched, TARGET)
 
     [written] = open_paths([str(file)]).traces
