@@ -15,6 +15,7 @@ from irviz.gui.canvas.scene import Area, Scene
 WIDTH = 52
 PADDING = 6
 MOSAIC_ROW, MOSAIC_SAMPLES = 5, 7
+MOSAIC_STEPS = 256
 THINNEST_MARK = 4.0
 
 
@@ -82,13 +83,10 @@ class Minimap(QWidget):
         sheet, ratio = scene.sheet, self.devicePixelRatioF()
         is_short = len(sheet.stretches) <= FEW_BANDS
         is_laid_out = is_short and all(map(sheet.likely_band, range(len(sheet.stretches))))
-        wanted = (
-            sheet,
-            scene.marks if is_laid_out else round(25 * math.log1p(scene.bounds.height)),
-            scene.view,
-            self.size(),
-            ratio,
-        )
+        # A mosaic is too coarse to show what a few steps change.
+        period = MOSAIC_STEPS if len(sheet.steps) > 2 else 1
+        coarsely = sheet.trace, scene.marks.last // period, round(10 * math.log1p(scene.bounds.height))
+        wanted = (sheet, scene.marks) if is_laid_out else coarsely, scene.view, self.size(), ratio
         if wanted != self._pictured:
             self._pictured, self._picture = wanted, QPixmap(self.size() * ratio)
             self._picture.setDevicePixelRatio(ratio)

@@ -104,7 +104,8 @@ class ScenePainter:
         ]
         if glide and glide.nodes:
             figures = [_gliding(figure, glide) for figure in figures]
-        paint(painter, illustrator.shapes([figure for figure in figures if figure.is_ground], ()))
+        if grounds := [figure for figure in figures if figure.is_ground]:
+            paint(painter, illustrator.shapes(grounds, ()))
         # Wires belong to where their nodes will be, so they fade in as the nodes arrive.
         painter.setOpacity(1 - glide.remaining if glide and glide.nodes else 1)
         paint(painter, illustrator.shapes((), wires))
