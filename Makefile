@@ -44,7 +44,7 @@ pictures: .venv/.installed
 	$(BIN)/python scripts/make_pictures.py
 
 system-packages:
-	@$(PYTHON) scripts/system_packages.py
+	@$(PYTHON) -m scripts.system_packages
 
 $(BIN)/pip: | system-packages
 	$(PYTHON) -m venv .venv

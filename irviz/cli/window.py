@@ -4,6 +4,7 @@ import argparse
 
 from irviz.cli import options
 from irviz.errors import IrvizError
+from irviz.system_libraries import INSTALL_COMMAND
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,9 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         from irviz.gui import app
     except ImportError as error:
-        advice = (
-            "`make system-packages` installs what it needs; `irviz ops`, `steps` and `print` work without it"
-        )
+        advice = f"`irviz ops`, `steps` and `print` work without it. On Debian or Ubuntu: {INSTALL_COMMAND}"
         raise IrvizError(f"Qt cannot be loaded: {error}. {advice}") from error
     return app.run(
         arguments.inputs,

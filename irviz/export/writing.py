@@ -12,6 +12,7 @@ from irviz.export.options import Options
 from irviz.export.svg import to_svg
 from irviz.files import replacing
 from irviz.progress import Progress
+from irviz.system_libraries import INSTALL_COMMAND
 from irviz.trace import Trace
 
 FORMATS = {
@@ -127,6 +128,5 @@ def _loading_qt() -> Iterator[None]:
     except ImportError as error:
         raise IrvizError(
             f"PNG, PDF and GIF are painted by Qt, which cannot load ({error}). Export as SVG, or on Debian "
-            "or Ubuntu: sudo apt-get install libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 "
-            "libxkbcommon0 fonts-dejavu-core"
+            f"or Ubuntu: {INSTALL_COMMAND}"
         ) from error

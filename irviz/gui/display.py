@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irviz.errors import IrvizError
+from irviz.system_libraries import INSTALL_COMMAND
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
@@ -17,11 +18,6 @@ These commands need no window:
   irviz steps FILE                        list the rewrites
   irviz print FILE --step last            print the IR after a step
   irviz export FILE --step 1 -o step.png  draw a step's before and after"""
-
-DEBIAN_PACKAGES = (
-    "libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 libxkbcommon-x11-0 libxcb-cursor0 "
-    "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxcb-xkb1"
-)
 
 
 def connect(*, offscreen_will_do: bool) -> "QApplication":
@@ -81,7 +77,7 @@ def _diagnose() -> str:
 def _missing_library(error: Exception) -> str:
     return (
         f"Qt lacks a system library ({error}).\n"
-        f"On Debian or Ubuntu, this installs all that it needs:\n  sudo apt-get install {DEBIAN_PACKAGES}"
+        f"On Debian or Ubuntu, this installs all that it needs:\n  {INSTALL_COMMAND}"
     )
 
 

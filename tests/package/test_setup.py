@@ -9,6 +9,7 @@ import tomllib
 import pytest
 
 from irviz.inputs.opening import open_paths
+from irviz.system_libraries import INSTALL_COMMAND
 from scripts import system_packages
 from tests.support import ROOT, SAMPLES, iree_opt
 
@@ -59,3 +60,12 @@ def test_every_picture_in_the_manual_has_a_command():
     }
     assert shown <= set(commands)
     assert {path.name for path in pictures.iterdir()} == {*commands, "commands.toml"}
+
+
+@linux_only
+def test_the_set_up_script_loads_with_nothing_installed():
+    assert "-m scripts.system_packages" in planned("system-packages")
+    code = "from scripts.system_packages import LIBRARIES; print(*LIBRARIES.values())"
+    bare = subprocess.run([sys.executable, "-S", "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert "libxcb-icccm4" in bare.stdout
+    assert bare.stdout.strip() in INSTALL_COMMAND
