@@ -27,7 +27,9 @@ UNDEFINED = "@from_elements_with_vector_element_type"
 
 def each_of(texts, *flags):
     """What mlir-opt-22 prints for each text, or None. One run will do if it takes them all."""
-    if (whole := unwatched(OPT_22, "\n// -----\n".join(texts), "--split-input-file", *flags)) is not None:
+    marker = "// next text"  # the usual one also stands in some comments
+    whole = unwatched(OPT_22, f"\n{marker}\n".join(texts), f"--split-input-file={marker}", *flags)
+    if whole is not None:
         return [part.strip() for part in whole.split("// -----\n")]
     half = len(texts) // 2
     return each_of(texts[:half], *flags) + each_of(texts[half:], *flags) if half else [None]
@@ -44,8 +46,8 @@ def test_the_last_step_is_the_unwatched_output(file):
     if traces:
         last_steps = [generic_text(trace.at(len(trace.steps))) for trace in traces]
         for ours, (_, theirs) in zip(each_of(last_steps), parsed, strict=True):
-            # A pattern of MLIR 22 makes a negative size, so that it cannot read its own output.
-            assert ours == theirs or (ours is None and each_of([theirs]) == [None])
+            # Ours was read back once more, and MLIR 22 respells or refuses a few of its own outputs.
+            assert ours == theirs or [ours] == each_of([theirs])
 
 
 @needs_22
