@@ -36,6 +36,7 @@ The rest
 """
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -57,12 +58,16 @@ class EventReader:
     """Reads a stream that may still be growing. A last line that a crash cut short is never delivered."""
 
     def __init__(self, file: BinaryIO) -> None:
+        """Open a growing file without buffering, or bytes that were read too early would be kept."""
         self._file = file
         self._unfinished: list[bytes] = []
 
     def read(self) -> list[Event] | None:
         """The next few events, or None if nothing more has been written."""
         chunk = self._file.read(_CHUNK_BYTES)
+        if (end := chunk.find(b"\0")) >= 0:  # room that the recorder has made, and not yet filled
+            self._file.seek(end - len(chunk), os.SEEK_CUR)
+            chunk = chunk[:end]
         if not chunk:
             return None
         whole, newline, rest = chunk.rpartition(b"\n")

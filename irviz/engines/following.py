@@ -19,7 +19,7 @@ def follow(
     Returns None if the compiler came to an end by itself. Otherwise the caller must end it, and the result
     is the interruption to tell `builder.finish` of.
     """
-    with events.open("rb") as file:
+    with events.open("rb", buffering=0) as file:
         reader = EventReader(file)
         done, heard = False, time.monotonic()
         while not builder.stopped:

@@ -153,7 +153,7 @@ def main():
         with new_context():
             resolved = pipelines.resolve(pipeline)
         with new_context():
-            module, stream = ir.Module.parse(source), Stream(events)
+            module, stream = ir.Module.parse(source), Stream(events.write)
             witness = Witness(module, stream, small_scope=small_scope)
             witness.start()
             PassManager.parse(resolved).run(module.operation)

@@ -75,7 +75,7 @@ def inexact_steps(runs):
     )
     for (text, *_), (events, states) in zip(runs, json.loads(done.stdout), strict=True):
         builder = TraceBuilder(open_text(text, "test.mlir").traces[0])
-        builder.feed(map(json.loads, events.splitlines()))
+        builder.feed([json.loads(line) for line in events.splitlines()])
         trace = builder.finish()
         steps = [step for step in trace.steps if not step.projected]
         yield trace, [step.number for step in steps if module_digest(trace.at(step.number)) not in states]

@@ -1,7 +1,7 @@
 """Following a stream of events, and growing a trace from it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -76,13 +76,20 @@ class TraceBuilder:
         self._unconverged: Finding | None = None
         self._errors: list[tuple[str, str]] = []
 
-    def feed(self, chunk: Iterable[Event]) -> None:
+    def feed(self, chunk: Sequence[Event]) -> None:
         if self.stopped:
             return
         try:
-            for event in chunk:
+            position = 0
+            while position < len(chunk):
+                event = chunk[position]
+                position += 1
                 kind = event[0]
-                if kind in ("text", "dict"):
+                if kind == "try" and (
+                    length := self._log_plain_failure(event, chunk[position : position + 2])
+                ):
+                    position += length
+                elif kind in ("text", "dict"):
                     self._records.define(event)
                 elif kind in ("diagnostic", "resources", events.HEADER):
                     self._hear_aside(event)
@@ -140,6 +147,23 @@ class TraceBuilder:
         if self._conversion and (rewrite := self._conversion.running):
             return rewrite.pattern, rewrite.root
         return next(((each.name, each.op) for each in reversed(self._actions) if each.kind == "try"), None)
+
+    def _log_plain_failure(self, begin: Event, following: Sequence[Event]) -> int:
+        """A short cut for nine attempts in ten. Returns how many following events it has dealt with."""
+        has_reason = len(following) == 2 and following[0][0] == "reason"
+        if not following or (end := following[has_reason])[0] != "end" or end[1] != events.FAILED:
+            return 0
+        if self._conversion or not self._actions or self._actions[-1].kind == "try":
+            return 0
+        self._folds.close()
+        trace, texts = self.trace, self._records.texts
+        op = self._steps.mirror.ops.get(begin[2])
+        reason = texts[following[0][1]] if has_reason else ""
+        pattern, run = readable(texts[begin[1]]), self._steps.pass_run
+        trace.attempts.append(
+            Attempt(begin[2], op.name if op else "", pattern, run, len(trace.steps), "failed", reason, end[2])
+        )
+        return 1 + has_reason
 
     def _hear_aside(self, event: Event) -> None:
         trace = self.trace

@@ -6,6 +6,7 @@ LookupError where the library lacks what it needs. No machine code is patched.
 
 import ctypes
 import re
+import traceback
 from collections.abc import Callable
 from ctypes import PYFUNCTYPE, addressof
 from functools import cache
@@ -13,6 +14,7 @@ from typing import Any
 
 from irviz.engines.embedded import capi
 from irviz.engines.embedded.capi import Pair, Word
+from irviz.engines.embedded.contexts import abandon
 from irviz.engines.embedded.symbols import SymbolTable
 
 _symbols = SymbolTable(capi.LIBRARY)
@@ -30,7 +32,8 @@ def _vtable(mangled_class: str) -> int:
 
 
 # The address space as an array of words: indexing it is several times faster than a ctypes object per read.
-_memory = memoryview((Word * (1 << 45)).from_address(0)).cast("B").cast("Q")
+_bytes = memoryview((Word * (1 << 45)).from_address(0)).cast("B")
+_memory = _bytes.cast("Q")
 
 
 def word(address: int) -> int:
@@ -104,9 +107,9 @@ def _code(callback: Any) -> int:
     return ctypes.cast(callback, ctypes.c_void_p).value or 0
 
 
-def register_handler(context: int, handle: Callable[[int, int], None]) -> object:
-    """Have `handle(function_ref, action)` run every action. Keep the result as long as the context."""
-    invoker = _Handler(lambda _storage, function_ref, action: handle(function_ref, action))
+def register_handler(context: int, handle: Callable[[int, int, int], None]) -> object:
+    """Have `handle(storage, function_ref, action)` run every action. Keep the result while it may."""
+    invoker = _Handler(handle)
     # libstdc++'s std::function: 16 bytes of storage, a manager, an invoker.
     function = (Word * 4)(0, 0, _code(_no_manager), _code(invoker))
     _register_handler(context, addressof(function))
@@ -114,7 +117,7 @@ def register_handler(context: int, handle: Callable[[int, int], None]) -> object
 
 
 def run(function_ref: int) -> None:
-    _Call(word(function_ref))(word(function_ref + 8))
+    _Call(_memory[function_ref >> 3])(_memory[(function_ref >> 3) + 1])
 
 
 def _captured(function_ref: int, position: int) -> int:
@@ -128,7 +131,7 @@ def fingerprint(op: int, nested: bool) -> bytes:
 
 
 def action_op(action: int) -> int:
-    """The op of a pass or pattern action, or the region of an iteration. An IR unit's low bits are a tag."""
+    """The op of a pass action, or the region of an iteration. An IR unit's low bits are a tag."""
     return word(word(action + _ACTION_UNITS)) & ~7
 
 
@@ -149,21 +152,22 @@ def pass_names(pass_: int) -> tuple[str, str]:
     return capi.string(argument.first, argument.second), capi.string(name.first, name.second)
 
 
-def pattern_name(pattern: int) -> tuple[int, int]:
-    """The address and size of a string that outlives the pattern."""
-    return word(pattern + _PATTERN_NAME), word(pattern + _PATTERN_NAME + 8)
+def attempt(function_ref: int, action: int) -> tuple[int, int, int, tuple[int, int]]:
+    """An attempt's root, its rewriter, that one's class, and the address and size of the pattern's name."""
+    # Spelled out, since a model makes a million attempts.
+    memory = _memory
+    root = memory[memory[(action + _ACTION_UNITS) >> 3] >> 3] & ~7
+    rewriter = memory[(memory[(function_ref >> 3) + 1] >> 3) + _ATTEMPT_REWRITER]
+    name = (memory[(action + _ACTION_SUBJECT) >> 3] + _PATTERN_NAME) >> 3
+    return root, rewriter, memory[rewriter >> 3], (memory[name], memory[name + 1])
 
 
 def pattern_benefit(pattern: int) -> int:
     return ctypes.c_uint16.from_address(pattern + _PATTERN_BENEFIT).value
 
 
-def attempt_rewriter(function_ref: int) -> int:
-    return _captured(function_ref, _ATTEMPT_REWRITER)
-
-
 def attempt_matched(function_ref: int) -> bool:
-    return ctypes.c_bool.from_address(_captured(function_ref, _ATTEMPT_MATCHED)).value
+    return bool(_bytes[_captured(function_ref, _ATTEMPT_MATCHED)])
 
 
 def veto(function_ref: int) -> None:
@@ -233,7 +237,10 @@ class Listeners:
     @staticmethod
     def _forwarding(callback: Callable[[int, int, int], None], forward: Any) -> Any:
         def call(this: int, first: int, second: int, third: int) -> None:
-            callback(first, second, third)
+            try:
+                callback(first, second, third)
+            except BaseException:
+                abandon(traceback.format_exc())
             forward(this, first, second, third)
 
         return _Slot(call)

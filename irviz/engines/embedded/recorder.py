@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import perf_counter_ns
-from typing import Any, ParamSpec
+from typing import Any
 
 from irviz.engines.embedded import abi, capi
 from irviz.engines.embedded.contexts import abandon
@@ -13,8 +13,6 @@ from irviz.engines.embedded.stream import Stream
 from irviz.engines.embedded.vetoes import Vetoes
 from irviz.engines.events import APPLIED, FAILED, VETOED
 from irviz.engines.naming import readable
-
-P = ParamSpec("P")
 
 
 @dataclass
@@ -31,18 +29,8 @@ class _Conversion:
     """How many attempts were running when it began."""
     pending: list[SeenOp | SeenBlock] = field(default_factory=list)
     """Ops and blocks whose values the running attempt may have replaced."""
-
-
-def _fatal(callback: Callable[P, None]) -> Callable[P, None]:
-    """ctypes swallows a callback's exception, and MLIR would carry on with a rewrite silently skipped."""
-
-    def guarded(*arguments: P.args, **keywords: P.kwargs) -> None:
-        try:
-            callback(*arguments, **keywords)
-        except BaseException:
-            abandon(traceback.format_exc())
-
-    return guarded
+    undid_facts: bool = False
+    """A failed attempt sent facts, which the builder drops."""
 
 
 class Recorder:
@@ -66,7 +54,7 @@ class Recorder:
         self._context = capi.address_of(module.context, "Context")
         self._stream = stream
         self._scanner = Scanner(stream)
-        self._vetoes = vetoes
+        self._vetoes = vetoes or None
         self._without = without
         self._small_scope = small_scope
         self._scope = _Scope(self._root)
@@ -74,6 +62,8 @@ class Recorder:
         """Each scope's fingerprint at its last walk, and whether it was small. Any event outdates them."""
         self._conversion: _Conversion | None = None
         self._attempts = 0
+        self._changes = 0
+        self._last_attempt, self._last_op, self._greedy = (0, 0), 0, False
         self._in_attempt = False
         self._driver_holds_ops = False
         self._touched: dict[int, str] = {}
@@ -90,7 +80,7 @@ class Recorder:
         }
         if "reasons" not in without:
             callbacks["MatchFailure"] = self._reason
-        self._listeners = abi.Listeners({name: _fatal(callback) for name, callback in callbacks.items()})
+        self._listeners = abi.Listeners(callbacks)
         self._actions = {
             abi.PATTERN_ACTION: self._attempt,
             abi.PASS_ACTION: self._pass,
@@ -101,17 +91,20 @@ class Recorder:
     def start(self) -> None:
         self._walk(force=True)
         self._stream.flush()
-        self._handler = abi.register_handler(self._context, _fatal(self._handle))
+        self._handler = abi.register_handler(self._context, self._handle)
 
     def finish(self) -> None:
         self._walk(force=True)
 
-    def _handle(self, function_ref: int, action: int) -> None:
-        if self._touched:
-            self._read_touched()
-        watch = self._actions.get(abi.word(action))
-        if not (watch and watch(function_ref, action)):
-            abi.run(function_ref)
+    def _handle(self, _storage: int, function_ref: int, action: int) -> None:
+        try:
+            if self._touched:
+                self._read_touched()
+            watch = self._actions.get(abi.word(action))
+            if not (watch and watch(function_ref, action)):
+                abi.run(function_ref)
+        except BaseException:  # ctypes would swallow it, and MLIR carry on with a rewrite skipped
+            abandon(traceback.format_exc())
 
     # Each action returns whether it ran. One on other IR, such as a pass's own library, is not watched.
 
@@ -142,15 +135,16 @@ class Recorder:
         if "conversions" in self._without:
             return False
         self._walk()
-        outer, self._conversion = self._conversion, _Conversion(self._attempts)
+        outer = self._conversion
+        conversion = self._conversion = _Conversion(self._attempts)
         field = abi.conversion_listener_field(function_ref)
         old = self._listeners.listen(field)
         self._run_as(function_ref, "conversion")
         abi.set_word(field, old)
         self._conversion = outer
-        if not (outer or self._walked):
-            self._scanner.distrust_orders()  # the builder's projection has been rearranging them
-        self._walk()
+        if outer or conversion.undid_facts:
+            self._scanner.distrust_orders()
+        self._walk(force=conversion.undid_facts)
         self._end()
         return True
 
@@ -168,72 +162,91 @@ class Recorder:
         self._stream.emit(*event)
         self._stream.flush()
         outer, self._in_attempt = self._in_attempt, False
+        self._last_attempt = 0, 0
         abi.run(function_ref)
-        self._in_attempt = outer
+        self._in_attempt, self._last_attempt = outer, (0, 0)
 
     def _end(self, outcome: int = APPLIED, nanoseconds: int = 0) -> None:
-        self._stream.line(f'["end",{outcome},{nanoseconds}]')
-        self._stream.flush()
+        self._stream.send(f'["end",{outcome},{nanoseconds}]')
 
     def _attempt(self, function_ref: int, action: int) -> bool:
-        root, rewriter = abi.action_op(action), abi.attempt_rewriter(function_ref)
-        converting = abi.word(rewriter) == abi.CONVERSION_REWRITER
-        if not self._is_ours(root) or (converting and not self._conversion):
+        root, rewriter, rewriter_class, name = abi.attempt(function_ref, action)
+        converting = rewriter_class == abi.CONVERSION_REWRITER
+        if converting and not self._conversion:
             return False
         if self._scope.small:
             self._walk()
-        op = self._identify(root)
-        pattern, pattern_text = self._pattern(abi.action_subject(action))
-        self._stream.line(f'["try",{pattern_text},{op}]')
-        if self._vetoes and self._vetoes.refuse(pattern, op):
+        if (root, rewriter) != self._last_attempt:  # a driver tries many patterns on an op in a row
+            if not self._is_ours(root):
+                return False
+            self._last_op = self._identify(root)
+            self._last_attempt = root, rewriter
+            self._greedy = self._listen_to_greedy_driver(rewriter)
+        known = None if self.pattern_names else self._patterns.get(name)
+        pattern, pattern_text = known or self._new_pattern(name, action)
+        self._stream.send(f'["try",{pattern_text},{self._last_op}]')  # now, so that a crash finds its culprit
+        if self._vetoes and self._vetoes.refuse(pattern, self._last_op):
             abi.veto(function_ref)
             self._end(VETOED)
             return True
-        self._stream.flush()  # so that a crash finds its culprit on record
-        conversion = self._conversion if converting else None
-        marks = len(self._scanner.born), len(conversion.pending) if conversion else 0
-        if conversion:
-            conversion.pending.append(self._scanner.ops[root])
-        nanoseconds = self._run_attempt(function_ref, rewriter, converting)
-        matched = abi.attempt_matched(function_ref)
-        if conversion and not matched:  # it was rolled back, and its new ops are freed
-            self._touched.clear()
-            self._scanner.forget_since(marks[0])
-            del conversion.pending[marks[1] :]
+        if converting and self._conversion:
+            nanoseconds = self._run_converting(function_ref, rewriter, root, self._conversion)
+        else:
+            nanoseconds = self._run_attempt(function_ref, 0 if self._greedy else rewriter, self._greedy)
         if self._touched:
             self._read_touched()
-        if conversion and conversion.pending and self._attempts == conversion.depth:
-            self._send_remappings(conversion, rewriter)
         if self._scope.small:
             self._walk()
-        self._end(APPLIED if matched else FAILED, nanoseconds)
+        self._end(APPLIED if abi.attempt_matched(function_ref) else FAILED, nanoseconds)
         return True
 
-    def _run_attempt(self, function_ref: int, rewriter: int, converting: bool) -> int:
-        field = rewriter + abi.REWRITER_LISTENER
-        listener = abi.word(field)
+    def _listen_to_greedy_driver(self, rewriter: int) -> bool:
+        """The multi-op driver has no iteration action, so an attempt is the first chance to listen to it."""
+        listener = abi.word(rewriter + abi.REWRITER_LISTENER)
         greedy = bool(listener) and abi.word(listener) in abi.GREEDY_DRIVERS
-        # The multi-op greedy driver has no iteration action, so this is the first chance to listen to it.
-        self._listeners.listen(listener + abi.GREEDY_LISTENER if greedy else field)
+        if greedy:
+            self._listeners.listen(listener + abi.GREEDY_LISTENER)
+        return greedy
+
+    def _run_attempt(self, function_ref: int, rewriter: int, driver_holds_ops: bool) -> int:
+        """Run it, listening meanwhile to `rewriter` if that is given. Returns the nanoseconds it took."""
+        field = rewriter + abi.REWRITER_LISTENER
+        listener = rewriter and self._listeners.listen(field)
         outer = self._in_attempt, self._driver_holds_ops
-        self._in_attempt, self._driver_holds_ops = True, greedy or converting
+        self._in_attempt, self._driver_holds_ops = True, driver_holds_ops
         self._attempts += 1
         start = perf_counter_ns()
         abi.run(function_ref)
         nanoseconds = perf_counter_ns() - start
         self._attempts -= 1
         self._in_attempt, self._driver_holds_ops = outer
-        abi.set_word(field, listener)
+        if rewriter:
+            abi.set_word(field, listener)
         return nanoseconds
 
-    def _pattern(self, pattern: int) -> tuple[str, int]:
-        raw = abi.pattern_name(pattern)
-        if self.pattern_names and (name := self.pattern_names.get(abi.pattern_benefit(pattern))):
-            return name, self._stream.text(name)
-        if raw not in self._patterns:
-            name = readable(capi.string(*raw))
-            self._patterns[raw] = name, self._stream.text(name)
-        return self._patterns[raw]
+    def _run_converting(self, function_ref: int, rewriter: int, root: int, conversion: _Conversion) -> int:
+        born, pending, changes = len(self._scanner.born), len(conversion.pending), self._changes
+        conversion.pending.append(self._scanner.ops[root])
+        nanoseconds = self._run_attempt(function_ref, rewriter, driver_holds_ops=True)
+        if not abi.attempt_matched(function_ref):  # it was rolled back, and its new ops are freed
+            self._touched.clear()
+            self._scanner.forget_since(born)
+            del conversion.pending[pending:]
+            conversion.undid_facts |= self._changes != changes
+        elif self._attempts == conversion.depth:
+            self._read_touched()
+            self._send_remappings(conversion, rewriter)
+        self._last_attempt = 0, 0
+        return nanoseconds
+
+    def _new_pattern(self, name: tuple[int, int], action: int) -> tuple[str, int]:
+        if self.pattern_names and (
+            own := self.pattern_names.get(abi.pattern_benefit(abi.action_subject(action)))
+        ):
+            return own, self._stream.text(own)
+        text = readable(capi.string(*name))
+        self._patterns[name] = text, self._stream.text(text)
+        return self._patterns[name]
 
     def _send_remappings(self, conversion: _Conversion, rewriter: int) -> None:
         """Ask now: at the commit, a value whose users were all converted is said to have no replacement."""
@@ -253,9 +266,14 @@ class Recorder:
     def _identify(self, op: int) -> int:
         known = self._scanner.ops.get(op)
         if (seen := self._scanner.op(op)) is not known:
-            self._walked.clear()
+            self._note_change()
             self._scanner.send()
         return seen.id
+
+    def _note_change(self) -> None:
+        self._changes += 1
+        self._last_attempt = 0, 0
+        self._walked.clear()
 
     def _walk(self, force: bool = False, skipped: int = 0) -> None:
         """Send what changed in the current scope, unless a conversion has the IR half done."""
@@ -265,7 +283,10 @@ class Recorder:
         fingerprint = abi.fingerprint(scope.op, True)
         last, scope.small = self._walked.get(scope.op, (b"", False))
         if force or fingerprint != last:
-            scope.small = self._scanner.walk(scope.op, skipped) <= self._small_scope
+            scope.small = (
+                self._scanner.walk(scope.op, skipped, thorough=force or scope.small) <= self._small_scope
+            )
+            self._last_attempt = 0, 0
             self._walked[scope.op] = b"" if skipped else fingerprint, scope.small
 
     def _read_touched(self) -> None:
@@ -275,7 +296,7 @@ class Recorder:
                 self._stream.line(f'["{notification}",{scanner.op(op).id}]')
             (scanner.note_inserted if notification == "inserted" else scanner.note_modified)(op)
         self._touched.clear()
-        self._walked.clear()
+        self._note_change()
         scanner.send()
 
     def _touch(self, op: int, notification: str) -> None:
@@ -350,7 +371,7 @@ class Recorder:
             self._walk()
         if known := self._scanner.ops.get(op):
             self._stream.line(f'["erased",{known.id}]')
-            self._walked.clear()
+            self._note_change()
             self._scanner.forget(known)
             if not (self._in_attempt or self._committing):
                 self._stream.flush()

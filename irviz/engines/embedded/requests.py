@@ -1,6 +1,7 @@
 """What the child process can be asked to do. Arguments and results are plain JSON."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from iree.compiler.passmanager import PassManager
 from irviz.engines import events
 from irviz.engines.embedded import pipelines
 from irviz.engines.embedded.contexts import ENGINE, describe, errors_of, new_context
+from irviz.engines.embedded.mapped_file import MappedFile
 from irviz.engines.embedded.user_patterns import Stage, pattern_stages
 from irviz.engines.pattern_sources import PatternSource
 
@@ -74,8 +76,8 @@ def record(
     from irviz.engines.embedded.stream import Stream
     from irviz.engines.embedded.vetoes import Vetoes
 
-    with Path(output).open("ab") as file, new_context() as context:
-        stream = Stream(file)
+    with closing(MappedFile(Path(output))) as file, new_context() as context:
+        stream = Stream(file.write)
         stream.emit(events.HEADER, events.VERSION, ENGINE, list(missing.values()))
 
         def report(diagnostic: Any) -> bool:

@@ -9,6 +9,8 @@ from itertools import count
 from irviz.engines.embedded import abi, capi
 from irviz.engines.embedded.stream import Stream
 
+_SMALL_BODY = 64
+
 
 class SeenOp:
     __slots__ = (
@@ -22,6 +24,7 @@ class SeenOp:
         "name",
         "results",
         "sent",
+        "subtree",
     )
 
     def __init__(self, id: int, address: int, name: int, results: dict[int, int]) -> None:
@@ -33,6 +36,8 @@ class SeenOp:
         self.block: SeenBlock | None = None
         self.blocks: list[list[SeenBlock]] = []
         self.fingerprint = b""
+        self.subtree = b""
+        """The fingerprint of the op with all it holds, at the last walk that asked."""
         self.location = 0
         self.content: object = None
         self.sent = ""
@@ -68,17 +73,22 @@ class Scanner:
         self._to_place: dict[int, SeenOp] = {}
         self._skipped = 0
         self._walking = False
+        self._thorough = True
         self._visited = 0
 
-    def walk(self, top: int, skipped: int = 0) -> int:
-        """Send what changed within a live op, leaving out one new op. Returns how many ops it holds."""
+    def walk(self, top: int, skipped: int = 0, thorough: bool = True) -> int:
+        """Send what changed within a live op, leaving out one new op. Returns about how many ops it holds.
+
+        Unless it is thorough, it trusts an unchanged fingerprint for all that an op holds.
+        """
+        self._thorough = thorough
         self._walking, self._skipped, self._visited = bool(self.ops), skipped, 0
         op = self.op(top)
         self._stream.line(f'["walk",{op.id}]')
         self._visit(top)
         self.send()
         self._stream.line('["walked"]')
-        self._walking, self._skipped = False, 0
+        self._walking, self._skipped, self._thorough = False, 0, True
         for stray in self._strays:
             if (stray.block if isinstance(stray, SeenOp) else stray.owner) is None:
                 self.forget(stray)
@@ -196,6 +206,8 @@ class Scanner:
         op = self.ops.get(address)
         if op is None or op.name != capi.op_name(address):
             return self._adopt(address)
+        if op.blocks and self._is_as_last_walked(op):
+            return op
         if op.fingerprint != abi.fingerprint(address, False):
             if self._is_another(op):
                 return self._adopt(address)
@@ -204,6 +216,17 @@ class Scanner:
         elif op.blocks:
             self._read_regions(op, deep=True)
         return op
+
+    def _is_as_last_walked(self, op: SeenOp) -> bool:
+        """Worth asking of an op with one small block, such as the thousands of linalg.generic."""
+        blocks = op.blocks[0]
+        if self._thorough or len(op.blocks) != 1 or len(blocks) != 1 or len(blocks[0].members) > _SMALL_BODY:
+            return False
+        last, op.subtree = op.subtree, abi.fingerprint(op.address, True)
+        if last != op.subtree or blocks[0].order is None:
+            return False
+        self._visited += len(blocks[0].members)
+        return True
 
     def _is_another(self, op: SeenOp) -> bool:
         """Whether a different op of the same name now lives at this address."""

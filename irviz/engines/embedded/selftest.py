@@ -44,7 +44,7 @@ def _record(text: str, pipeline: str, without: set[str], vetoes: Vetoes | None =
     written = io.BytesIO()
     with new_context():
         module: Any = ir.Module.parse(text)
-        stream = Stream(written)
+        stream = Stream(written.write)
         recorder = Recorder(module, stream, vetoes, frozenset(without))
         recorder.start()
         PassManager.parse(f"builtin.module({pipeline})").run(module.operation)

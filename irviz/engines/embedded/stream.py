@@ -1,7 +1,8 @@
 """Writing events, with each distinct type and attribute turned into text once."""
 
 import json
-from typing import Any, BinaryIO
+from collections.abc import Callable
+from typing import Any
 
 from iree.compiler import ir
 
@@ -15,8 +16,8 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Stream:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+    def __init__(self, write: Callable[[bytes], object]) -> None:
+        self._write = write
         self._lines: list[str] = []
         self._texts: dict[str, int] = {"": 0}
         # MLIR keeps names, types and attributes unique for the context's life, so addresses are good keys.
@@ -35,9 +36,14 @@ class Stream:
     def flush(self) -> None:
         if self._lines:
             self._lines.append("")
-            self._file.write("\n".join(self._lines).encode())
-            self._file.flush()
+            self._write("\n".join(self._lines).encode())
             self._lines.clear()
+
+    def send(self, line: str) -> None:
+        """Add an event that is already JSON, and flush."""
+        if self._lines:
+            self.flush()
+        self._write(f"{line}\n".encode())
 
     def mentions(self, word: str) -> bool:
         return any(word in text for text in self._texts)
