@@ -63,6 +63,7 @@ def main():
 
     from irviz.engines.embedded import abi, capi, pipelines
     from irviz.engines.embedded.contexts import new_context
+    from irviz.engines.embedded.observer import Observer
     from irviz.engines.embedded.recorder import Recorder
     from irviz.engines.embedded.stream import Stream
 
@@ -109,25 +110,19 @@ def main():
         for child in (child for region in regions for block in region for child in ops_in(block)):
             yield from walk(child, without)
 
-    class Witness(Recorder):
+    class Witness(Observer):
         def __init__(self, *arguments, **keywords):
             self.states, self.fingerprint = set(), None
             super().__init__(*arguments, **keywords)
 
         def look(self, without=0):
             fingerprint = abi.fingerprint(self._root, True), without
-            if not self._conversion and (fingerprint != self.fingerprint or without):
+            if not self.conversion and (fingerprint != self.fingerprint or without):
                 self.states.add(digest(walk(self._root, without)))
                 self.fingerprint = fingerprint
 
-        def _handle(self, *arguments):
-            self.look()
-            super()._handle(*arguments)
-            self.fingerprint = None
-            self.look()
-
         def _outside_attempts(self, *left_out):
-            for op in () if self._in_attempt else left_out:
+            for op in () if self.in_attempt else left_out:
                 self.look(op)
 
         def _inserted(self, op, *rest):
@@ -146,6 +141,17 @@ def main():
             self._outside_attempts(0, op)
             super()._erased(op, *rest)
 
+    class WitnessedRecorder(Recorder):
+        def __init__(self, module, stream, small_scope):
+            super().__init__(module, stream)
+            self.witness = self._observer = Witness(module, stream, small_scope, with_reasons=True)
+
+        def _handle(self, *arguments):
+            self.witness.look()
+            super()._handle(*arguments)
+            self.witness.fingerprint = None
+            self.witness.look()
+
     results = []
     for source, pipeline, small_scope in json.load(sys.stdin):
         text.cache_clear()
@@ -154,11 +160,11 @@ def main():
             resolved = pipelines.resolve(pipeline)
         with new_context():
             module, stream = ir.Module.parse(source), Stream(events.write)
-            witness = Witness(module, stream, small_scope=small_scope)
-            witness.start()
+            recorder = WitnessedRecorder(module, stream, small_scope)
+            recorder.start()
             PassManager.parse(resolved).run(module.operation)
             stream.flush()
-        results.append([events.getvalue().decode(), sorted(witness.states)])
+        results.append([events.getvalue().decode(), sorted(recorder.witness.states)])
     json.dump(results, sys.stdout)
 
 

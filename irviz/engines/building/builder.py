@@ -1,12 +1,12 @@
 """Following a stream of events, and growing a trace from it."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from irviz.engines import events
 from irviz.engines.building.conversion import Conversion
+from irviz.engines.building.ending import Ending
 from irviz.engines.building.folds import Folds
 from irviz.engines.building.projection import Projection
 from irviz.engines.building.records import Records
@@ -60,6 +60,7 @@ class TraceBuilder:
             findings=[],
             attempts=AttemptLog(),
             spellings={},
+            stored=False,
         )
         self.started = False
         self.stopped = False
@@ -74,7 +75,7 @@ class TraceBuilder:
         self._conversion: Conversion | None = None
         self._cast_ids = count(_FIRST_CAST_ID)
         self._unconverged: Finding | None = None
-        self._errors: list[tuple[str, str]] = []
+        self._ending = Ending(self.trace, self._records)
 
     def feed(self, chunk: Sequence[Event]) -> None:
         if self.stopped:
@@ -113,21 +114,11 @@ class TraceBuilder:
             except LimitReached:
                 self._stop()
                 return self.trace
-        trace = self.trace
         if interruption:
-            trace.error = f"the compiler {interruption}{' ' + running if running else ''}"
-            trace.error += f": {last_words}" if last_words else ""
-            patterns, op = ((attempt[0],), attempt[1]) if attempt else ((), 0)
-            trace.findings.append(Finding("crash", len(trace.steps), trace.error, patterns, op))
-            trace.problems.append(Problem(trace.error, *self._place_of(op)))
-        elif self._errors:
-            message, location = self._errors[0]
-            in_pass = f"{trace.passes[-1].name} failed: " if trace.passes else ""
-            trace.error = in_pass + _first_line(message)
-            trace.findings.append(
-                Finding("failed", len(trace.steps), trace.error, (), self._op_at(location, message))
-            )
-        return trace
+            self._ending.interrupted(f"{interruption} {running}".strip(), last_words, attempt)
+        else:
+            self._ending.finished()
+        return self.trace
 
     def running(self) -> str:
         """Where the compiler is, as in `in pass canonicalize, while trying X on tosa.add`."""
@@ -170,13 +161,7 @@ class TraceBuilder:
         if event[0] == "resources":
             trace.history.resources = event[1]
         elif event[0] == "diagnostic":
-            _, severity, message, location = event
-            found = re.search(re.escape(self._records.input_prefix) + r"(\d+):(\d+)", location)
-            line, column = (int(found[1]), int(found[2])) if found else (0, 0)
-            elsewhere = f" (at {location})" if not found and self._records.localize(location) else ""
-            trace.problems.append(Problem(message + elsewhere, line, column, severity))
-            if severity == "error":
-                self._errors.append((message, self._records.localize(location)))
+            self._ending.hear_diagnostic(*event[1:])
         else:
             if event[1] > events.VERSION:
                 raise IrvizError("these events are from a newer irviz's recorder")
@@ -350,30 +335,7 @@ class TraceBuilder:
 
     def _stop(self) -> None:
         self.stopped = True
-        trace = self.trace
-        recent = dict.fromkeys(step.name for step in trace.steps[-100:] if step.kind == "pattern")
-        advice = "" if self._max_steps is not None else ", as a runaway; --max-steps sets another limit"
-        message = f"stopped at the limit of {len(trace.steps):,} steps{advice}"
-        trace.findings.append(Finding("limit", len(trace.steps), message, tuple(recent)))
-        if self._max_steps is None:
-            trace.error = message
-            trace.problems.append(Problem(message))
-
-    def _place_of(self, id: int) -> tuple[int, int]:
-        op = self.trace.at(0).find_op(id) if self.started else None
-        return (op.line, op.column) if op else (0, 0)
-
-    def _op_at(self, location: str, message: str) -> int:
-        """The op that a diagnostic is about: one at its location, by preference one that it names."""
-        if not (self.started and location):
-            return 0
-        ops = [op for op in self._steps.current.walk() if op.location == location]
-        return next((op.id for op in ops if f"'{op.name}'" in message), ops[0].id if ops else 0)
-
-
-def _first_line(message: str) -> str:
-    """MLIR often appends the whole op, which the problem keeps and a summary can do without."""
-    return re.sub(r': (%[^=]* = )?"[\w.]+"\(.*', "", message.partition("\n")[0])
+        self._ending.stopped_at_limit(asked_for=self._max_steps is not None)
 
 
 def _with_reason(earlier: str, reason: str) -> str:
