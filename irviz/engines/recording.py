@@ -74,9 +74,9 @@ def _skipped_attempts(written: Trace, recipe: Recipe, progress: Progress) -> lis
     """A recorder knows attempts, not steps, so run up to each skipped step to see which attempt made it."""
     skipped: list[tuple[str, int]] = []
     for number in recipe.skipped:
-        so_far = _run(
-            written, replace(recipe, max_steps=number if number > 0 else None), skipped, progress, None
-        )
+        so_far = _run(written, replace(recipe, max_steps=max(number, 0)), skipped, progress, None)
+        if so_far.steps and so_far.steps[-1].projected:  # a conversion's folds are known only at its end
+            so_far = _run(written, recipe, skipped, progress, None)
         progress.check()
         if not so_far.exact and so_far.error:
             return skipped

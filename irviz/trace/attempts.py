@@ -40,9 +40,14 @@ class AttemptLog:
 
     def append(self, attempt: Attempt) -> None:
         op, op_name, pattern, pass_run, step, outcome, reason, time = attempt
-        id = self._intern
+        ids = self._string_ids
+        if not (op_name in ids and pattern in ids and reason in ids):
+            for string in dict.fromkeys((op_name, pattern, reason)):
+                if string not in ids:
+                    ids[string] = len(self.strings)
+                    self.strings.append(string)
         self.numbers.fromlist(
-            [op, id(op_name), id(pattern), pass_run, step, OUTCOMES.index(outcome), id(reason), time]
+            [op, ids[op_name], ids[pattern], pass_run, step, OUTCOMES.index(outcome), ids[reason], time]
         )
 
     def on_op(self, op: int) -> list[Attempt]:
@@ -63,9 +68,3 @@ class AttemptLog:
         start, text = row * self.WIDTH, self.strings
         op, name, pattern, pass_run, step, outcome, reason, time = self.numbers[start : start + self.WIDTH]
         return Attempt(op, text[name], text[pattern], pass_run, step, OUTCOMES[outcome], text[reason], time)
-
-    def _intern(self, string: str) -> int:
-        if (index := self._string_ids.get(string)) is None:
-            index = self._string_ids[string] = len(self.strings)
-            self.strings.append(string)
-        return index

@@ -94,22 +94,25 @@ class Mirror:
         delta = Delta({}, {}, {})
         for id, present in blocks.items():
             old_block = before.find_block(id)
-            block = self._block_record(id, old_block) if present else None
+            block = self.block_record(id, old_block) if present else None
             if block != old_block:
                 delta.blocks[id] = block
                 if block and old_block and block.arguments != old_block.arguments:
                     ops.setdefault(block.parent, True)
         for id, present in ops.items():
             old = before.find_op(id)
-            op = self._op_record(id, old) if present else None
+            op = self.op_record(id, old) if present else None
             if op != old or (op and op.regions):
                 delta.ops[id] = op
         carry_text(delta, before)
         self._add_links(delta, before, ops | blocks)
         reordered = tuple(id for id in order.placed if id not in delta.ops and ops[id]) if delta.links else ()
-        self._stale_ops, self._stale_blocks, order.placed = {}, {}, {}
-        order.relinked.clear()
+        self.forget_changes()
         return delta, reordered
+
+    def forget_changes(self) -> None:
+        self._stale_ops, self._stale_blocks, self.order.placed = {}, {}, {}
+        self.order.relinked.clear()
 
     def _reachable_changes(self, before: Module) -> tuple[dict[int, bool], dict[int, bool]]:
         """The touched ops and blocks, and all within those that came or went: is each there now?"""
@@ -144,7 +147,8 @@ class Mirror:
             for region in op.regions
         )
 
-    def _op_record(self, id: int, old: Op | None) -> Op:
+    def op_record(self, id: int, old: Op | None) -> Op:
+        """The op as it stands, with the line and text of its earlier or written self."""
         op = self.ops[id]
         line, column, text = (old.line, old.column, old.text) if old else (0, 0, None)
         return Op(
@@ -163,7 +167,7 @@ class Mirror:
             text,
         )
 
-    def _block_record(self, id: int, old: Block | None) -> Block:
+    def block_record(self, id: int, old: Block | None) -> Block:
         owner = self.owner[id]
         label = old.label if old else ""
         if label in ("", "^bb0") and not any(region[:1] == (id,) for region in self.ops[owner].regions):

@@ -47,6 +47,13 @@ class Order:
         current = list(self.ops_in(block))
         if current == ops:
             return
+        if not current and self.block_of.keys().isdisjoint(ops):  # a new block of new ops
+            self.next.update(pairwise([block, *ops, block]))
+            self.previous.update(pairwise([block, *reversed(ops), block]))
+            self.block_of.update(dict.fromkeys(ops, block))
+            self.placed.update(dict.fromkeys(ops))
+            self.relinked.update([block, *ops])
+            return
         wanted = set(ops)
         for op in current:
             if op not in wanted and op not in kept:

@@ -67,6 +67,9 @@ class Records:
         return self._locations[id]
 
     def _values(self, flat: list[int], owner: int, grouped: bool) -> tuple[Value, ...]:
+        if len(flat) == 2:  # most ops have one result
+            name = self._names.get(flat[0]) or self._names.setdefault(flat[0], self._new_name())
+            return (Value(flat[0], name, self.texts[flat[1]], owner),)
         ids = flat[::2]
         if grouped and ids[0] not in self._names:
             group = self._new_name()

@@ -3,35 +3,66 @@
 from irviz.engines.building.mirror import Mirror
 from irviz.engines.building.records import Records
 from irviz.engines.events import Event
-from irviz.ir import History, Module
+from irviz.ir import Block, History, Module, Op, Value
 from irviz.text.alignment import Alignment, align
+
+_IMPLIED = Op(0, "", text=())
 
 
 def first_state(facts: list[Event], root: int, records: Records, written: Module) -> tuple[Mirror, History]:
     mirror = Mirror(records, root)
     for fact in facts:
-        mirror.apply(fact)
-    delta, _ = mirror.take_delta(Module(History(root, {}, {}, {})))
-    ops = {id: op for id, op in delta.ops.items() if op}
-    blocks = {id: block for id, block in delta.blocks.items() if block}
-    links = {id: link for id, link in delta.links.items() if link}
-    exact = Module(History(root, ops, blocks, links))
-    # A stream from a compiler that irviz did not start may come with nothing written.
-    pairs = align(written, exact) if written.root.regions else Alignment({}, {}, {}, set())
+        if fact[0] in ("order", "place"):
+            mirror.apply(fact)
+    order = mirror.order
+    links = {id: following for id, following in order.next.items() if following in order.block_of}
 
-    records.keep_names(
-        {id: value.name for id, value in pairs.values.items()}, (b.label for b in pairs.blocks.values())
-    )
+    # A stream from a compiler that irviz did not start may come with nothing written.
+    pairs = Alignment({}, {}, {}, set())
+    if written.root.regions:
+        pairs = align(written, _outline(facts, root, links, records))
+    names = {id: value.name for id, value in pairs.values.items()}
+    records.keep_names(names, (block.label for block in pairs.blocks.values()))
+
     for fact in facts:
-        if fact[0] == "op" and (id := fact[1]) in ops:
-            mirror.ops[id] = records.op(fact)
-            ops[id] = ops[id]._replace(results=mirror.ops[id].results)
-            if source := pairs.ops.get(id):
-                ops[id] = ops[id]._replace(line=source.line, column=source.column, text=source.text)
-            elif id in pairs.implied:
-                ops[id] = ops[id]._replace(text=())
-        elif fact[0] == "block" and (id := fact[1]) in blocks:
-            mirror.blocks[id] = records.block(fact)
-            label = pairs.blocks[id].label if id in pairs.blocks else blocks[id].label and records.new_label()
-            blocks[id] = blocks[id]._replace(arguments=mirror.blocks[id].arguments, label=label)
+        if fact[0] in ("op", "block"):
+            mirror.apply(fact)
+    ops = {}
+    for id in mirror.ops:
+        source = pairs.ops.get(id)
+        ops[id] = mirror.op_record(id, source or (_IMPLIED if id in pairs.implied else None))
+    blocks = {
+        id: Block(id, mirror.owner[id], block.arguments, pairs.blocks[id].label)
+        if id in pairs.blocks
+        else mirror.block_record(id, None)
+        for id, block in mirror.blocks.items()
+    }
+    mirror.forget_changes()
     return mirror, History(root, ops, blocks, links, written.history.aliases, written.history.resources)
+
+
+def _outline(facts: list[Event], root: int, links: dict[int, int], records: Records) -> Module:
+    """As much of the IR as pairing needs, since values can't be named until they are paired."""
+
+    def values(flat: list[int], owner: int) -> tuple[Value, ...]:
+        return tuple([Value(id, "", None, owner) for id in flat[::2]])
+
+    ops, blocks, texts = {}, {}, records.texts
+    for fact in facts:
+        if fact[0] == "op":
+            _, id, name, _, results, _, _, regions, _, location = fact
+            ops[id] = Op(
+                id,
+                texts[name],
+                0,
+                (),
+                values(results, id),
+                (),
+                (),
+                tuple(map(tuple, regions)),
+                (),
+                texts[location],
+            )
+        elif fact[0] == "block":
+            blocks[fact[1]] = Block(fact[1], 0, values(fact[2], fact[1]))
+    return Module(History(root, ops, blocks, links))
