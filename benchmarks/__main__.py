@@ -19,6 +19,8 @@ def main() -> int:
         parser.error(f"no benchmark named {', '.join(unknown)}")
 
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    # An installed irviz has its bytecode, so timed processes may keep theirs too.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     missed = False
     for name in options.names or known:
         print(name, flush=True)

@@ -2,13 +2,15 @@
 
 import argparse
 import json
-import sys
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from json.encoder import encode_basestring_ascii as _string
 
 from irviz.cli import options
 from irviz.cli.loading import Input, heading
 from irviz.ir import Module, Op, Value
-from irviz.tensors.facts import facts
+from irviz.tensors.facts import facts, facts_key
+from irviz.text.reader import collector_paused
+from irviz.trace import Trace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    with collector_paused():
+        return _list_ops(arguments)
+
+
+def _list_ops(arguments: argparse.Namespace) -> int:
     input = Input(arguments)
     modules = []
     for part in input.as_read():
@@ -24,41 +31,45 @@ def run(arguments: argparse.Namespace) -> int:
         top = input.function(module)
         ops = module.walk(top) if top or not arguments.function else iter(())
         if arguments.json:
-            problems = [problem._asdict() for problem in part.trace.problems]
-            modules.append(
-                {
-                    "line": part.trace.source.line,
-                    "problems": problems,
-                    "ops": [_json(module, op) for op in ops],
-                }
-            )
+            modules.append(_module_json(part.trace, ops))
         else:
             if len(input.document.traces) > 1:
                 print(f"// {heading(part)}")
-            sys.stdout.writelines(_lines(module, ops))
+            print("".join(_lines(module, ops)), end="")
     if arguments.json:
-        print(json.dumps({"modules": modules}, check_circular=False))
+        print(f'{{"modules": [{", ".join(modules)}]}}')
     return input.status
 
 
-def _json(module: Module, op: Op) -> dict[str, object]:
-    blocks = module.blocks_of(op) if op.regions else ()
-    entry: dict[str, object] = {
-        "id": op.id,
-        "name": op.name,
-        "line": op.line or None,
-        "parent": module.block(op.parent).parent if op.parent else None,
-        "operands": [id or None for id in op.operands],
-        "arguments": [_value(value) for block in blocks for value in block.arguments],
-        "results": list(map(_value, op.results)),
-    }
-    if found := facts(module, op):
-        entry["facts"] = found
-    return entry
+def _module_json(trace: Trace, ops: Iterator[Op]) -> str:
+    problems = json.dumps([problem._asdict() for problem in trace.problems])
+    entries = ", ".join(_ops_json(trace.at(0), ops))
+    return f'{{"line": {trace.source.line}, "problems": {problems}, "ops": [{entries}]}}'
 
 
-def _value(value: Value) -> dict[str, object]:
-    return {"id": value.id, "name": value.name, "type": value.type}
+def _ops_json(module: Module, ops: Iterator[Op]) -> Iterator[str]:
+    """Written as text, so that the facts which ops share are found and encoded once."""
+    parents = {0: "null"}
+    known_facts: dict[Hashable, str] = {}
+    for op in ops:
+        if op.parent not in parents:
+            parents[op.parent] = str(module.block(op.parent).parent)
+        if (facts_entry := known_facts.get(key := facts_key(module, op))) is None:
+            found = facts(module, op)
+            facts_entry = known_facts[key] = f', "facts": {json.dumps(found)}' if found else ""
+        operands = ", ".join([str(id or "null") for id in op.operands]) if op.operands else ""
+        arguments = [each for block in module.blocks_of(op) for each in block.arguments] if op.regions else ()
+        yield (
+            f'{{"id": {op.id}, "name": {_string(op.name)}, "line": {op.line or "null"}, '
+            f'"parent": {parents[op.parent]}, "operands": [{operands}], '
+            f'"arguments": [{", ".join(map(_value_json, arguments))}], '
+            f'"results": [{", ".join(map(_value_json, op.results))}]{facts_entry}}}'
+        )
+
+
+def _value_json(value: Value) -> str:
+    type = "null" if value.type is None else _string(value.type)
+    return f'{{"id": {value.id}, "name": {_string(value.name)}, "type": {type}}}'
 
 
 def _lines(module: Module, ops: Iterator[Op]) -> Iterator[str]:

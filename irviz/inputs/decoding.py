@@ -69,6 +69,8 @@ def tidy(text: str) -> str:
     """The text with plain newlines and spaces, and without a byte order mark or a terminal's colours."""
     text = text.removeprefix("\ufeff")
     if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    if "\r" in text:  # alone or doubled, which is rare and slower to mend
         text = re.sub(r"\r++\n?", lambda ends: "\n" if ends[0][-1] == "\n" else "\n" * len(ends[0]), text)
     if "\x1b" in text:
         text = _TERMINAL_CODE.sub("", text)

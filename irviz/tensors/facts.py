@@ -4,48 +4,35 @@ These run on every op of a model, so an ordinary op costs a few look-ups, and no
 """
 
 import re
+from collections.abc import Hashable
 
 from irviz.ir import Module, Op, Problem
 from irviz.tensors.attributes import integers, written
 from irviz.tensors.constants.constant import Constant
-from irviz.tensors.constants.search import constants_of
+from irviz.tensors.constants.search import constants_of, may_have_elements
 from irviz.tensors.dynamic_sizes import dynamic_sizes
 from irviz.tensors.elements import item_json
 from irviz.tensors.indexing import bodies
 from irviz.tensors.indexing.loops import STRUCTURED, LoopNest, loop_nest
 from irviz.tensors.layouts.indices import follow
-from irviz.tensors.layouts.ops import RESHAPES, rearrangement
+from irviz.tensors.layouts.ops import READERS, RESHAPES, rearrangement
 from irviz.tensors.layouts.rearrangement import Rearrangement
-from irviz.tensors.shapes import elide
+from irviz.tensors.layouts.reshaping import reshape
+from irviz.tensors.shapes import elide, parse_shape
 
 _MAX_NOTE = 40
 _SCALAR_BODIES = frozenset(("linalg.map", "linalg.reduce", "stablehlo.reduce", "mhlo.reduce", "tt.reduce"))
 _AXIS_NAMES = ("axis", "dimension", "dim")
 _PREDICATES = {
-    "arith.cmpi": ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"],
-    "arith.cmpf": [
-        "false",
-        "oeq",
-        "ogt",
-        "oge",
-        "olt",
-        "ole",
-        "one",
-        "ord",
-        "ueq",
-        "ugt",
-        "uge",
-        "ult",
-        "ule",
-        "une",
-        "uno",
-        "true",
-    ],
+    "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge",
+    "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
 }
+_DEPEND_ON_OPERANDS = frozenset((*STRUCTURED, *READERS))
+_LARGEST_COUNT = 2**63
 
 
 def facts(module: Module, op: Op) -> dict[str, object]:
-    """Plain data, ready for JSON; empty for most ops. docs/tensors.md lists the keys."""
+    """Plain data, ready for JSON; often empty. docs/tensors.md lists the keys."""
     found: dict[str, object] = {}
     if constants := constants_of(module, op):
         found["constant"] = _constant_facts(next(iter(constants.values())))
@@ -60,7 +47,19 @@ def facts(module: Module, op: Op) -> dict[str, object]:
         found["dimensions"] = _dimension_facts(moved)
     if op.results and "?" in (op.results[0].type or "") and (sizes := dynamic_sizes(module, op)):
         found["sized_by"] = {str(dim): size for dim, size in sizes.items()}
+    if any(result_sizes := [_size_facts(value.type) for value in op.results]):
+        found["sizes"] = result_sizes
     return found
+
+
+def facts_key(module: Module, op: Op) -> Hashable:
+    """Ops of one module with equal keys have equal `facts`. Most of a model's share theirs with many."""
+    if len(op.results) != 1 or "?" in (type := op.results[0].type or "") or may_have_elements(op):
+        return op.id
+    key = type, op.properties, op.attributes, bool(op.operands)
+    if op.name not in _DEPEND_ON_OPERANDS:
+        return key
+    return (key, *module.operand_types(op)) if READERS.get(op.name) is reshape else op.id
 
 
 def node_notes(module: Module, op: Op) -> list[str]:
@@ -90,7 +89,7 @@ def problems(module: Module) -> list[Problem]:
     """The constants whose data doesn't fit their types, each at its op."""
     return [
         Problem(f"{op.name}: {constant.problem}", op.line, op.column)
-        for op in module.walk()
+        for op in filter(may_have_elements, module.walk())
         for constant in constants_of(module, op).values()
         # A lone number in unknown syntax need not be of the result's type.
         if constant.form != "scalar" and not constant.is_slow_to_open and constant.problem
@@ -106,6 +105,14 @@ def _constant_facts(constant: Constant) -> dict[str, object]:
     if constant.storage == "elided":
         found["elided"] = True
     return found
+
+
+def _size_facts(type: str | None) -> dict[str, int | None] | None:
+    shape = parse_shape(type)
+    if shape is None or shape.scalable or (count := shape.count) is None:
+        return None
+    size = shape.bytes
+    return {"elements": count, "bytes": size} if max(count, size or 0) < _LARGEST_COUNT else None
 
 
 def _indexing_facts(nest: LoopNest) -> dict[str, object]:
@@ -125,7 +132,7 @@ def _dimension_facts(moved: Rearrangement) -> dict[str, object]:
 
 
 def _predicate(module: Module, op: Op) -> str:
-    names = _PREDICATES[op.name]
+    names = _PREDICATES[op.name].split()
     number = re.match(r"\d{1,2}\b", op.attribute("predicate") or "")
     if number and int(number[0]) < len(names):
         return names[int(number[0])]

@@ -42,7 +42,7 @@ def read_module(
     if (offset := limits.first_op_too_many(text)) is not None:
         raise Problems(text, first_line).refusal(offset, limits.TOO_MANY_OPS)
     progress = progress or Progress()
-    with _collector_paused():
+    with collector_paused():
         try:
             return _Reader(text, first_line, implicit_root=False).read(progress)
         except NeedsImplicitRoot:
@@ -51,7 +51,7 @@ def read_module(
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Reading makes many lasting objects and no cycles, and searching for some would slow it by half."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -339,4 +339,4 @@ def test_a_dynamic_tile_is_named_in_either_spelling():
 )
 def test_contradictory_settings_give_no_diagram(body):
     module = read(Case(body, A, A.T).text("f"))
-    assert facts(module, op_under_test(module, "f")) == {}
+    assert "dimensions" not in facts(module, op_under_test(module, "f"))

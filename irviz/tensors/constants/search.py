@@ -45,6 +45,19 @@ def constants_of(module: Module, op: Op) -> dict[str, Constant]:
     return found or _unnamed(module, op)
 
 
+def may_have_elements(op: Op) -> bool:
+    """A quick look. If not, `constants_of` finds a scalar at most."""
+    for _, text in op.properties + op.attributes:
+        if text.startswith(_OPENINGS):
+            return True
+    return _may_have_unnamed(op)
+
+
+def _may_have_unnamed(op: Op) -> bool:
+    head = op.text[0][:SHORT_TEXT] if op.text and not op.regions else ""
+    return "dense" in head or "sparse<" in head
+
+
 def constant_value(module: Module, value: int) -> Constant | None:
     """The constant that a value is."""
     op = module.defining_op(value)
@@ -64,9 +77,8 @@ def _is_setting(op: Op, name: str, constant: Constant) -> bool:
 
 def _unnamed(module: Module, op: Op) -> dict[str, Constant]:
     """Data that custom syntax gives no name, as in `memref.global @g : memref<2xf32> = dense<1.0>`."""
-    head = op.text[0][:SHORT_TEXT] if op.text and not op.regions else ""
-    if op.text and ("dense" in head or "sparse<" in head) and (opening := _OPENING.search(head)):
-        before = head[: opening.start()]
+    if op.text and _may_have_unnamed(op) and (opening := _OPENING.search(op.text[0], 0, SHORT_TEXT)):
+        before = op.text[0][: opening.start()]
         in_string_or_dictionary = before.count('"') % 2 or before.count("{") > before.count("}")
         if not in_string_or_dictionary and (constant := _elements(module, op, op.text[0], opening.start())):
             return {"value": constant}

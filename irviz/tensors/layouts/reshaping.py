@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from irviz.tensors.attributes import (
-    list_items,
-)
+from irviz.tensors.attributes import list_items
 from irviz.tensors.layouts.rearrangement import Link, Rearrangement, note, regroup, reshape_links
 from irviz.tensors.layouts.shaped_op import ShapedOp, numbers
 
