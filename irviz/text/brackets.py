@@ -8,7 +8,11 @@ from functools import cache
 
 from irviz.text.patterns import regex
 
-STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+# The regex engine looks for one character ten times faster than for a set, which tells on a huge constant.
+_HEX_BLOB = r'0x[0-9A-Fa-f]{256}[^"]*+(?=">)'
+STRING = rf'"(?:{_HEX_BLOB})?+(?:[^"\\\n]++|\\.)*+"'
+QUOTED = rf'{STRING}|"[^\n]*+'
+"""A string, or the rest of the line if it is never closed."""
 NOT_A_BRACKET = r"(?<=[-=])>|<(?==)|(?<= )<(?= [%\d])"
 LONG_CONSTANT = r"<\[[-+0-9A-Za-z., \[\]()]{1000,}+(?<=\])>"
 """Its lists, which can hold millions of groups, are skipped at once and not checked."""
@@ -84,6 +88,4 @@ def skip(pattern: re.Pattern[str], text: str, position: int) -> int:
 
 @cache
 def _landmarks(separator: str) -> re.Pattern[str]:
-    return regex(
-        rf'(?P<separator>{re.escape(separator)})|{STRING}|"[^\n]*+|{NOT_A_BRACKET}|(?P<opener>[(\[{{<])'
-    )
+    return regex(rf"(?P<separator>{re.escape(separator)})|{QUOTED}|{NOT_A_BRACKET}|(?P<opener>[(\[{{<])")
