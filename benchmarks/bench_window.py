@@ -1,18 +1,28 @@
 """The whole window on a large model: its first picture, a key press, and the longest stall.
 
+Keys come 30 times a second, as from a held key. A press is timed from when it is due, so the wait for
+whatever the window was doing counts, until the graph and the text of its step have been painted.
+
 A stall is the time between two turns of the event loop: as the GUI thread's CPU time, and as wall time,
 which also counts waiting for the GIL and for other programs.
 """
 
 import os
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from benchmarks.harness import SDXL, Corpus, Figure, Ratio, percentile, process_seconds, tool
 
-PRESSES = 200
+if TYPE_CHECKING:
+    from irviz.gui.workspace import Workspace
+
+PLACES, PRESSES_AT_EACH = 4, 75
+KEY_SECONDS = 1 / 30
+PATIENCE_SECONDS = 300
 
 
 def run(corpus: Corpus) -> Iterator[Ratio | Figure]:
@@ -22,9 +32,6 @@ def run(corpus: Corpus) -> Iterator[Ratio | Figure]:
 
 def measure(name: str, model: Path, pipeline: str, peer: float) -> Iterator[Ratio | Figure]:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    from PySide6.QtCore import QEventLoop, Qt, QTimer
-    from PySide6.QtTest import QTest
-
     from irviz.gui import display
     from irviz.gui.model.start import Start
     from irviz.gui.responsiveness import Responsiveness
@@ -32,53 +39,91 @@ def measure(name: str, model: Path, pipeline: str, peer: float) -> Iterator[Rati
     from irviz.trace import Recipe
 
     application = display.connect(offscreen_will_do=True)
-    responsiveness = Responsiveness(application)
+    responsiveness, loop = Responsiveness(application), Loop(name)
     window = MainWindow("light", remembers=False)
     window.resize(1366, 768)
     window.show()
     window.activateWindow()
-    turns: list[tuple[float, float]] = []
+    application.processEvents()
+    try:
+        start = time.perf_counter()
+        window.open_paths([str(model)], Start(Recipe(pipeline)))
+        loop.run_until(lambda: window.workspace and window.workspace.graph.settled)
+        yield Ratio(f"{name}, first picture in the window", time.perf_counter() - start, "iree-opt", peer, 6)
+        yield from loop.stalls("while opening")
+        tab = window.workspace
+        assert tab
+        loop.run_until(lambda: not tab.recorder.worker.busy)
+        yield from loop.stalls("while recording")
 
-    def wait_until(condition: Callable[[], object]) -> None:
-        loop, timer = QEventLoop(), QTimer(interval=5)
+        presses = list(step_around(tab, loop))
+        work = f"{name}, key press to painted step, 95th percentile"
+        yield Ratio(work, percentile(presses, 0.95), "iree-opt", peer, 1 / 40)
+        yield Figure(f"{name}, the same, median", percentile(presses, 0.5) * 1000, "ms")
+        yield from loop.stalls("while seeking and stepping")
+
+        steps = weakref.ref(tab.session.trace.history.ops)
+        window.close_tab(window.tabs.currentIndex())
+        loop.run_until(lambda: steps() is None and window.settled)
+        yield from loop.stalls("while the closed tab is freed")
+    finally:
+        window.shut_down()
+        window.deleteLater()
+        responsiveness.deleteLater()
+
+
+class Loop:
+    """Qt's event loop, with a note of when it turned."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._turns: list[tuple[float, float]] = []
+
+    def run_until(self, condition: Callable[[], object], check_ms: int = 5) -> None:
+        from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+        loop, timer = QEventLoop(), QTimer(interval=check_ms, timerType=Qt.TimerType.PreciseTimer)
+        deadline = time.perf_counter() + PATIENCE_SECONDS
 
         def turn() -> None:
-            turns.append((time.thread_time(), time.perf_counter()))
-            if condition():
+            self._turns.append((time.thread_time(), time.perf_counter()))
+            if condition() or time.perf_counter() > deadline:
                 loop.quit()
 
         timer.timeout.connect(turn)
         timer.start()
+        self._turns.append((time.thread_time(), time.perf_counter()))
         loop.exec()
+        timer.stop()
+        if time.perf_counter() > deadline:
+            raise TimeoutError(f"the window did not get there in {PATIENCE_SECONDS} s")
 
-    def stalls(work: str) -> Iterator[Figure]:
+    def stalls(self, work: str) -> Iterator[Figure]:
+        """The longest since this was last asked."""
+        turns, self._turns = self._turns, []
         for clock, words in enumerate(("CPU", "wall")):
             longest = max(b[clock] - a[clock] for a, b in pairwise(turns))
-            yield Figure(f"{name}, longest stall {work} ({words})", longest * 1000, "ms", at_most=100)
-        turns.clear()
+            yield Figure(f"{self._name}, longest stall {work} ({words})", longest * 1000, "ms", at_most=100)
 
-    start = time.perf_counter()
-    window.open_paths([str(model)], Start(Recipe(pipeline)))
-    wait_until(lambda: window.workspace and window.workspace.graph.settled)
-    yield Ratio(f"{name}, first picture in the window", time.perf_counter() - start, "iree-opt", peer, 6)
-    wait_until(lambda: window.settled)
-    yield from stalls("while reading and recording")
-    tab = window.workspace
-    assert tab
-    count = len(tab.session.trace.steps)
-    presses = []
-    for step in (count * quarter // 4 for quarter in range(4)):
-        tab.session.go_to(step)
-        wait_until(lambda: tab.graph.settled and tab.text.diff.rows.after.module.step == tab.session.step)
-        for _ in range(PRESSES // 4):
-            start = time.perf_counter()
+
+def step_around(tab: "Workspace", loop: Loop) -> Iterator[float]:
+    """Seek to places spread over the trace and hold the key down at each. Yields each press's seconds."""
+    from PySide6.QtCore import QCoreApplication, Qt
+    from PySide6.QtTest import QTest
+
+    def has_step() -> bool:
+        rows = tab.text.diff.rows
+        return rows is not None and rows.after.module.step == tab.session.step and tab.graph.is_laid_out
+
+    for place in range(PLACES):
+        tab.session.go_to(len(tab.session.trace.steps) * place // PLACES)
+        loop.run_until(has_step)
+        due = time.perf_counter()
+        for _ in range(PRESSES_AT_EACH):
+            due = max(due + KEY_SECONDS, time.perf_counter())
+            loop.run_until(lambda: time.perf_counter() >= due, check_ms=1)  # noqa: B023
             QTest.keyClick(tab.graph, Qt.Key.Key_Right)
-            application.processEvents()
-            presses.append(time.perf_counter() - start)
-            wait_until(lambda: time.perf_counter() > start + 1 / 30)  # noqa: B023
-    work = f"{name}, key press to painted window, 95th percentile"
-    yield Ratio(work, percentile(presses, 0.95), "iree-opt", peer, 1 / 40)
-    yield Figure(f"{name}, the same, median", percentile(presses, 0.5) * 1000, "ms")
-    yield from stalls("while seeking and stepping")
-    window.close()
-    responsiveness.deleteLater()
+            if not has_step():
+                loop.run_until(has_step, check_ms=1)
+            QCoreApplication.sendPostedEvents()  # paints
+            yield time.perf_counter() - due

@@ -25,7 +25,7 @@ Work = Generator[None, None, T]
 """Work that can be done a little at a time."""
 
 STUB = 11.0
-NODES_PER_PAUSE = 16
+NODES_PER_PAUSE = 6
 
 
 def finish(work: Work[T]) -> T:

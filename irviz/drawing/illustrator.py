@@ -57,6 +57,20 @@ class Illustrator:
         steps = None if band.is_constant else (self.shown, self.marks.first, self.marks.last)
         return steps, self._dims, self._highlighted, self.view.theme, self.view.color_by
 
+    def plain_look(self, figure: Figure) -> object:
+        """Equal for two illustrators that draw the figure alike. None if it may stand out in any way."""
+        node, is_changed = figure.node, self.marks.of
+        if self._highlighted or node.id == self.marks.root or self._is_selected(node):
+            return None
+        if self.mark(node) or is_changed(node.id):
+            return None
+        chips = [box.chip for box in figure.card.chips]
+        for chip in chips:
+            if self._presence(chip.when) or (chip.op and (chip.op == self._selected or is_changed(chip.op))):
+                return None
+        shown = tuple([chip.when & self.shown != 0 for chip in chips])
+        return self.face(figure).when, shown, self._dims, self.view.theme, self.view.color_by
+
     def shapes(self, figures: Iterable[Figure], wires: Iterable[Wire]) -> Iterator[Shape]:
         """All that exists at this step, in painting order."""
         shown = [figure for figure in figures if figure.node.when & self.shown]

@@ -57,6 +57,7 @@ def _paint_label(painter: QPainter, label: Label) -> None:
     painter.restore()
 
 
+@lru_cache(maxsize=2048)
 def _path(line: Line) -> QPainterPath:
     path = QPainterPath()
     path.setFillRule(Qt.FillRule.WindingFill)

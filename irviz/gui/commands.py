@@ -43,6 +43,7 @@ class Commands(QObject):
         super().__init__(window)
         self._window = window
         self._commands: list[Command] = []
+        self._is_running = False
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._watch_focus)
@@ -94,6 +95,8 @@ class Commands(QObject):
         menu.popup(point)
 
     def refresh(self) -> None:
+        if self._is_running:  # once, when the command is done, is enough
+            return
         targets = {find: find() for find in {command.target for command in self._commands}}
         for declared, action, find_target in self._commands:
             target = targets[find_target]
@@ -122,7 +125,11 @@ class Commands(QObject):
     def _run(self, command: Command) -> None:
         declared, target = command.declared, command.target()
         if target is not None and (declared.enabled is None or declared.enabled(target)):
-            declared.run(target)
+            self._is_running = True
+            try:
+                declared.run(target)
+            finally:
+                self._is_running = False
         self.refresh()
 
 

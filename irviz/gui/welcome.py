@@ -22,6 +22,7 @@ from irviz.gui import plain, style
 from irviz.gui.choices import ChoiceList
 from irviz.gui.model import drafts, settings
 from irviz.gui.model.reader import Reader
+from irviz.gui.model.runner import Runner
 
 
 def samples() -> list[tuple[Path, str]]:
@@ -102,6 +103,8 @@ class OpeningPage(QFrame):
         super().__init__()
         self.setObjectName("page")
         self.reader = Reader(self)
+        self.builder = Runner(self)
+        """Makes the tab that replaces this page."""
         self.error: IrvizError | None = None
         self.message = plain.label(wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -128,6 +131,10 @@ class OpeningPage(QFrame):
         self.reader.failed.connect(self._note_error)
         read(self.reader)
 
+    @property
+    def busy(self) -> bool:
+        return self.reader.busy or self.builder.busy
+
     def take_reader(self) -> Reader:
         """Hand the reader, and whatever it is still doing, to the tab that replaces this page."""
         self.reader.changed.disconnect(self._show_state)
@@ -137,6 +144,7 @@ class OpeningPage(QFrame):
 
     def cancel(self) -> None:
         self.reader.abandon()
+        self.builder.stop()
 
     def _note_error(self, error: IrvizError) -> None:
         self.error = error

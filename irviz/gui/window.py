@@ -1,6 +1,6 @@
 """The main window: tabs, menus, the theme, and what is remembered of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from irviz.gui.commands import Commands
 from irviz.gui.debugger import actions as debugging
 from irviz.gui.debugger.debugger import Debugger
 from irviz.gui.dialogs.saving import settle_edit
+from irviz.gui.disposal import Disposal
 from irviz.gui.model import drafts, settings
 from irviz.gui.model.reader import Reader
 from irviz.gui.model.session import Notice
@@ -40,6 +41,7 @@ class MainWindow(QMainWindow):
         style.apply(self.theme)
         self._docks = QByteArray.fromBase64(stored.docks.encode())
         self._previous: Workspace | None = None
+        self._disposal = Disposal(self)
         self.tabs: QTabWidget = QTabWidget(
             documentMode=True, tabsClosable=True, movable=True, tabBarAutoHide=True
         )
@@ -71,8 +73,8 @@ class MainWindow(QMainWindow):
 
     @property
     def settled(self) -> bool:
-        reading = any(isinstance(page, OpeningPage) and page.reader.busy for page in self._pages())
-        return not reading and (self.workspace is None or self.workspace.settled)
+        reading = any(isinstance(page, OpeningPage) and page.busy for page in self._pages())
+        return not (reading or self._disposal.busy) and (self.workspace is None or self.workspace.settled)
 
     def open_paths(self, paths: Sequence[str], start: Start | None = None) -> None:
         """One input, or two as a before and an after."""
@@ -87,7 +89,8 @@ class MainWindow(QMainWindow):
 
     def open_trace(self, trace: Trace, title: str) -> None:
         document = Document(title, "trace", [trace])
-        self._add_workspace(document, Reader(self), Start(), self.tabs.count())
+        for _ in self._add_workspace(document, Reader(self), Start()):
+            pass
 
     def paste(self) -> None:
         if not self._open_mime(QGuiApplication.clipboard().mimeData(), "pasted") and self.workspace:
@@ -168,9 +171,10 @@ class MainWindow(QMainWindow):
 
         def on_opened(document: Document) -> None:
             page.reader.opened.disconnect(on_opened)
-            self._add_workspace(document, page.take_reader(), start, self.tabs.indexOf(page), replacing=page)
+            page.builder.start(self._add_workspace(document, page.take_reader(), start, replacing=page))
 
         page.reader.opened.connect(on_opened)
+        page.builder.finished.connect(lambda: self._remove(page))
         page.closed.connect(lambda: self.close_tab(self.tabs.indexOf(page)))
         welcome = self.tabs.currentWidget()
         self.tabs.setCurrentIndex(self.tabs.addTab(page, plain.title(name)))
@@ -178,25 +182,34 @@ class MainWindow(QMainWindow):
             self._remove(welcome)
 
     def _add_workspace(
-        self, document: Document, reader: Reader, start: Start, index: int, replacing: QWidget | None = None
-    ) -> None:
+        self, document: Document, reader: Reader, start: Start, replacing: QWidget | None = None
+    ) -> Generator[None, None, None]:
+        """Pauses between its parts, which together would stall the window."""
         tab = Workspace(document, reader, start.recipe, self.theme)
-        Debugger(tab)
-        tab.add_buttons(self.commands.with_icon)
+        self._disposal.watch(tab.session)
+        try:
+            yield
+            Debugger(tab)
+            tab.add_buttons(self.commands.with_icon)
+            start.begin(tab.session, tab.recorder)
+            yield
+        except GeneratorExit:
+            tab.shut_down()
+            self._disposal.delete(tab)
+            raise
+        tab.session.change_view(theme=self.theme)
         tab.state_changed.connect(self._show_state)
         tab.editing.changed.connect(self._show_titles)
         tab.session.document_changed.connect(self._show_titles)
         tab.context_menu_requested.connect(self.commands.show_context_menu)
         tab.trace_requested.connect(self.open_trace)
         tab.text_requested.connect(self.open_text)
-        self.tabs.insertTab(index, tab, "")
+        self.tabs.insertTab(self.tabs.indexOf(replacing) if replacing else self.tabs.count(), tab, "")
         tab.resize(self.tabs.size())
         tab.reset_layout()
         if replacing in (None, self.tabs.currentWidget()):
             self.tabs.setCurrentWidget(tab)
-        if replacing:
-            self._remove(replacing)
-        start.begin(tab.session, tab.recorder)
+        self._show_titles()
         if self._remembers and tab.editing.path and len(reader.paths) == 1:
             settings.remember_file(tab.editing.path)
             for draft in drafts.kept(document.name):
@@ -209,7 +222,7 @@ class MainWindow(QMainWindow):
         if (index := self.tabs.indexOf(page)) >= 0:
             self.tabs.removeTab(index)
             _stop(page)
-            page.deleteLater()
+            self._disposal.delete(page)
 
     def _may_close(self, tab: Workspace) -> bool:
         if tab.editing.unsaved is not None:

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from irviz.ir import Attributes, Block, Module, Op, Value
+from irviz.progress import Progress
 
 Pieces = tuple[str, ...]
 Spelling = Callable[[Op], Pieces | None]
@@ -74,9 +75,10 @@ def listing(module: Module, top: Op | None = None, spelling: Spelling = lambda o
     return _lines(module, top or module.root, spelling, {}, _SHOWN_ATTRIBUTE_LENGTH)
 
 
-def generic_text(module: Module, top: Op | None = None) -> str:
+def generic_text(module: Module, top: Op | None = None, progress: Progress | None = None) -> str:
     """MLIR that an engine reads back exactly: generic form, with every name unique in its scope."""
-    return module_text(module, top, lambda _: None, unique_names(module))
+    check = (progress or Progress()).check
+    return module_text(module, top, lambda _: check(), unique_names(module))
 
 
 def module_text(module: Module, top: Op | None, spelling: Spelling, names: Mapping[int, str]) -> str:

@@ -187,4 +187,4 @@ def test_old_recordings_are_freed_without_the_garbage_collector(open_tab, window
     for _ in range(2):  # the run before the present one is kept, to compare with
         press("Ctrl+R")
         settle(qtbot, window)
-    assert first() is None
+    qtbot.waitUntil(lambda: first() is None)

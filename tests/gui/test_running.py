@@ -2,6 +2,7 @@
 
 import os
 import signal
+import weakref
 
 from irviz.trace import Recipe, storage
 from tests.gui.driving import FOLDING, child_processes, click_button, press, settle, type_text
@@ -146,3 +147,21 @@ def test_two_files_are_a_before_and_an_after_matched_by_structure(window, qtbot,
     settle(qtbot, window)
     press("Right")
     assert window.workspace.transport.caption.line.endswith("inferred")
+
+
+def test_a_closed_tab_lets_go_of_its_trace_without_the_collector(window, open_tab, qtbot):
+    tab = open_tab("func.func @f(%a: i32) -> i32 {\n  %0 = arith.subi %a, %a : i32\n  return %0 : i32\n}\n")
+    tab.session.go_to(1)
+    settle(qtbot, window)
+    held = [weakref.ref(trace.history) for trace in (tab.session.trace, *tab.session.document.traces)]
+    window.close_tab(window.tabs.currentIndex())
+    qtbot.waitUntil(lambda: not any(each() for each in held))
+
+
+def test_freeing_a_trace_spares_the_parts_that_are_still_in_use(window, open_tab, qtbot):
+    tab = open_tab("func.func @f(%a: i32) -> i32 {\n  %0 = arith.subi %a, %a : i32\n  return %0 : i32\n}\n")
+    trace, steps, module = weakref.ref(tab.session.trace), tab.session.trace.steps, tab.session.trace.at(1)
+    count, ops = len(steps), list(module.walk())
+    window.close_tab(window.tabs.currentIndex())
+    qtbot.waitUntil(lambda: trace() is None and window.settled)
+    assert (len(steps), list(module.walk())) == (count, ops)

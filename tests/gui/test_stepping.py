@@ -137,7 +137,7 @@ def test_only_changes_leaves_out_distant_lines(open_tab):
     tab = open_tab("transformer")
     press("PgDown", "PgDown", "D")
     rows = tab.text.diff.rows
-    assert len(rows.changed()) < len(rows.entries) < len(rows.after.entries) / 2
+    assert len(rows.changed) < len(rows.entries) < len(rows.after.entries) / 2
 
 
 def test_search_visits_each_match(open_tab, window, qtbot):

@@ -6,21 +6,26 @@ work for the old one.
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from irviz.drawing.composer import Work
+from irviz.drawing.illustrator import Emphasis, Side
 from irviz.drawing.shapes import Point
 from irviz.drawing.sheet import Sheet
+from irviz.drawing.view import View
 from irviz.graph.marks import Marks
 from irviz.graph.span import RUN_LENGTH
 from irviz.gui.canvas import aiming
 from irviz.gui.canvas.camera import WRAPPING_ZOOM, Camera
 from irviz.gui.canvas.glide import SECONDS, Glide, displacements, positions
+from irviz.gui.canvas.painter import DETAIL_ZOOM, OVERHANG
 from irviz.gui.canvas.scene import Area, Scene
 from irviz.gui.canvas.sheets import Request, Sheets, find, find_change
+from irviz.gui.canvas.sprites import Sprites
 
-FIRST_SLICE, SLICE = 0.04, 0.015
+FIRST_SLICE, SLICE = 0.025, 0.015
 """Seconds of work before the window gets its turn. Most requests are done within the first slice."""
 FRAME_MILLISECONDS = 16
 IDLE_MILLISECONDS, IDLE_SLICE = 5, 0.002
@@ -38,8 +43,9 @@ class Director(QObject):
     staged = Signal()
     """There is a new scene, which may need another number of views. Sent before the camera is aimed."""
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, sprites: Sprites) -> None:
         super().__init__(parent)
+        self._sprites = sprites
         self.request: Request | None = None
         self.scene: Scene | None = None
         self.camera = Camera()
@@ -195,12 +201,33 @@ class Director(QObject):
         return is_distant and not self.camera.area.holds(old.bounds)
 
     def _foresee(self, request: Request, sheet: Sheet, direction: int) -> Work[None]:
-        if request.last == request.first + 1:
-            yield from self._sheets.foresee(request, sheet, direction)
+        if request.last <= request.first + 1:
+            step = request.last
+            for ready in self._sheets.foresee(request, sheet, direction):
+                yield
+                if ready and (step := step + direction) == request.last + direction:
+                    yield from self._rehearse(ready, Marks(request.trace, step - 1, step), request.view)
         if len(sheet.stretches) <= FEW_BANDS and not sheet.is_complete:
             for index in range(len(sheet.stretches)):
                 yield from sheet.build(index)
             self._work_timer.start()
+
+    def _rehearse(self, sheet: Sheet, marks: Marks, view: View) -> Work[None]:
+        """Draw the nodes that a step will bring into view, so that its frame has only to place them."""
+        if self.camera.zoom < DETAIL_ZOOM or not self._sprites.scale:
+            return
+        change = yield from find_change(sheet, marks)
+        if self.scene:
+            self._measure(self.scene)
+        scene, camera = Scene(sheet, marks, view, change, self.scene), replace(self.camera)
+        aiming.at_change(camera, scene)
+        sides: tuple[Side, ...] = ("both",) if view.merged else ("before", "after")
+        for side in sides:
+            illustrator = scene.illustrator(side, Emphasis(marks.root))
+            for _, figure in list(scene.spots_in(camera.area.grown(OVERHANG), illustrator.shown)):
+                if not figure.is_ground:
+                    self._sprites.image(illustrator, figure)
+                    yield
 
     def _hold_still(self, old: Scene, new: Scene) -> Work[tuple[Point, dict[int, Point]]]:
         """Where to put the camera so that most of what it saw stays put, and the offsets of the rest."""

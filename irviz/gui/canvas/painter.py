@@ -38,7 +38,7 @@ class ScenePainter:
             dx, dy = glide.camera
             camera = replace(camera, x=camera.x + dx * glide.remaining, y=camera.y + dy * glide.remaining)
         zoom, ratio = camera.zoom, painter.device().devicePixelRatio()
-        self._sprites.begin_frame(zoom * ratio)
+        self._sprites.begin_frame(zoom, ratio)
 
         def render(painter: QPainter, column: Column) -> bool:
             self._paint_column(painter, scene, column, zoom, illustrator, glide)

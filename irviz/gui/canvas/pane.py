@@ -48,9 +48,9 @@ class GraphPane(QWidget):
         self._only_after = False
         self._wants_minimap = True
         self._walker = Walker()
-        self._director = Director(self)
-        self._director.staged.connect(self._arrange)
         sprites = Sprites()
+        self._director = Director(self, sprites)
+        self._director.staged.connect(self._arrange)
         self._before = Viewport(self._director, "before", sprites)
         self._after = Viewport(self._director, "after", sprites)
         self._minimap = Minimap(self._director)
@@ -79,6 +79,11 @@ class GraphPane(QWidget):
     def selection(self) -> int:
         """The selected op's id, or 0."""
         return self._selection
+
+    @property
+    def is_laid_out(self) -> bool:
+        """Would the next frame have all that is in view of the steps that were last asked for?"""
+        return not self._director.busy
 
     @property
     def settled(self) -> bool:

@@ -12,7 +12,7 @@ from irviz.graph.span import steps_to_unite
 from irviz.gui.canvas.scene import Spot
 from irviz.trace import Trace
 
-STEPS_AHEAD = 8
+STEPS_AHEAD = 20
 CHANGES_TRIED = 12
 """How many changed ops to look for before deciding that the change lies outside the scope."""
 
@@ -44,8 +44,11 @@ class Sheets:
             yield
         return sheet
 
-    def foresee(self, request: Request, current: Sheet, direction: int) -> Work[None]:
-        """Lay out what the next few steps will show, as far as the end of the next sheet."""
+    def foresee(self, request: Request, current: Sheet, direction: int) -> Iterator[Sheet | None]:
+        """Lay out what the next few steps will show, as far as the end of the next sheet.
+
+        Yields each step's sheet once it is ready, and None for a pause.
+        """
         trace, _, last, view = request
         ahead = range(last + direction, last + direction * (STEPS_AHEAD + 1), direction)
         self._foreseen = {step: sheet for step, sheet in self._foreseen.items() if step in ahead}
@@ -64,7 +67,7 @@ class Sheets:
                 self._foreseen[step] = sheet
             if sheet not in sheets:
                 sheets.append(sheet)
-            yield
+            yield sheet
 
 
 def find(sheet: Sheet, marks: Marks, id: int) -> Work[Spot | None]:

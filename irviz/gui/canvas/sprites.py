@@ -4,8 +4,9 @@ import math
 from collections import OrderedDict
 
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QImage, QPainter, QTransform
+from PySide6.QtGui import QImage, QPainter
 
+from irviz.drawing.cards import Card
 from irviz.drawing.illustrator import Illustrator
 from irviz.drawing.panel import Figure
 from irviz.drawing.shapes import Shape
@@ -16,50 +17,72 @@ BORDER = 12.0
 LARGEST = 150_000
 """In pixels. A larger node is mostly out of view."""
 MOST_BYTES = 32 * 2**20
+MOST_PLAIN = 500
 
 
 class Sprites:
     def __init__(self) -> None:
         self._images: OrderedDict[tuple[Shape, ...], QImage] = OrderedDict()
+        self._plain: dict[tuple[int, object], tuple[Card, QImage]] = {}
+        """A short cut to those images that needs no shapes. Holding the card keeps its id its own."""
         self._bytes = 0
-        self._scale = 0.0
+        self.scale = 0.0
+        """In device pixels to the unit; 0 before the first frame."""
+        self._ratio = 1.0
         self._is_zooming = False
 
-    def begin_frame(self, scale: float) -> None:
-        """`scale` is in device pixels to the unit."""
-        self._is_zooming = scale != self._scale and self._scale > 0
-        if scale != self._scale:
+    def begin_frame(self, zoom: float, ratio: float) -> None:
+        scale, self._ratio = zoom * ratio, ratio
+        self._is_zooming = scale != self.scale and self.scale > 0
+        if scale != self.scale:
             self._images.clear()
-            self._scale, self._bytes = scale, 0
+            self._plain.clear()
+            self.scale, self._bytes = scale, 0
 
     def paint(self, painter: QPainter, illustrator: Illustrator, figures: list[Figure]) -> None:
         if self._is_zooming:
             paint(painter, illustrator.shapes(figures, ()))
             return
-        to_view, ratio = painter.transform(), painter.device().devicePixelRatio()
+        to_view, ratio = painter.transform(), self._ratio
+        left, top = to_view.dx() * ratio, to_view.dy() * ratio
+        painter.resetTransform()
         for figure in figures:
-            card = figure.card
-            width = math.ceil((card.width + 2 * BORDER) * self._scale)
-            height = math.ceil((card.rise + card.height + 2 * BORDER) * self._scale)
-            if width * height > LARGEST:
+            if (image := self.image(illustrator, figure)) is None:
                 painter.setTransform(to_view)
                 paint(painter, illustrator.figure(figure))
+                painter.resetTransform()
                 continue
-            shapes = tuple(illustrator.figure(Figure(figure.node, card, BORDER, BORDER + card.rise)))
-            if (image := self._images.get(shapes)) is None:
-                image = self._render(shapes, width, height, ratio)
-            corner = to_view.map(QPointF(figure.x - BORDER, figure.y - card.rise - BORDER)) * ratio
-            painter.setTransform(QTransform())
-            painter.drawImage(QPointF(corner.toPoint()) / ratio, image)
+            x = round(left + (figure.x - BORDER) * self.scale)
+            y = round(top + (figure.y - figure.card.rise - BORDER) * self.scale)
+            painter.drawImage(QPointF(x / ratio, y / ratio), image)
         painter.setTransform(to_view)
 
-    def _render(self, shapes: tuple[Shape, ...], width: int, height: int, ratio: float) -> QImage:
+    def image(self, illustrator: Illustrator, figure: Figure) -> QImage | None:
+        """None for a figure that is too large to keep."""
+        card, look = figure.card, illustrator.plain_look(figure)
+        if known := self._plain.get((id(card), look)):
+            return known[1]
+        width = math.ceil((card.width + 2 * BORDER) * self.scale)
+        height = math.ceil((card.rise + card.height + 2 * BORDER) * self.scale)
+        if width * height > LARGEST:
+            return None
+        shapes = tuple(illustrator.figure(Figure(figure.node, card, BORDER, BORDER + card.rise)))
+        if (image := self._images.get(shapes)) is None:
+            image = self._render(shapes, width, height)
+        self._images.move_to_end(shapes)
+        if look:
+            if len(self._plain) >= MOST_PLAIN:
+                self._plain.clear()
+            self._plain[id(card), look] = card, image
+        return image
+
+    def _render(self, shapes: tuple[Shape, ...], width: int, height: int) -> QImage:
         image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
         image.fill(Qt.GlobalColor.transparent)
         with QPainter(image) as painter:
-            painter.scale(self._scale, self._scale)
+            painter.scale(self.scale, self.scale)
             paint(painter, shapes)
-        image.setDevicePixelRatio(ratio)
+        image.setDevicePixelRatio(self._ratio)
         self._images[shapes] = image
         self._bytes += image.sizeInBytes()
         while self._bytes > MOST_BYTES:

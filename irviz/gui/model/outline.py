@@ -18,7 +18,8 @@ Piece = range | list[int]
 """Positions in the outline of another step, or entries that are not taken from there."""
 
 OP, OP_END, BLOCK, BLOCK_END = range(4)
-KINDS = 4
+_KIND_BITS = 2
+KINDS = 1 << _KIND_BITS
 _LOW_BITS = (1 << 18) - 1
 QUICK_RECORDS = 1500
 """Work on fewer records than this is done between two frames; any more goes to a thread."""
@@ -76,7 +77,9 @@ def distance(known: Module, module: Module, limit: int) -> int:
     count = 0
     for delta in module.history.deltas[first : min(last, first + limit)]:
         count += 1 + len(delta.ops) + len(delta.links)
-    return min(count, limit)
+        if count >= limit:
+            return limit
+    return count
 
 
 class _Successors:
@@ -146,7 +149,7 @@ def _unchanged_runs(known: Outline, module: Module, rewritten: Collection[int]) 
     # Ids can be huge, so the table holds their low bits. A needless cut does no harm.
     is_touched = np.zeros(_LOW_BITS + 1, bool)
     is_touched[np.fromiter(touched, np.int64) & _LOW_BITS] = True
-    positions = np.flatnonzero(is_touched.take(known.entries // KINDS & _LOW_BITS))
+    positions = np.flatnonzero(is_touched.take(known.entries >> _KIND_BITS & _LOW_BITS))
     bounds = np.unique(np.concatenate([[0], positions, positions + 1, [len(known.entries)]]))
     starts, stops = bounds[:-1].tolist(), bounds[1:].tolist()
     return {

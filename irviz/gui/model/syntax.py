@@ -33,11 +33,23 @@ def colored_spans(line: str, theme: Theme) -> Iterator[tuple[int, int, str]]:
 def differing_spans(text: str, other: str) -> list[tuple[int, int]]:
     """The stretches of `text` that `other` lacks. None if the two have too little in common to say."""
     words = list(_WORD.finditer(text))
-    matcher = SequenceMatcher(None, [word[0] for word in words], _WORD.findall(other), autojunk=False)
-    if matcher.ratio() < 0.5:
+    ours, theirs = [word[0] for word in words], _WORD.findall(other)
+    total = len(ours) + len(theirs)
+    # Matching takes quadratic time, and most changes leave both ends of an op alone.
+    head = _common_start(ours, theirs)
+    tail = _common_start(ours[head:][::-1], theirs[head:][::-1])
+    ours, theirs = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
+    matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
+    shared = head + tail + sum(block.size for block in matcher.get_matching_blocks())
+    if 4 * shared < total:
         return []
     return [
-        (words[start].start(), words[end - 1].end())
+        (words[head + start].start(), words[head + end - 1].end())
         for tag, start, end, _, _ in matcher.get_opcodes()
         if tag != "equal" and end > start
     ]
+
+
+def _common_start(ours: list[str], theirs: list[str]) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b)
+    return next(differing, min(len(ours), len(theirs)))

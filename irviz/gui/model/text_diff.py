@@ -40,13 +40,12 @@ class Rows(NamedTuple):
     after: Outline
     entries: Entries
     signs: NDArray[np.int8]
+    changed: Entries
+    """The numbers of the rows that are on one side only."""
 
     def find(self, op: int) -> int | None:
-        found = np.flatnonzero((self.entries == entry(op)) & (self.signs != GAP))
-        return int(found[-1]) if len(found) else None
-
-    def changed(self) -> Entries:
-        return np.flatnonzero(np.abs(self.signs) == 1)
+        found = np.flatnonzero(self.entries == entry(op))
+        return next((int(row) for row in found[::-1] if self.signs[row] != GAP), None)
 
 
 class TextDiff(QObject):
@@ -110,7 +109,7 @@ class TextDiff(QObject):
         trace, span, changes = session.trace, session.span, session.changes
         known = [self.rows.before, self.rows.after] if self.rows and self.rows.trace is trace else []
         before, after = map(trace.at, span)
-        cost = min((_cost(each, before) for each in known), default=_cost(None, before))
+        cost = min(_cost(each, before) for each in known) if known else _cost(None, before)
         cost += distance(before, after, QUICK_RECORDS)
         if cost < QUICK_RECORDS:
             self._builder.abandon()
@@ -186,7 +185,7 @@ def _rows(
         first_left_out = ~near & np.concatenate([[True], near[:-1]])
         signs[first_left_out] = GAP
         entries, signs = entries[near | first_left_out], signs[near | first_left_out]
-    return Rows(trace, before, after, entries, signs)
+    return Rows(trace, before, after, entries, signs, np.flatnonzero(np.abs(signs) == 1))
 
 
 def _ending(module: Module, id: int) -> object:

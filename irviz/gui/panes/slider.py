@@ -22,16 +22,16 @@ class StepSlider(QAbstractSlider):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._session = session
         self.actionTriggered.connect(lambda: session.go_to(self.sliderPosition()))
-        for signal in (
-            session.trace_changed,
-            session.trace_grew,
-            session.step_changed,
-            session.theme_changed,
-        ):
+        self._painted_at: tuple[int, int] | None = None
+        session.step_changed.connect(self._follow_step)
+        for signal in (session.trace_changed, session.trace_grew, session.theme_changed):
             signal.connect(self._refresh)
 
     def sizeHint(self) -> QSize:
         return QSize(300, 26)
+
+    def sliderChange(self, change: QAbstractSlider.SliderChange) -> None:
+        """Qt would repaint for every new value, but most steps of a long trace move nothing."""
 
     def x_of(self, step: float) -> float:
         return MARGIN + (self.width() - 2 * MARGIN) * step / max(1, self.maximum())
@@ -46,6 +46,7 @@ class StepSlider(QAbstractSlider):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         session, theme, middle = self._session, self._session.theme, self.height() / 2
+        self._painted_at = self._ends()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
@@ -82,7 +83,16 @@ class StepSlider(QAbstractSlider):
             step = max(passes[index].after_step, self._step_at(notches[-1] + NOTCH_SPACING) - 1)
         return notches
 
-    def _refresh(self) -> None:
+    def _ends(self) -> tuple[int, int]:
+        """Where the filled part starts and ends, in quarters of a pixel."""
+        return round(4 * self.x_of(self._session.compared or 0)), round(4 * self.x_of(self._session.step))
+
+    def _follow_step(self) -> None:
         self.setMaximum(len(self._session.trace.steps))
         self.setValue(self._session.step)
+        if self._ends() != self._painted_at:
+            self.update()
+
+    def _refresh(self) -> None:
+        self._follow_step()
         self.update()

@@ -20,7 +20,7 @@ from irviz.gui.model.step_tree import Row, StepTree
 from irviz.gui.panes.step_rows import INDENT, RowPainter, describe_row
 from irviz.trace import Finding
 
-STEPS_AT_ONCE = 5000
+STEPS_AT_ONCE = 1500
 """So many are read between two turns of the event loop."""
 
 

@@ -108,9 +108,11 @@ class TextPane(QAbstractScrollArea):
         else:
             super().keyPressEvent(event)
 
-    def _paragraphs(self, start: int, direction: int) -> Iterator[Paragraph]:
+    def _paragraphs(self, start: int, direction: int, stop: int = 0) -> Iterator[Paragraph]:
+        """Those that have text, from `start` to the end, or backwards as far as `stop`."""
         count, silent = len(self.diff.rows.entries) if self.diff.rows else 0, 0
-        for row in range(min(start, count - 1), count if direction > 0 else -1, direction) if count else ():
+        end = count if direction > 0 else stop - 1
+        for row in range(min(start, count - 1), end, direction) if count else ():
             paragraph = self._type.paragraph(row)
             silent = 0 if paragraph.height else silent + 1
             if silent > LOOKAHEAD:
@@ -146,7 +148,7 @@ class TextPane(QAbstractScrollArea):
 
     def _show_change(self) -> bool:
         rows = self.diff.rows
-        if not rows or not len(changed := rows.changed()):
+        if not rows or not len(changed := rows.changed):
             return False
         # Of several distant changes, the one around the selected op matters most.
         root = rows.find(self._session.selection)
@@ -173,15 +175,21 @@ class TextPane(QAbstractScrollArea):
             )
 
     def _is_in_sight(self, first: int, last: int) -> bool:
-        return self._top_for(last, self.viewport().height()) <= self.verticalScrollBar().value() <= first
+        top, room = self.verticalScrollBar().value(), self.viewport().height()
+        if top > first or last - top > LOOKAHEAD:
+            return False
+        for paragraph in self._paragraphs(last, -1, stop=top):
+            room -= paragraph.height
+            if room < 0:
+                return top == last
+        return True
 
     def _paint_overview(self, painter: QPainter) -> None:
         """Beside the scroll bar, where in the whole text the changes are."""
         rows, theme = self.diff.rows, self._session.theme
         if not rows or not self.verticalScrollBar().maximum():
             return
-        changed = rows.changed()
-        changed = changed[:: len(changed) // 200 + 1]
+        changed = rows.changed[:: len(rows.changed) // 200 + 1]
         for row, sign in zip(changed.tolist(), rows.signs[changed].tolist(), strict=True):
             y = row / len(rows.entries) * (self.viewport().height() - 3)
             mark = QRectF(self.viewport().width() - 4, y, 4, 3)

@@ -1,11 +1,13 @@
 """Wrapping, colouring and painting one row of the text pane."""
 
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QStaticText
 
+from irviz.drawing.theme import Theme
 from irviz.gui.model.session import Session
 from irviz.gui.model.syntax import colored_spans, differing_spans
 from irviz.gui.model.text_diff import GAP, TextDiff
@@ -29,7 +31,7 @@ class Paragraph(NamedTuple):
     op: Op | None
     sign: int
     text: str
-    lines: list[Stretch]
+    lines: tuple[Stretch, ...]
     height: int
 
 
@@ -38,7 +40,7 @@ class Typesetter:
         self._diff, self._session, self._font = diff, session, font
         metrics = QFontMetricsF(font)
         self.line_height = round(metrics.height()) + 3
-        self._advance, self._baseline = metrics.horizontalAdvance("0"), round(metrics.ascent()) + 1
+        self._advance = metrics.horizontalAdvance("0")
         self._digits, self._columns = 3, 80
         self._paragraphs: dict[int, Paragraph] = {}
         self._differences: dict[int, list[tuple[int, int]]] = {}
@@ -73,31 +75,25 @@ class Typesetter:
             self._write(painter, str(op.line), -3 - len(str(op.line)), top, theme.edge)
         if ink:
             self._write(painter, "+" if paragraph.sign > 0 else "−", -2, top, ink)
-        spans = _covering(
-            paragraph.text, list(colored_spans(paragraph.text, theme)), theme.text if op else theme.muted
-        )
-        for number, (column, start, end) in enumerate(paragraph.lines):
-            y = top + number * self.line_height
-            for left, right in self._differing(paragraph) if ink else ():
-                if (count := min(right, end) - max(left, start)) > 0:
-                    box = QRectF(
-                        self._x(column + max(left, start) - start), y, count * self._advance, self.line_height
-                    )
-                    painter.fillRect(box, QColor(theme.tint(ink or theme.text, 0.3)))
-            for left, right, color in spans:
-                if left < end and right > start:
-                    left = max(left, start)
-                    self._write(
-                        painter, paragraph.text[left : min(right, end)], column + left - start, y, color
-                    )
+            self._shade_differences(painter, paragraph, top, QColor(theme.tint(ink, 0.3)))
+        plain = theme.text if op else theme.muted
+        for color, words in _words_by_color(paragraph.text, paragraph.lines, theme, plain).items():
+            painter.setPen(_pen(color))
+            for line, column, word in words:
+                painter.drawStaticText(round(self._x(column)), top + line * self.line_height + 1, word)
+
+    def _shade_differences(self, painter: QPainter, paragraph: Paragraph, top: int, color: QColor) -> None:
+        for left, right in self._differing(paragraph):
+            for line, (column, start, end) in _parts(paragraph.lines, left, right):
+                y, width = top + line * self.line_height, (end - start) * self._advance
+                painter.fillRect(QRectF(self._x(column), y, width, self.line_height), color)
 
     def _x(self, column: int) -> float:
         return (column + self._digits + 4) * self._advance
 
     def _write(self, painter: QPainter, text: str, column: int, top: int, color: str) -> None:
-        if not text.isspace():
-            painter.setPen(_pen(color))
-            painter.drawText(round(self._x(column)), top + self._baseline, text)
+        painter.setPen(_pen(color))
+        painter.drawStaticText(round(self._x(column)), top + 1, _shaped(text))
 
     def _differing(self, paragraph: Paragraph) -> list[tuple[int, int]]:
         if paragraph.row not in self._differences:
@@ -110,7 +106,7 @@ class Typesetter:
         assert self._diff.rows
         sign = int(self._diff.rows.signs[row])
         if sign == GAP:
-            return Paragraph(row, None, sign, "⋯", [Stretch(0, 0, 1)], self.line_height)
+            return Paragraph(row, None, sign, "⋯", (Stretch(0, 0, 1),), self.line_height)
         op, depth, lines = self._diff.text(row)
         text = "\n".join(lines).expandtabs(2)
         stretches = wrapped(text, 2 * min(depth, DEEPEST), self._columns) if lines else []
@@ -119,12 +115,40 @@ class Typesetter:
             text = f"{text[:start]}…\n{text[stretches[-1].start :]}"
             tail = Stretch(stretches[-1].column, start + 2, len(text))
             stretches = [*stretches[: MOST_LINES - 2], Stretch(column, start, start + 1), tail]
-        return Paragraph(row, op, sign, text, stretches, len(stretches) * self.line_height)
+        return Paragraph(row, op, sign, text, tuple(stretches), len(stretches) * self.line_height)
 
 
 @cache
 def _pen(color: str) -> QPen:
     return QPen(QColor(color))
+
+
+@lru_cache(maxsize=4096)
+def _shaped(text: str) -> QStaticText:
+    """Finding a word's glyphs costs more than drawing them, and the same words come again and again."""
+    shaped = QStaticText(text)
+    shaped.setTextFormat(Qt.TextFormat.PlainText)
+    return shaped
+
+
+@lru_cache(maxsize=CACHED)
+def _words_by_color(
+    text: str, lines: tuple[Stretch, ...], theme: Theme, plain: str
+) -> dict[str, list[tuple[int, int, QStaticText]]]:
+    """Each word after its line and its column."""
+    words: dict[str, list[tuple[int, int, QStaticText]]] = {}
+    for left, right, color in _covering(text, list(colored_spans(text, theme)), plain):
+        for line, (column, start, end) in _parts(lines, left, right):
+            if not text[start:end].isspace():
+                words.setdefault(color, []).append((line, column, _shaped(text[start:end])))
+    return words
+
+
+def _parts(lines: tuple[Stretch, ...], left: int, right: int) -> Iterator[tuple[int, Stretch]]:
+    """A slice of a paragraph's text, cut where it wraps. Each part comes after the number of its line."""
+    for line, (column, start, end) in enumerate(lines):
+        if left < end and right > start:
+            yield line, Stretch(column + max(0, left - start), max(left, start), min(right, end))
 
 
 def wrapped(text: str, indent: int, columns: int) -> list[Stretch]:

@@ -1,6 +1,6 @@
-"""Runs long numpy work on the GUI thread, a few milliseconds at a time.
+"""Runs long work on the GUI thread, a few milliseconds at a time.
 
-A thread would gain little, since decoding holds the GIL, and this way dropping the work is immediate.
+A thread would gain little, since such work holds the GIL, and this way dropping the work is immediate.
 """
 
 import time
