@@ -1,4 +1,4 @@
-"""Compiling the reader's regular expressions, which never backtrack: they repeat with `*+`, `++` and `?+`."""
+"""Compiling regular expressions that never backtrack. Any with a possessive group, `(…)*+`, needs `regex`."""
 
 import re
 import sys

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from irviz.ir import History, Problem
 from irviz.progress import Progress
-from irviz.text.brackets import STRING, skip, split_top_level
+from irviz.text.brackets import QUOTED, skip, split_top_level
 from irviz.text.patterns import regex
 from irviz.text.reading import limits
 from irviz.text.reading.aliases import Aliases
@@ -27,7 +27,7 @@ _RESULT = regex(rf"//[^\n]*+|(%{SUFFIX})(?:\s*+:\s*+(\d++))?")
 _VALUE_LIST = regex(rf"(?:%{SUFFIX}(?:\s*+:\s*+\d++)?+\s*+,{TRIVIA}(?=%))*+")
 _ALIAS = regex(rf"([#!]{SUFFIX})\s*+={TRIVIA}(?:type\s++)?")
 _LABEL = regex(rf"(\^{SUFFIX})\s*+(?:(?=\()|:)")
-_RESOURCES = regex(rf'\{{-#(?:[^"#]++|{STRING}|"[^\n]*+|#(?!-\}}))*+(#-\}})?')
+_RESOURCES = regex(rf'\{{-#(?:[^"#]++|{QUOTED}|#(?!-\}}))*+(#-\}})?')
 
 # `%r:1000000000` takes a few characters to write, so the results of a module are limited by its length.
 _FREE_RESULTS = 10_000

@@ -2,11 +2,11 @@
 
 import re
 
-from irviz.text.brackets import STRING
+from irviz.text.brackets import QUOTED
 from irviz.text.patterns import regex
 from irviz.text.reading.problems import Problems, quoted
 
-_USE = regex(rf'{STRING}|"[^\n]*+|([#!][\w$-]++)(?![.<])')
+_USE = regex(rf"{QUOTED}|([#!][\w$-]++)(?![.<])")
 _LINE_BREAK = regex(r"(?<=[(\[{<])\n\s*+|\n\s*+(?=[)\]}>])|(\n\s*+)")
 
 # Expansion may add this many characters, and so many for each one of the input.
@@ -86,7 +86,7 @@ def _one_line(text: str) -> str:
     return _LINE_BREAK.sub(lambda found: " " if found[1] else "", text) if "\n" in text else text
 
 
-_LOCATION_PART = regex(rf'{STRING}|"[^\n]*+|\bloc\(|[()]')
+_LOCATION_PART = regex(rf"{QUOTED}|\bloc\(|[()]")
 
 
 def _unwrap_locations(location: str) -> str:

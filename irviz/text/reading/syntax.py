@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, STRING, group_end, skip
+from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, QUOTED, STRING, group_end, skip
 from irviz.text.patterns import regex
 
 SUFFIX = r"(?:[A-Za-z$._-][\w$.-]*+|\d++)"
@@ -23,7 +23,7 @@ _TOKEN = regex(
     rf"|({VALUE}|->|=>|{STRING}|{SYMBOL}(?:::{SYMBOL})*+|\^{SUFFIX}|-?\d[\w.]*+(?:(?<=[eE])[-+]\d++)?+"
     rf'|"[^\n]*+|{NOT_A_BRACKET}|\S))'
 )
-_NAME_OR_OPAQUE = regex(rf'{VALUE}|\^{SUFFIX}|{STRING}|"[^\n]*+|[!#][\w$.-]++<?')
+_NAME_OR_OPAQUE = regex(rf"{VALUE}|\^{SUFFIX}|{QUOTED}|[!#][\w$.-]++<?")
 _TRIVIA = regex(TRIVIA)
 _TYPE_START = regex(rf"![\w$.-]|{BUILTIN_TYPE}")
 

@@ -1,6 +1,6 @@
 """Spelling a type as MLIR prints it. The bodies of dialect types and attributes are left as written."""
 
-from irviz.text.brackets import STRING, closing, group_end, split_top_level
+from irviz.text.brackets import QUOTED, closing, group_end, split_top_level
 from irviz.text.patterns import regex
 from irviz.text.reading.aliases import Aliases
 from irviz.text.reading.syntax import SCALAR_TYPE, VALUE, is_type, split_words
@@ -9,7 +9,7 @@ _ALREADY_RIGHT = regex(
     rf"{SCALAR_TYPE}|(?:tensor|memref|vector)<(?:(?:[1-9]\d*+|\?)x)*+{SCALAR_TYPE}>|![\w$.]++(?:<.*)?"
 )
 _TYPED_VALUE = regex(rf"{VALUE}\s*+:")
-_OPAQUE = regex(rf'{STRING}|"[^\n]*+|[!#][\w$.-]++<|affine_(?:map|set) ?<')
+_OPAQUE = regex(rf"{QUOTED}|[!#][\w$.-]++<|affine_(?:map|set) ?<")
 _MARK = regex(r" ?(->|[,:=<>()\[\]{}]) ?")
 _SPACED = {",": ", ", ":": " : ", "=": " = ", "->": " -> "}
 _SPACED_DIMENSION = regex(r"(?<=[\d?*\]]) ?x ?")

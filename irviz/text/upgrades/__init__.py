@@ -7,8 +7,9 @@ that a rule needs, such as a constant for what used to be an attribute, goes jus
 from collections import Counter
 
 from irviz.ir import Problem
+from irviz.text.brackets import QUOTED
 from irviz.text.patterns import regex
-from irviz.text.upgrades.edits import QUOTED, Edit, Source
+from irviz.text.upgrades.edits import Edit, Source
 from irviz.text.upgrades.rules import RULES
 from irviz.text.upgrades.tosa import upgrade_tosa
 

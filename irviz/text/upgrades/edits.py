@@ -5,10 +5,9 @@ from bisect import bisect_left
 from functools import cached_property
 from typing import NamedTuple
 
-from irviz.text.brackets import STRING, closing, split_top_level
+from irviz.text.brackets import QUOTED, closing, split_top_level
 from irviz.text.patterns import regex
 
-QUOTED = rf'{STRING}|"[^\n]*+'
 VALUE = r"%[\w$.-]++(?:#\d++)?"
 
 _STRING_OR_COMMENT = regex(rf"{QUOTED}|(//.*)")
