@@ -1,16 +1,9 @@
 """Modules to ask questions of, in each of the spellings that MLIR prints."""
 
-from irviz.ir import Module
 from irviz.tensors.constants.search import constants_of
 from irviz.tensors.constants.values import decode, finish
-from irviz.text.reader import read_module
 from tests.support import iree_opt
-
-
-def read(text):
-    history, problems = read_module(text)
-    assert problems == []
-    return Module(history)
+from tests.text.reading import read
 
 
 def spellings(text):

@@ -21,7 +21,8 @@ from irviz.tensors.elements import parse_element
 from irviz.tensors.facts import facts, node_notes, problems
 from irviz.text.reader import read_module
 from tests.support import CASES, CORPUS, iree_opt, needs_corpus
-from tests.tensors.reading import constant, decoded, find, read, spellings
+from tests.tensors.reading import constant, decoded, find, spellings
+from tests.text.reading import read
 
 INTEGERS = [
     "i2",

@@ -16,8 +16,9 @@ from irviz.text.reader import read_module
 from irviz.text.splitting import split_modules
 from irviz.trace import Recipe
 from tests.support import CORPUS, SAMPLES, corpus_files, needs_corpus
-from tests.tensors.reading import find, function, read
+from tests.tensors.reading import find, function
 from tests.tensors.test_layouts import CASES
+from tests.text.reading import read
 
 FOLDS = Recipe(patterns=("tensor.fold_into_pack_and_unpack",))
 

@@ -7,7 +7,8 @@ import pytest
 from irviz.tensors.facts import facts, node_notes
 from irviz.tensors.indexing.affine import parse_map, parse_maps
 from irviz.tensors.indexing.einsums import classify
-from tests.tensors.reading import find, function, op_under_test, read, spellings, tensor
+from tests.tensors.reading import find, function, op_under_test, spellings, tensor
+from tests.text.reading import read
 
 CLASSES = {
     "mk,kn→mn": "row-major-matmul",

@@ -10,7 +10,8 @@ import pytest
 from irviz.tensors.facts import facts, node_notes
 from irviz.tensors.layouts.indices import COPIED, REDUCED, follow
 from irviz.tensors.layouts.ops import rearrangement
-from tests.tensors.reading import find, function, op_under_test, read, spellings, tensor
+from tests.tensors.reading import find, function, op_under_test, spellings, tensor
+from tests.text.reading import read
 
 PADDING = -1
 
