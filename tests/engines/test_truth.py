@@ -191,3 +191,17 @@ def test_resnet_steps_through_fusion():
     trace = record(module, Recipe("linalg-generalize-named-ops,linalg-fuse-elementwise-ops,canonicalize"))
     assert_matches_unwatched(trace, module.source.text)
     assert "FuseElementwiseOps" in {step.name for step in trace.steps}
+
+
+def test_a_body_taken_without_notice_is_in_its_step_in_a_large_scope_too():
+    text = """func.func @f(%c: i1, %x: i32, %y: i32) -> (i32, i32) {
+      %r:2 = scf.if %c -> (i32, i32) {
+        %z = "some.effect"() : () -> i32
+        scf.yield %x, %z : i32, i32
+      } else {
+        scf.yield %y, %y : i32, i32
+      }
+      return %r#0, %r#1 : i32, i32
+    }"""
+    ((trace, wrong),) = inexact_steps([[text, "canonicalize", 0]])
+    assert ([step.name for step in trace.steps], wrong) == (["ConvertTrivialIfToSelect"], [])

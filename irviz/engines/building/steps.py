@@ -60,7 +60,7 @@ class StepWriter:
             self.pass_run,
             name,
             root,
-            replaced=tuple(dict.fromkeys(replaced)),
+            replaced=tuple(replaced),
             reordered=reordered,
             projected=projected,
         )

@@ -50,7 +50,7 @@ PATTERN_ACTION = _vtable("N4mlir18ApplyPatternActionE")
 ITERATION_ACTION = _vtable("N12_GLOBAL__N_129GreedyPatternRewriteIterationE")
 CONVERSION_ACTION = _vtable("N12_GLOBAL__N_121ApplyConversionActionE")
 CONVERSION_REWRITER = _vtable("N4mlir25ConversionPatternRewriterE")
-GREEDY_DRIVERS = (
+_GREEDY_DRIVERS = (
     _vtable("N12_GLOBAL__N_126RegionPatternRewriteDriverE"),
     _vtable("N12_GLOBAL__N_127MultiOpPatternRewriteDriverE"),
 )
@@ -67,6 +67,8 @@ _PASS_NAME_SLOT, _PASS_ARGUMENT_SLOT = 2, 4
 REWRITER_LISTENER = 16
 # The greedy driver's copy of GreedyRewriteConfig::listener. In-place folds reach no other listener.
 GREEDY_LISTENER = 0x90
+# A greedy driver is a listener (a vtable and a kind), and then its rewriter.
+_GREEDY_REWRITER = 16
 # ConversionConfig::listener follows a function_ref and two pointers.
 _CONVERSION_LISTENER = 32
 # What the lambdas behind the actions capture, as word positions.
@@ -179,6 +181,11 @@ def veto(function_ref: int) -> None:
 
 def iteration_driver(function_ref: int) -> int:
     return _captured(function_ref, _ITERATION_DRIVER)
+
+
+def greedy_driver(rewriter: int) -> int:
+    """The greedy driver that owns this rewriter, or 0."""
+    return rewriter - _GREEDY_REWRITER if word(rewriter - _GREEDY_REWRITER) in _GREEDY_DRIVERS else 0
 
 
 def conversion_listener_field(function_ref: int) -> int:

@@ -165,11 +165,9 @@ class Recorder:
 
     def _listen_to_greedy_driver(self, rewriter: int) -> bool:
         """The multi-op driver has no iteration action, so an attempt is the first chance to listen to it."""
-        listener = abi.word(rewriter + abi.REWRITER_LISTENER)
-        greedy = bool(listener) and abi.word(listener) in abi.GREEDY_DRIVERS
-        if greedy:
-            self._observer.listeners.listen(listener + abi.GREEDY_LISTENER)
-        return greedy
+        if driver := abi.greedy_driver(rewriter):
+            self._observer.listeners.listen(driver + abi.GREEDY_LISTENER)
+        return bool(driver)
 
     def _run_attempt(self, function_ref: int, rewriter: int, driver_holds_ops: bool) -> int:
         """Run it, listening meanwhile to `rewriter` if that is given. Returns the nanoseconds it took."""

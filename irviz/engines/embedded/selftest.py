@@ -62,12 +62,15 @@ def _outcomes(events: list[Event], pattern: str) -> set[int]:
 def _rewrites() -> bool:
     events = _record(_GREEDY, "canonicalize", {"reasons", "conversions"})
     kinds = {event[0] for event in events}
+    replaced = [event for event in events if event[0] == "replaced"]
     return (
         ["pass", "canonicalize", 1] in events
         and ["iteration", 2] in events
         and {APPLIED, FAILED} == _outcomes(events, _COMBINING_PATTERN)
         and {"inserted", "modified", "erased"} <= kinds
-        and all(event[2] and all(event[2]) for event in events if event[0] == "replaced")
+        and all(values and all(values) for _, _, values in replaced)
+        # Heard twice, the greedy driver was not recognised behind its rewriter.
+        and len({op for _, op, _ in replaced}) == len(replaced)
         and any(event[0] == "op" and event[5] for event in events)
     )
 
