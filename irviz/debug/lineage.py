@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from irviz.ir import Op
+from irviz.progress import Progress
 from irviz.trace import Step, Trace
 
 Happening = Literal["created", "changed", "moved", "removed", "restored"]
@@ -24,8 +25,9 @@ class Relative(NamedTuple):
 class Lineage:
     """Questions about one trace. It remembers what it has worked out about each step."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, progress: Progress | None = None) -> None:
         self.trace = trace
+        self._progress = progress or Progress()
         self._sources: dict[int, dict[int, list[int]]] = {}
         self._lines: dict[int, int] = {}
 
@@ -41,6 +43,7 @@ class Lineage:
         """Every step that did something to the op."""
         events: list[Event] = []
         for step in self.trace.steps:
+            self._progress.check()
             inserted, erased, modified, moved = step.changes
             if id in inserted:
                 is_new = step.number == self.created_at(id)
@@ -73,7 +76,7 @@ class Lineage:
                 self._lines[id] = 0
             else:
                 id = sources[0]
-        line = self._lines[id] if id in self._lines else self.first_version(id).line
+        line = self._lines[id] if id in self._lines else self._written_line(id)
         self._lines.update(dict.fromkeys(path, line))
         return line
 
@@ -81,6 +84,7 @@ class Lineage:
         """The ops that were made from this one, and from those, in order."""
         found, family = [], {id}
         for step in self.trace.steps[self.created_at(id) :]:
+            self._progress.check()
             involved = step.root in family or not family.isdisjoint(step.changes.erased)
             if step.changes.inserted and (involved or not _is_rewrite(step)):
                 for made, sources in self.sources(step).items():
@@ -112,6 +116,12 @@ class Lineage:
         if step.number not in self._sources:
             self._sources[step.number] = self._find_sources(step)
         return self._sources[step.number]
+
+    def _written_line(self, id: int) -> int:
+        """An op that is only implied, as in the body of a `linalg.matmul`, has its holder's line."""
+        module = self.trace.at(0)
+        op = module.op(id)
+        return op.line or next((each.line for each in module.ancestors(op) if each.line), 0)
 
     def _heirs(self, id: int, step: Step) -> Iterator[int]:
         after = self.trace.at(step.number)

@@ -64,11 +64,11 @@ def respell(trace: Trace, step: int, progress: Progress | None = None) -> None:
 
 def _respell_steps(trace: Trace, steps: Iterable[int], progress: Progress | None = None) -> None:
     modules = [trace.at(step) for step in steps]
-    texts = [printer.generic_text(module) for module in modules]
+    texts = [printer.generic_text(module, progress=progress) for module in modules]
     for module, (text, _) in zip(modules, reprint(trace, texts, True, progress), strict=True):
         if text:
             for id, pieces in _spellings(module, text, {}, progress).items():
-                if module.op(id).text is None:
+                if trace.written_text(module.op(id), module.step) is None:
                     trace.spellings[id, trace.version(id, module.step)] = pieces
 
 

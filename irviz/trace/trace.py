@@ -100,9 +100,16 @@ class Trace:
 
     def spelling(self, op: Op, step: int) -> tuple[str, ...] | None:
         """The op's text at this step, as in `Op.text`: the user's own, else the engine's, else None."""
-        if op.text is not None:
-            return op.text
+        if (text := self.written_text(op, step)) is not None:
+            return text
         return self.spellings.get((op.id, self.version(op.id, step)))
+
+    def written_text(self, op: Op, step: int) -> tuple[str, ...] | None:
+        """`op.text`, except for an op whose parent implied it, once another op has taken over its block."""
+        if op.text == () and (first := self.history.blocks.initial.get(op.parent)):
+            now = self.history.blocks.get(op.parent, step)
+            return None if now and now.parent != first.parent else ()
+        return op.text
 
     def pass_name(self, step: Step) -> str:
         return self.passes[step.pass_run].name

@@ -96,3 +96,17 @@ def test_an_ops_source_is_the_file_its_location_names_if_that_exists(tmp_path):
     trace = open_paths([str(tmp_path / "in.mlir")]).traces[0]
     assert source_places(trace, op_at(trace, 1), 1)[0] == (tmp_path / "mödel.py", 7, 3)
     assert source_places(trace, op_at(trace, 2), 2) == [(tmp_path / "in.mlir", 2, 1)]
+
+
+def test_the_implied_body_of_a_named_op_is_listed_under_its_line_once_generalized(cli, tmp_path):
+    (path := tmp_path / "matmul.mlir").write_text(
+        """!t = tensor<4x4xf32>
+func.func @f(%a: !t) -> !t {
+  %r = linalg.matmul ins(%a, %a : !t, !t) outs(%a : !t) -> !t
+  return %r : !t
+}"""
+    )
+    command = "blame", path, "-p", "linalg-generalize-named-ops"
+    (product,) = [line for line in cli(*command)[1].splitlines() if "= arith.mulf" in line]
+    assert product.split()[:4] == ["0", "input", "line", "3"]
+    assert "arith.mulf" not in cli(*command, "--step", 0)[1]
