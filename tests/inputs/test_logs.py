@@ -138,6 +138,7 @@ def test_the_debug_log_of_the_corpus():
     [trace] = open_paths([str(CORPUS / "cpp-to-ops/polyoutput.txt")]).traces
     assert len(trace.steps) == 76
     assert (trace.steps[-1].kind, trace.steps[0].name) == ("pattern", "SingleBlockExecuteInliner")
+    assert trace.caption(1) == "SingleBlockExecuteInliner on scf.execute_region"
 
 
 @pytest.mark.parametrize(
@@ -204,7 +205,7 @@ def test_a_failed_pass_is_the_error():
 def test_patterns_are_named_and_belong_to_their_pass():
     def applied(name, *constants):
         tries = "  * Pattern Other : 'a.b -> ()' {\n  } -> failure : pattern failed to match\n"
-        tries += f"  * Pattern {name} : 'a.b -> ()' {{\n"
+        tries += f"  * Pattern {name} : 'arith.constant -> ()' {{\n"
         return tries + dump(
             "  } -> success : pattern applied successfully\n// *** IR Dump After Pattern Application ***",
             *constants,
@@ -216,6 +217,7 @@ def test_patterns_are_named_and_belong_to_their_pass():
         ("pattern", "Q", "b"),
         ("pass", "b", "b"),
     ]
+    assert trace.caption(1) == "P on arith.constant"
     assert len(trace.passes) == 2
 
 

@@ -53,6 +53,8 @@ class Dump(NamedTuple):
     target: str = ""
     """What the pass ran on, where the header says: `func.func @main`."""
     pattern: str = ""
+    root: str = ""
+    """The name of the op that the pattern was applied to, where the log says."""
     error: str = ""
     """Why the pass failed, if it did."""
 
@@ -68,7 +70,8 @@ def index_log(text: str, file: str) -> list[Dump]:
         line += text.count("\n", previous, start)
         read = partial(_body, text, start, header.end() + 1, end, line + 1)
         if header[2].startswith("Pattern Application"):
-            dumps.append(Dump("pattern", "", file, line, read, pattern=patterns.applied(previous, start)))
+            pattern, root = patterns.applied(previous, start)
+            dumps.append(Dump("pattern", "", file, line, read, pattern=pattern, root=root))
         else:
             name, target, failed = _describe(header[2])
             error = (
@@ -117,9 +120,10 @@ class _PatternLog:
     def __init__(self, text: str) -> None:
         self._text = text
         self._open: dict[int, str] = {}
+        self._roots: dict[str, str] = {}
 
-    def applied(self, start: int, end: int) -> str:
-        """The last pattern to succeed in this stretch of the log."""
+    def applied(self, start: int, end: int) -> tuple[str, str]:
+        """The last pattern to succeed in this stretch of the log, and the name of its root."""
         innermost, applied, tried = 0, "", ""
         for event in _PATTERN_EVENT.finditer(self._text, start, end):
             if event["done"]:
@@ -130,8 +134,9 @@ class _PatternLog:
             else:
                 innermost = len(event["indent"])
                 self._open[innermost] = tried = event["name"]
+                self._roots[tried] = event["root"]
                 applied = ""
-        return readable(applied or tried)
+        return readable(applied or tried), self._roots.get(applied or tried, "")
 
 
 def _name_passes_of_patterns(dumps: list[Dump]) -> list[Dump]:

@@ -118,21 +118,31 @@ class Replay:
         run = self._begun.pop(dump.target or id, None)
         if run is None or self.trace.passes[run].name != dump.pass_name:
             run = self._run(dump.pass_name, dump.target or describe(shown.op))
-        run = self._step(shown.difference, "pattern" if dump.pattern else "pass", run, dump.pattern)
+        root = self._changed_op_named(dump.root, shown.difference)
+        run = self._step(shown.difference, "pattern" if dump.pattern else "pass", run, dump.pattern, root)
         if dump.pattern:
             self._begun[id] = run
+
+    def _changed_op_named(self, name: str, difference: Difference | None) -> int:
+        """The likeliest root of a pattern: erased rather than changed, and outermost. 0 if none fits."""
+        current, changed = self._matcher.current, difference.delta.ops if name and difference else {}
+        named = [op for op in map(current.find_op, changed) if op and op.name == name]
+        root = min(named, key=lambda op: (bool(changed[op.id]), len([*current.ancestors(op)])), default=None)
+        return root.id if root else 0
 
     def _run(self, name: str, target: str) -> int:
         self.trace.passes.append(PassRun(name, target, len(self.trace.steps)))
         return len(self.trace.passes) - 1
 
-    def _step(self, difference: Difference | None, kind: StepKind, run: int, name: str = "") -> int:
+    def _step(
+        self, difference: Difference | None, kind: StepKind, run: int, name: str = "", root: int = 0
+    ) -> int:
         """Returns the step's run: a run that others have interrupted goes on as a new one."""
         if difference:
             pass_name, target = self.trace.passes[run][:2]
             if self.trace.steps and self.trace.steps[-1].pass_run > run:
                 run = self._run(pass_name, target)
-            self._matcher.append(difference, kind, run, name or pass_name)
+            self._matcher.append(difference, kind, run, name or pass_name, root)
             self._targets.note(filter(None, difference.delta.ops.values()))
             self._unchanged.forget(self._matcher.current, difference.top)
         return run
