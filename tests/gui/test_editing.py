@@ -99,13 +99,27 @@ def test_a_change_on_disk_does_not_replace_an_unsaved_edit(open_tab, window, qtb
     assert tab.source.toPlainText() == ONE_MORE_DEAD_OP
 
 
-def test_a_packed_file_is_not_overwritten_with_text(open_tab, window, qtbot, answers, tmp_path):
-    (path := tmp_path / "packed.mlir.gz").write_bytes(packed := gzip.compress(FOLDING.encode()))
-    edited(open_tab(path), window, qtbot)
-    answers += "Save as…", tmp_path / "plain.mlir"
-    press("Ctrl+S")
-    assert path.read_bytes() == packed
-    assert (tmp_path / "plain.mlir").read_text().startswith("// mine")
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [("a.mlir.gz", gzip.compress(FOLDING.encode())), ("a.md", f"Look:\n```mlir\n{FOLDING}```\n".encode())],
+    ids=["gzip", "markdown"],
+)
+def test_a_converted_file_is_never_overwritten(
+    open_tab, window, qtbot, answers, monkeypatch, tmp_path, name, data
+):
+    told = []
+    monkeypatch.setattr(questions, "tell", lambda _, message, *__: told.append(message))
+    (path := tmp_path / name).write_bytes(data)
+    open_tab(path)
+    press("Ctrl+U")
+    type_text("// mine")
+    press("Return")
+    settle(qtbot, window)
+    answers += path, tmp_path / "plain.mlir"
+    press("Ctrl+S", "Ctrl+S")
+    assert path.read_bytes() == data
+    assert ["won't replace it" in message for message in told] == [True]
+    assert "// mine" in (tmp_path / "plain.mlir").read_text()
 
 
 def test_closing_asks_first(open_tab, window, qtbot, answers):

@@ -11,19 +11,18 @@ from irviz.gui.model.editing import Editing
 
 def save_edit(parent: QWidget, editing: Editing, *, elsewhere: bool = False) -> bool:
     """False if the edit is still unsaved."""
-    path = None if elsewhere else editing.path
+    path = editing.path
+    if elsewhere or (path and editing.would_destroy(path)):
+        path = None
     if path and path.exists() and not editing.can_save_in_place():
-        question = (
-            f"{path.name} is not the plain text that you edited: it has changed, or is in another form."
-        )
+        question = f"{path.name} has changed on disk since it was read, or is not in UTF-8."
         answer = questions.choose(parent, question, ["Save as…", "Overwrite it"])
         if answer is None:
             return False
         path = path if answer == "Overwrite it" else None
-    suggested = (
-        editing.path.with_name(f"{editing.path.stem}-edited.mlir") if editing.path else Path("pasted.mlir")
+    path = path or questions.ask_where_to_save(
+        parent, "Save the IR", _name_for_copy(editing.path), "MLIR (*.mlir)"
     )
-    path = path or questions.ask_where_to_save(parent, "Save the IR", suggested, "MLIR (*.mlir)")
     if path is None:
         return False
     try:
@@ -40,3 +39,7 @@ def settle_edit(parent: QWidget, editing: Editing, name: str) -> bool:
         return True
     answer = questions.choose(parent, f"Save your edit of {name}?", ["Save", "Discard"])
     return save_edit(parent, editing) if answer == "Save" else answer == "Discard"
+
+
+def _name_for_copy(path: Path | None) -> Path:
+    return path.with_name(f"{path.stem.removesuffix('.mlir')}-edited.mlir") if path else Path("pasted.mlir")

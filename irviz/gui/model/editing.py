@@ -31,6 +31,7 @@ class Editing(QObject):
         self.unsaved: str | None = None
         self.path = session.document.path
         self._session, self._reader, self._recorder = session, reader, recorder
+        self._converted_file = self.path if session.document.converted else None
         self._saved = session.document.text
         self._from_disk = False
         self._draft = drafts.new_path(session.document.name)
@@ -76,8 +77,12 @@ class Editing(QObject):
             self._from_disk = True
             self._reader.read_paths(self._reader.paths)
 
+    def would_destroy(self, path: Path) -> bool:
+        """Whether this is the gzip, bytecode or Markdown file that the text was taken from."""
+        return self._converted_file is not None and self._converted_file.resolve() == path.resolve()
+
     def can_save_in_place(self) -> bool:
-        """False if the file has changed since it was read, or is not plain text, as bytecode is not."""
+        """False if the file has changed since it was read, or is in another encoding."""
         if self.path is None:
             return False
         try:
@@ -87,6 +92,8 @@ class Editing(QObject):
 
     def save(self, path: Path) -> None:
         """Write the text, keeping the line ends and byte-order mark of the file that it replaces."""
+        if self.would_destroy(path):
+            raise IrvizError("this file is not plain MLIR text, so irviz won't replace it", str(path))
         start = b""
         with suppress(OSError), path.open("rb") as old:
             start = old.read(4096)
@@ -126,6 +133,7 @@ class Editing(QObject):
         self._session.notify("unreadable", None)
         if self._from_disk:
             self._saved = document.text
+            self._converted_file = self.path if document.converted else None
             if self.unsaved is not None:  # typing began while the file was being read
                 self.reload()
                 return
