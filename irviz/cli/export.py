@@ -12,6 +12,7 @@ from irviz.cli.reporting import report, terminal_progress
 from irviz.drawing.theme import THEMES
 from irviz.drawing.view import ColorBy, View
 from irviz.errors import IrvizError, UsageError
+from irviz.export import limits
 from irviz.export.figures import Figure, around, change_figure, steps_within, unfolded
 from irviz.export.options import Options
 from irviz.export.writing import FORMATS, SEQUENCE_FORMATS, encode, format_of, is_numbered, write_figures
@@ -69,6 +70,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     input = Input(arguments)
     figures = _first_that_fits(input, arguments)
+    if caution := limits.caution(len(figures)):
+        advice = f"{caution}; choose fewer with --step or --function"
+        report([Problem(advice, severity="warning")], input.document.name)
     with terminal_progress() as progress:
         if format == "html":
             from irviz.engines.respelling import spell_out

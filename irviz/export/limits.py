@@ -15,6 +15,8 @@ MAX_GIF_PIXELS = 500_000_000
 """In all frames together, which stay in memory until the last is drawn."""
 MAX_PAGE_STEPS = 2_000
 MAX_PAGE_BYTES = 100_000_000
+MANY_STEPS = 200
+"""Each step of a whole model takes some 50 ms to draw, and 20 kB as SVG."""
 
 _SMALLEST_LEGIBLE_SCALE = 0.5
 _DRAW_LESS = "draw less: one function, one step, or the neighbourhood of an op"
@@ -47,6 +49,11 @@ def check_page(steps: int, size: int) -> None:
             f"{steps:,} steps are too much for one page, which holds {MAX_PAGE_STEPS:,} steps and "
             f"{MAX_PAGE_BYTES // 10**6} MB. Take fewer steps, or share the trace as an .irtrace file"
         )
+
+
+def caution(steps: int) -> str:
+    """What to say before drawing so many steps; nothing for a few."""
+    return f"{steps:,} steps can take minutes to draw, and tens of megabytes" if steps > MANY_STEPS else ""
 
 
 def _checked(

@@ -20,6 +20,7 @@ FORMATS_OF = {
     "window": ("png",),
 }
 """Any other subject is a single graph or change."""
+SHORT_TRACE = 20
 
 
 class Request(NamedTuple):
@@ -48,8 +49,9 @@ class ExportForm(QWidget):
             self.theme.addItem(name.capitalize(), name)
         self.theme.setCurrentIndex(self.theme.findData(shown.view.theme.name))
         self.distance = QSpinBox(minimum=0, maximum=99, value=1, suffix=" edges away")
-        self.first = QSpinBox(minimum=1, maximum=max(count, 1), value=1)
-        self.last = QSpinBox(minimum=1, maximum=max(count, 1), value=count)
+        first, last = _likely_range(shown)
+        self.first = QSpinBox(minimum=1, maximum=max(count, 1), value=first)
+        self.last = QSpinBox(minimum=1, maximum=max(count, 1), value=last)
         self.cropped = QCheckBox("Crop to the c&hange")
         self.cropped.setChecked(True)
         self.merged = QCheckBox("&Merge before and after")
@@ -167,3 +169,11 @@ class ExportForm(QWidget):
         for field, visible in relevant.items():
             self._rows.setRowVisible(field, visible)
         self.changed.emit()
+
+
+def _likely_range(shown: Figure) -> tuple[int, int]:
+    """The steps being compared, else all of a short trace, else three from the one on screen."""
+    count, first = len(shown.trace.steps), shown.first + 1
+    if shown.last > first:
+        return first, shown.last
+    return (1, count) if count <= SHORT_TRACE else (first, min(first + 2, count))

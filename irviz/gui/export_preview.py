@@ -40,10 +40,10 @@ def make_preview(request: Request, progress: Progress) -> Preview:
         size = _size(drawing, request)
         content = to_image(drawing, min(2, PREVIEW_PIXELS / max(drawing.width, drawing.height, 1)))
     if is_numbered(count, format, options):
-        return Preview(content, f"{count:,} numbered files. The first: {size}")
-    if format in SEQUENCE_FORMATS:
-        return Preview(content, f"{counted(count, 'step')} in one file. The first: {size}")
-    return Preview(content, size)
+        size = f"{count:,} numbered files. The first: {size}"
+    elif format in SEQUENCE_FORMATS:
+        size = f"{counted(count, 'step')} in one file. The first: {size}"
+    return Preview(content, ". ".join(filter(None, [size, limits.caution(count)])))
 
 
 def _size(drawing: Drawing, request: Request) -> str:

@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 from irviz.cli import main
+from irviz.export import limits
 from irviz.trace import storage
 from tests.export.helpers import concat_trace, svg_texts
 from tests.support import SAMPLES, irviz
@@ -140,3 +141,9 @@ def test_what_could_be_read_is_drawn_despite_an_error(tmp_path, capsys):
     printed = capsys.readouterr()
     assert "a.mlir:2:" in printed.err
     assert "negf" in printed.out
+
+
+def test_many_steps_are_drawn_after_a_warning(saved, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(limits, "MANY_STEPS", 3)
+    assert main(["export", str(saved), "-o", str(tmp_path / "all.html")]) == 0
+    assert "warning: 4 steps can take minutes to draw" in capsys.readouterr().err

@@ -6,9 +6,11 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from irviz.drawing.theme import DARK
 from irviz.drawing.view import View
-from irviz.export.figures import step_figures
+from irviz.export import limits
+from irviz.export.figures import Figure, step_figures
 from irviz.export.options import Options
 from irviz.export.writing import write_figures
+from irviz.gui import export_form
 from irviz.gui.export_dialog import ExportDialog
 from tests.export.helpers import concat_trace, read, svg_texts
 
@@ -133,3 +135,19 @@ def test_too_large_a_scale_is_explained_before_saving(dialog, choose):
     dialog.form.scale.setValue(32)
     choose(format="png")
     assert "Use a scale of at most" in dialog.status.text()
+
+
+@pytest.mark.parametrize(("short", "shown", "steps"), [(20, (1, 3), [2, 3]), (2, (0, 1), [1, 2, 3])])
+def test_a_range_starts_out_as_the_steps_on_screen(qtbot, monkeypatch, short, shown, steps):
+    monkeypatch.setattr(export_form, "SHORT_TRACE", short)
+    form = export_form.ExportForm(Figure(concat_trace(), *shown, View()), [], has_window=False)
+    qtbot.addWidget(form)
+    form.subject.setCurrentIndex(form.subject.findData("steps"))
+    assert list(form.request().steps) == steps
+
+
+def test_many_steps_come_with_a_caution(dialog, choose, monkeypatch):
+    monkeypatch.setattr(limits, "MANY_STEPS", 1)
+    assert "minutes" not in dialog.status.text()
+    choose(subject="steps", format="html")
+    assert "steps can take minutes to draw" in dialog.status.text()
