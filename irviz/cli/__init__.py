@@ -45,6 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words == ["--version"]:
         sys.stdout.write(f"irviz {__version__}\n")
         return 0
+    if words and (meant := _mistyped_command(words[0])):
+        sys.stderr.write(f"irviz: error: there is no command or file {words[0]!r}; try `irviz {meant}`\n")
+        return 2
     name = words.pop(0) if words and words[0] in COMMANDS else "window"
     command = importlib.import_module(f"irviz.cli.{name}")
     parser = _parser(name)
@@ -61,6 +64,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     return status
+
+
+def _mistyped_command(word: str) -> str | None:
+    """Otherwise `irviz step a.mlir` would open a window, to compare a file named `step` with another."""
+    if word in COMMANDS or not word.isalpha() or os.access(word, os.F_OK):
+        return None
+    from difflib import get_close_matches
+
+    return "--help" if word == "help" else next(iter(get_close_matches(word, COMMANDS, cutoff=0.7)), None)
 
 
 def _parser(name: str) -> argparse.ArgumentParser:

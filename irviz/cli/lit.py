@@ -8,7 +8,6 @@ from irviz.cli.answers import only_part
 from irviz.cli.loading import Input, step_number
 from irviz.cli.reporting import terminal_progress
 from irviz.debug.lit import lit_test
-from irviz.errors import UsageError
 from irviz.files import replacing
 
 
@@ -21,10 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     output: Path | None = arguments.output
-    if output and any(
-        Path(each).resolve() == output.resolve() for each in arguments.inputs + arguments.patterns
-    ):
-        raise UsageError("the test would overwrite its own input", str(output))
     input = Input(arguments)
     _, trace = next(input.recorded(only_part(input)))
     if trace.error and not trace.steps:

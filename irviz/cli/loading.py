@@ -3,7 +3,9 @@
 import argparse
 import gc
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from irviz.cli.options import asked_recipe
@@ -12,7 +14,7 @@ from irviz.errors import UsageError
 from irviz.inputs.document import Document
 from irviz.inputs.opening import open_paths
 from irviz.inputs.recipes import choose_recipe
-from irviz.ir import Module, Op
+from irviz.ir import Module, Op, Problem
 from irviz.ir.symbols import functions
 from irviz.trace import Recipe, Trace
 
@@ -32,6 +34,8 @@ class Input:
         # Millions of records, and no cycles among them: the collector would only walk them again and again.
         gc.set_threshold(200_000, 50, 1_000)
         self._arguments = arguments
+        if output := getattr(arguments, "output", None):
+            _refuse_to_overwrite(arguments.inputs + arguments.patterns, output)
         self.document: Document = open_paths(arguments.inputs)
         self.status = report(self.document.problems, self.document.name)
         self.parts = self._chosen_parts()
@@ -47,8 +51,12 @@ class Input:
         from irviz.engines.recording import record
 
         recipe = self._recipe()
+        parts = self.parts if parts is None else parts
+        if recipe and recipe.skipped and parts[1:]:
+            note = "each module numbers its own steps, and --skip applies to all; choose one with --module"
+            report([Problem(note, severity="note")], self.document.name)
         told: set[object] = set()
-        for number, trace in self.parts if parts is None else parts:
+        for number, trace in parts:
             if recipe:
                 with terminal_progress() as progress:
                     trace = record(trace, recipe, progress)
@@ -102,6 +110,13 @@ class Input:
                     f"there is no function @{name}; the functions are: {listed}", self.document.name
                 )
         return parts
+
+
+def _refuse_to_overwrite(inputs: list[str], output: str | Path) -> None:
+    for input in inputs:
+        with suppress(OSError):  # one of the two does not exist
+            if Path(input).samefile(output):
+                raise UsageError("this is an input, and would be lost; give -o another name", input)
 
 
 def step_number(trace: Trace, step: str) -> int:

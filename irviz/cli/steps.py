@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
         steps = [step for step in trace.steps if _touches(trace, step, arguments.function)]
         if arguments.json:
             modules.append(_json(trace, steps))
-        else:
+        elif not _recipe_was_refused(trace):
             if len(input.document.traces) > 1:
                 print(heading(part))
             print_steps(trace, steps)
@@ -39,6 +39,12 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output:
         storage.save(traces, arguments.output)
     return input.status
+
+
+def _recipe_was_refused(trace: Trace) -> bool:
+    """Then there is nothing to list, and standard error has the reason once for all modules."""
+    errors = [each for each in trace.problems if each.severity == "error"]
+    return bool(errors) and not (trace.passes or trace.steps or any(each.line for each in errors))
 
 
 def _touches(trace: Trace, step: Step, function: str | None) -> bool:

@@ -126,3 +126,29 @@ def test_quick_commands_load_neither_qt_nor_mlir(arguments):
     program = f"import sys; from irviz.cli import main; main({arguments!r}); "
     program += "sys.exit(bool({'PySide6', 'iree'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
+def test_an_unknown_pass_is_reported_once_for_all_modules(run):
+    status, out, err = run("steps", CONCAT, "-p", "nosuch")
+    assert (status, out, err.count("unknown pass 'nosuch'")) == (1, "", 1)
+
+
+@pytest.mark.parametrize("command", [["steps"], ["lit", "--step", 1], ["export", "--format", "svg"]])
+def test_the_output_never_replaces_the_input(run, tmp_path, command):
+    (path := tmp_path / "mine.mlir").write_text(CONCAT.read_text())
+    (link := tmp_path / "link.mlir").symlink_to(path)
+    status, _, err = run(*command, path, "-o", link)
+    assert (status, path.read_text()) == (2, CONCAT.read_text())
+    assert "would be lost" in err
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("step", "steps"), ("exprot", "export"), ("help", "--help")])
+def test_a_mistyped_command_opens_no_window(run, typed, meant):
+    status, _, err = run(typed, CONCAT)
+    assert status == 2
+    assert f"try `irviz {meant}`" in err
+
+
+def test_skipping_in_a_split_file_says_that_it_applies_to_every_module(run):
+    assert "choose one with --module" in run("steps", CONCAT, "--skip", 1)[2]
+    assert "choose one with --module" not in run("steps", CONCAT, "--skip", 1, "--module", 1)[2]
