@@ -8,7 +8,7 @@ from itertools import groupby
 from irviz.cli import options
 from irviz.cli.answers import add_op_choice, chosen_ops, title
 from irviz.cli.loading import Input
-from irviz.debug.why import Explanation, Try, explain, failures, verdict, without_repeats
+from irviz.debug.why import SEE_USERS, Explanation, Try, explain, failures, verdict, without_repeats
 from irviz.errors import UsageError
 from irviz.ir import Op
 from irviz.trace import Attempt, Trace
@@ -51,6 +51,8 @@ def _lines(op: Op, explanation: Explanation) -> Iterator[str]:
     if explanation.failure:
         yield f"  {explanation.failure.message}"
     yield from (f"  {note}" for note in explanation.notes)
+    if explanation.users:
+        yield f"  {SEE_USERS} {'; '.join(map(title, explanation.users))}."
 
 
 def _json(answers: list[tuple[Op, Explanation]]) -> dict[str, object]:

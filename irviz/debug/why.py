@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 from irviz.engines.pattern_sources import pattern_source
 from irviz.errors import IrvizError
+from irviz.ir import Op
 from irviz.trace import Attempt, Finding, Trace
 from irviz.trace.steps import ROLLBACK
 
+SEE_USERS = "A pattern that absorbs an op starts from its user, so see also"
 _MOST_NESTED = 50
+_MOST_USERS = 3
 
 
 class Try(NamedTuple):
@@ -35,6 +38,8 @@ class Explanation(NamedTuple):
     failure: Finding | None
     """The error that a pass ended with, if it was about this op."""
     notes: list[str]
+    users: list[Op]
+    """If the op stayed: its users on which a pattern gave a reason. See `SEE_USERS`."""
 
 
 def verdict(attempt: Attempt) -> str:
@@ -58,7 +63,14 @@ def explain(trace: Trace, op: int) -> Explanation:
         name = trace.passes[attempt.pass_run].name
         tries.append(Try(attempt, name, step, _undone_at(trace, step), nested.get(attempt, ())))
     failure = next((each for each in failures(trace) if each.op == op), None)
-    return Explanation(tries, failure, list(_notes(trace, op, tried=bool(tries))))
+    notes = list(_notes(trace, op, tried=bool(tries)))
+    return Explanation(tries, failure, notes, [] if failure else _refused_users(trace, op))
+
+
+def first_refused(trace: Trace) -> int:
+    """The first op on which a pattern gave a reason for not matching, else the first tried; 0 if none was."""
+    attempt = min(trace.attempts, key=lambda each: not each.reason, default=None)
+    return attempt.op if attempt else 0
 
 
 def failures(trace: Trace) -> list[Finding]:
@@ -73,6 +85,14 @@ def without_repeats(tries: Iterable[Try]) -> list[tuple[Try, int]]:
         ending = "applied" if each.step else each.verdict
         groups.setdefault((each.attempt.pass_run, each.attempt.pattern, ending), []).append(each)
     return [(group[0], len(group)) for group in groups.values()]
+
+
+def _refused_users(trace: Trace, id: int) -> list[Op]:
+    result = trace.at(len(trace.steps))
+    op = result.find_op(id)
+    users = {user.id: user for value in (op.results if op else ()) for user in result.users(value.id)}
+    nearest = islice(users.values(), _MOST_USERS)
+    return [user for user in nearest if any(each.reason for each in trace.attempts.on_op(user.id))]
 
 
 def _undone_at(trace: Trace, number: int) -> int:

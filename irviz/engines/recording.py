@@ -21,11 +21,19 @@ from irviz.trace.recipe import DEFAULT_PIPELINE
 OnStart = Callable[[Trace], None] | None
 
 
-def record(trace: Trace, recipe: Recipe, progress: Progress | None = None, on_start: OnStart = None) -> Trace:
+def record(
+    trace: Trace,
+    recipe: Recipe,
+    progress: Progress | None = None,
+    on_start: OnStart = None,
+    *,
+    offering: bool = True,
+) -> Trace:
     """A new trace of the recipe's run on this trace's input. `on_start` gets it as soon as it has a step 0.
 
     Trouble with the compiler or the recipe, and cancelling, never raise: the trace keeps every step so far
-    and says what happened in its `error`, `findings` and `problems`.
+    and says what happened in its `error`, `findings` and `problems`. With `offering`, a refusal waits for
+    the search for another compiler that would accept it.
     """
     progress = progress or Progress()
     if not (recipe.pipeline or recipe.patterns):
@@ -46,8 +54,9 @@ def record(trace: Trace, recipe: Recipe, progress: Progress | None = None, on_st
         _warn_of_unused_vetoes(recorded, recipe)
         with contextlib.suppress(Cancelled):
             _examine(recorded, progress)
-    with contextlib.suppress(Cancelled):
-        mention_offer(recorded, recipe, progress)
+    if offering:
+        with contextlib.suppress(Cancelled):
+            mention_offer(recorded, recipe, progress)
     recorded.findings.sort(key=lambda finding: finding.step)
     return recorded
 

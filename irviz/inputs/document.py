@@ -12,7 +12,7 @@ class Suggestion(NamedTuple):
     """A pipeline that the file itself asks for, in a RUN line or a reproducer."""
 
     recipe: Recipe
-    """Passes, their options and upstream pattern sets; a pattern file only with `needs_consent`."""
+    """Passes with options, upstream pattern sets, a step limit; a pattern file only with `needs_consent`."""
     line: int
     note: str = ""
     """What irviz changed or left out, to be told to the user."""

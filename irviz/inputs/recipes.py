@@ -27,9 +27,14 @@ def choose_recipe(document: Document, asked: Recipe) -> tuple[Recipe, list[Probl
         if note:
             notes.append(Problem(note, suggestion.line, 0, "warning" if suggestion.needs_consent else "note"))
     chosen = chosen or Recipe(DEFAULT_PIPELINE)
-    return replace(asked, pipeline=chosen.pipeline, patterns=chosen.patterns), notes
+    max_steps = chosen.max_steps if asked.max_steps is None else asked.max_steps
+    return replace(asked, pipeline=chosen.pipeline, patterns=chosen.patterns, max_steps=max_steps), notes
 
 
 def _arguments(recipe: Recipe) -> str:
     words = [word for patterns in recipe.patterns for word in ("--patterns", patterns)]
-    return shlex.join([*words, "-p", recipe.pipeline] if recipe.pipeline else words)
+    if recipe.pipeline:
+        words += "-p", recipe.pipeline
+    if words and recipe.max_steps is not None:
+        words += "--max-steps", str(recipe.max_steps)
+    return shlex.join(words)

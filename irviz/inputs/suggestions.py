@@ -1,6 +1,7 @@
 """Vetting what a file asks to have run."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from irviz.inputs.document import Suggestion
@@ -77,11 +78,14 @@ def _vet(request: Request, folder: Path | None, script_runs_passes: bool) -> Sug
             risks.append(f"it loads patterns from {file[1]}")
         else:
             notes.append(f"left out --patterns {written}, which is loaded only when you name it yourself")
-    recipe, as_written = Recipe(request.pipeline, tuple(patterns)), None
+    recipe, as_written = Recipe(request.pipeline, tuple(patterns), max_steps=request.max_steps), None
     # Pattern sets run before the pipeline, so one can stand in for the first pass only.
     if (first := _FIRST_PASS.fullmatch(request.pipeline)) and first[2] in WRAPPED_SETS:
         rest = first[1] + first[3] if first[3].strip(") ") else ""
-        recipe, as_written = Recipe(rest, (*patterns, WRAPPED_SETS[first[2]])), recipe
+        recipe, as_written = (
+            replace(recipe, pipeline=rest, patterns=(*patterns, WRAPPED_SETS[first[2]])),
+            recipe,
+        )
         notes.append(f"using the pattern set {recipe.patterns[-1]}, which the test pass {first[2]} wraps")
     return Suggestion(recipe, request.line, "; ".join(risks + notes), bool(risks), as_written)
 

@@ -22,6 +22,9 @@ _FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?")
 _PASS_OPTIONS = re.compile(r"\s*[A-Za-z][\w-]*(?:[=\s].*)?")
 
 _PIPELINE_FLAGS = {"p", "pass-pipeline", "pipeline", "passes"}
+_FLAGS_WITH_VALUES = {*_PIPELINE_FLAGS, "patterns", "max-steps"}
+# A file may stop its own run early, but not lift the limit on a runaway beyond what memory holds.
+_STEP_LIMIT = re.compile(r"[0-9]{1,5}")
 _TOOL_FLAG = re.compile(
     r"""[oOI]\d? | help.* | version | color | stats | time-passes | threads | march | mcpu | maccel | mtriple
     | mlir-(print|elide|disable|enable|pass|timing|debug|diagnostic|pretty|output|generate|use|very)(-.*)?
@@ -46,6 +49,7 @@ class Request(NamedTuple):
     """The `--patterns` of an `irviz` command, as written and not yet vetted."""
     left_out: tuple[str, ...] = ()
     """The tool's own flags that might have changed the result."""
+    max_steps: int | None = None
 
 
 def find_requests(text: str) -> list[Request]:
@@ -115,6 +119,7 @@ def _request(line: int, stages: list[list[str]]) -> Request:
     passes: list[str] = []
     patterns: list[str] = []
     left_out: list[str] = []
+    max_steps = None
     for words in stages if "%s" in stages[0] else ():
         is_irviz = words[:1] == ["irviz"]
         if not (is_irviz or (words and _OPT_TOOL.fullmatch(words[0]))):
@@ -124,6 +129,8 @@ def _request(line: int, stages: list[list[str]]) -> Request:
         passes += whole
         if is_irviz:
             patterns += [value for name, value in flags if name == "patterns" and value]
+            if _STEP_LIMIT.fullmatch(limit := dict(flags).get("max-steps", "")):
+                max_steps = int(limit)
             break
         for name, value in flags:
             # MLIR refuses a pass flag beside --pass-pipeline, so there every other flag is the tool's.
@@ -133,14 +140,14 @@ def _request(line: int, stages: list[list[str]]) -> Request:
                 left_out.append(f"--{name}")
     if len(passes) > 1:
         passes = [re.sub(r"^builtin\.module\((.*)\)$", r"\1", each) for each in passes]
-    return Request(line, ",".join(filter(None, passes)), tuple(patterns), tuple(left_out))
+    return Request(line, ",".join(filter(None, passes)), tuple(patterns), tuple(left_out), max_steps)
 
 
 def _flags(words: list[str]) -> Iterator[tuple[str, str]]:
     """Each flag's name and value. Other words are files, redirections or the values of a tool's flags."""
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if flag := _FLAG.fullmatch(word):
-            takes_next = flag[2] is None and (flag[1] in _PIPELINE_FLAGS or flag[1] == "patterns")
+            takes_next = flag[2] is None and flag[1] in _FLAGS_WITH_VALUES
             yield flag[1], following if takes_next else flag[2] or ""
 
 

@@ -174,3 +174,32 @@ def test_a_saved_traces_python_waits_for_the_go_ahead(open_tab, window, qtbot, m
     click_button(tab, "Run it")
     settle(qtbot, window)
     assert (tmp_path / "ran").exists()
+
+
+def test_a_run_lines_step_limit_holds_for_its_own_pipeline_only(open_tab, window, qtbot):
+    tab = open_tab("endless-loop")
+    click_button(tab, "Run it")
+    settle(qtbot, window)
+    assert len(tab.session.trace.steps) == 100
+    assert tab.recorder.with_pipeline("cse", ()).max_steps is None
+
+
+def test_a_run_that_changed_nothing_leads_in_one_click_to_a_reason(open_tab, window, qtbot):
+    tab = open_tab("pack", module=6)
+    click_button(tab, "Why?")
+    settle(qtbot, window)
+    tried = Debugger.of(tab).answers.tried
+    assert selected(tab) == "linalg.transpose"
+    assert "Cannot fold in tensor.pack if a tile dimension" in tried.toPlainText()
+    qtbot.waitUntil(lambda: in_sight(tried))
+    select_line(tab, 76)
+    settle(qtbot, window)
+    tried.anchorClicked.emit(QUrl(re.findall(r'href="(op:[^"]*)"', tried.toHtml())[0]))
+    assert selected(tab) == "linalg.transpose"
+
+
+def test_the_inspector_heads_an_op_with_the_step_that_made_it(open_tab, window, qtbot):
+    tab = open_tab("near-miss", step=2)
+    tab.session.select(tab.session.changes.inserted[-1])
+    settle(qtbot, window)
+    assert tab.inspector.op_text.toPlainText().splitlines()[0].endswith("made at step 2")

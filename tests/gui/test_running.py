@@ -165,3 +165,13 @@ def test_freeing_a_trace_spares_the_parts_that_are_still_in_use(window, open_tab
     window.close_tab(window.tabs.currentIndex())
     qtbot.waitUntil(lambda: trace() is None and window.settled)
     assert (len(steps), list(module.walk())) == (count, ops)
+
+
+def test_a_refusal_is_told_before_other_compilers_are_asked(open_tab, monkeypatch):
+    asked = []
+    monkeypatch.setattr("irviz.engines.recording.mention_offer", lambda *_: asked.append(True))
+    tab = open_tab(FOLDING, recipe=Recipe("no-such-pass"))
+    assert tab.session.notices["outcome"].text == "Unknown pass 'no-such-pass' in the embedded compiler."
+    tab = open_tab(FOLDING, recipe=Recipe("canonicalise"))
+    assert tab.session.notices["outcome"].text.endswith("?")
+    assert not asked

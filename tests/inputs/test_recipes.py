@@ -156,3 +156,17 @@ def test_the_users_own_request_wins():
 
 def test_the_pack_sample():
     assert choose_recipe(open_paths([str(SAMPLES / "pack.mlir")]), Recipe()) == (Recipe("", PACK_SET), [])
+
+
+@pytest.mark.parametrize(
+    ("written", "asked", "limit"),
+    [
+        ("--max-steps 7", None, 7),
+        ("--max-steps=0", None, 0),
+        ("--max-steps 7", 3, 3),
+        ("--max-steps 1000000000", None, None),
+        ("--max-steps many", None, None),
+    ],
+)
+def test_a_run_line_can_limit_the_steps(written, asked, limit):
+    assert chosen(f"irviz steps %s {written} -p cse", max_steps=asked)[0] == Recipe("cse", max_steps=limit)

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shlex
-from functools import lru_cache
 
 from irviz.engines import catalog
 from irviz.engines.external import processes, programs
@@ -55,17 +54,8 @@ def _passes(program: Program) -> set[str]:
     return {each.name for each in catalog.passes(program.path, program.tool.arguments)}
 
 
-@lru_cache(maxsize=64)
-def _answers(text: str) -> dict[Program, bool]:
-    """Where the answers about a text are kept, since the window asks what `record` has just asked."""
-    return {}
-
-
 def _reads(program: Program, text: str, timeout: float, progress: Progress) -> bool:
-    answers = _answers(text)
-    if program not in answers:
-        progress.report(f"Trying {program.name}")
-        output = processes.run(program.command("-o", os.devnull), text, timeout, progress)
-        progress.check()
-        answers[program] = output.succeeded
-    return answers[program]
+    progress.report(f"Trying {program.name}")
+    output = processes.run(program.command("-o", os.devnull), text, timeout, progress)
+    progress.check()
+    return output.succeeded

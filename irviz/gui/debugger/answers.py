@@ -5,9 +5,9 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, QPoint, QTimer, QUrl
 
 from irviz.debug.lineage import Lineage
-from irviz.debug.why import explain, failures
+from irviz.debug.why import explain, failures, first_refused
 from irviz.gui.debugger import wording
-from irviz.gui.model.worker import Worker
+from irviz.gui.model.worker import Job, Worker
 from irviz.gui.panes.rich_text import RichText
 from irviz.gui.workspace import Workspace
 from irviz.trace import Trace
@@ -41,6 +41,7 @@ class Answers(QObject):
         for text, section in self._sections.items():
             section.hide()
             text.anchorClicked.connect(self._jump)
+        tab.session.selection_changed.connect(self._drop_question)
         tab.inspector.refreshed.connect(self._refresh)
         tab.recorder.finished.connect(self._refresh)
 
@@ -57,6 +58,11 @@ class Answers(QObject):
         self._session.select(failure.op)
         self.reveal(self.tried)
 
+    def show_refusal(self) -> None:
+        """Go to an op that patterns were tried on in vain, and to their reasons."""
+        self._session.select(first_refused(self._session.trace))
+        self.reveal(self.tried)
+
     def _refresh(self) -> None:
         session, trace = self._session, self._session.trace
         op = session.selection if session.locate(session.selection) else 0
@@ -68,11 +74,15 @@ class Answers(QObject):
             self._asked = None
         elif question != self._asked:
             self._asked = question
-            self._worker.start(
-                lambda _: (wording.history(Lineage(trace), op), wording.tries(explain(trace, op))), self._show
-            )
+            self._worker.start(lambda job: _answer(trace, op, job), self._show)
         elif not self._worker.busy:
             self._show(self._html)  # the theme may have changed
+
+    def _drop_question(self) -> None:
+        """An answer reads the whole trace, which would slow the steps that follow."""
+        if self._worker.busy and self._asked and self._asked.op != self._session.selection:
+            self._worker.abandon()
+            self._asked = None
 
     def _show(self, html: tuple[str, str]) -> None:
         self._html = html
@@ -93,3 +103,9 @@ class Answers(QObject):
             step, op = map(int, url.path().split("/"))
             self._session.go_to(step)
             self._session.select(op)
+
+
+def _answer(trace: Trace, op: int, job: Job) -> tuple[str, str]:
+    history = wording.history(Lineage(trace, job), op)
+    job.check()
+    return history, wording.tries(explain(trace, op))

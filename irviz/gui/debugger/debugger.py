@@ -84,11 +84,14 @@ class Debugger(QObject):
             )
 
     def _explain_outcome(self) -> None:
-        """Lead from the notice that a run failed to the reason why."""
+        """Lead from the notice that a run failed, or changed nothing, to the reason why."""
         session, trace = self._tab.session, self._tab.session.trace
-        if not (trace.error and (notice := session.notices.get("outcome"))):
+        if not (notice := session.notices.get("outcome")):
             return
-        if failures(trace):
+        if not trace.error:
+            if len(trace.attempts) and not trace.steps:
+                notice = notice._replace(buttons=(("Why?", self.answers.show_refusal), *notice.buttons))
+        elif failures(trace):
             notice = notice._replace(buttons=(("Why?", self.answers.show_failure), *notice.buttons[-1:]))
         elif (cause := cause_of_runaway(trace)) and cause.message != trace.error:
             text = f"It won't converge: {cause.message}. The run was stopped at step {len(trace.steps):,}."

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from irviz.debug.lineage import Event, Lineage, Relative, lineage_caveat
-from irviz.debug.why import Explanation, Try, verdict, without_repeats
+from irviz.debug.why import SEE_USERS, Explanation, Try, verdict, without_repeats
 from irviz.gui import plain
 from irviz.gui.panes.rich_text import code, link, muted
 from irviz.ir import Op
@@ -56,6 +56,9 @@ def tries(explanation: Explanation) -> str:
     parts = []
     if explanation.failure:
         parts.append(f'<p class="erased">{escape(plain.clipped(explanation.failure.message, 300))}</p>')
+    if explanation.users:
+        users = ", ".join(link("op", op.id, code(op.name, 60)) for op in explanation.users)
+        parts.append(f"<p>{muted(SEE_USERS)} {users}</p>")
     distinct = without_repeats(explanation.tries)
     for name, group in groupby(distinct[:_MOST_TRIES], lambda each: each[0].pass_name):
         parts.append(f"<p>{muted(f'In {name}')}</p>")

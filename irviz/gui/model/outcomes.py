@@ -1,5 +1,6 @@
 """Telling the user about a recording that failed, found something, or changed nothing."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -15,6 +16,7 @@ from irviz.gui.model.worker import Worker
 from irviz.trace import Finding, Recipe
 
 Button = tuple[str, Callable[[], object]]
+_COMMAND_LINE_ADVICE = re.compile(r"\. Try |; choose another pipeline")
 
 
 def severity_of(finding: Finding) -> str:
@@ -49,9 +51,10 @@ class Outcomes(QObject):
 
     def _failure(self, error: str) -> Notice:
         trace = self._session.trace
-        # The advice that follows is about options of the command line.
-        message = plain.clipped(error.partition(". Try ")[0], 260).rstrip(".")
-        message = f"{message[0].upper()}{message[1:]}." if message.startswith("the ") else f"{message}."
+        message = plain.clipped(_COMMAND_LINE_ADVICE.split(error)[0], 260).rstrip(".")
+        if message.startswith(("the ", "unknown ")):  # a pass's or a file's name keeps its case
+            message = message[0].upper() + message[1:]
+        message += "" if message.endswith(("?", "…")) else "."
         buttons = [self._details()]
         if fault := next((each for each in trace.problems if each.severity == "error" and each.line), None):
             buttons.insert(
@@ -68,7 +71,7 @@ class Outcomes(QObject):
             return Notice("Nothing differs from one dump to the next.")
         text = f"“{plain.clipped(to_text(recipe), 80)}” changed nothing here."
         if attempts := len(session.trace.attempts):
-            text += f" {plain.counted(attempts, 'attempt')} to match failed: select an op to see why."
+            text += f" {plain.counted(attempts, 'attempt')} to match failed."
         buttons: list[Button] = [("Try another pipeline", self.pipeline_wanted.emit)]
         if session.module + 1 < len(session.document.traces):
             buttons.append(("Next module", partial(recorder.show_module, session.module + 1)))

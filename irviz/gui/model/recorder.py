@@ -32,6 +32,8 @@ class Recorder(QObject):
         """About the choice of recipe."""
         self.asked = asked
         """Where this has no pipeline, the file's RUN line decides."""
+        self._max_steps = asked.max_steps
+        """The user's own limit. That of a RUN line holds for its pipeline alone."""
         self._session, self._reader = session, reader
         reader.changed.connect(self._follow_the_log)
         self.active = session.document.kind == "mlir"
@@ -74,6 +76,8 @@ class Recorder(QObject):
     def use_suggestion(self, suggestion: Suggestion) -> None:
         written = (self.asked.tool and suggestion.as_written) or suggestion.recipe
         recipe = self.with_pipeline(written.pipeline, written.patterns)
+        if self._max_steps is None:
+            recipe = replace(recipe, max_steps=written.max_steps)
         if suggestion.needs_consent:
             self._ask(
                 f"Line {suggestion.line} was not run: {suggestion.note}. Run {describe(recipe)}?", recipe
@@ -86,7 +90,7 @@ class Recorder(QObject):
         recipe = self._session.recipe
         if (pipeline, patterns) == (recipe.pipeline, recipe.patterns):
             return recipe
-        return replace(recipe, pipeline=pipeline, patterns=patterns, skipped=())
+        return replace(recipe, pipeline=pipeline, patterns=patterns, skipped=(), max_steps=self._max_steps)
 
     def show_module(self, index: int, place: Place | None = None) -> None:
         if 0 <= index < len(self._session.document.traces):
@@ -141,7 +145,7 @@ class Recorder(QObject):
             self.finished.emit()
 
         self.worker.start(
-            lambda job: record(written, recipe, job, job.show_early),
+            lambda job: record(written, recipe, job, job.show_early, offering=False),
             on_done,
             on_early=on_start,
             message="Starting the compiler",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import islice
 
+from irviz.debug.lineage import Lineage
 from irviz.gui import plain
 from irviz.gui.model.session import Session
 from irviz.gui.panes.rich_text import code, link, muted
@@ -56,6 +57,8 @@ def of_selection(session: Session) -> str:
     erased = ' <span class="erased">erased here</span>' if module.step < session.span[1] else ""
     symbol = f" {code('@' + op.symbol)}" if op.symbol else ""
     place = muted(f"  line {op.line:,}") if op.line else ""
+    if made := Lineage(session.trace).created_at(op.id):
+        place = muted("  made at ") + link("step", made, f"step {made:,}")
     arguments = module.blocks_of(op)[0].arguments if any(op.regions) else ()
     own_place = f'loc("{session.trace.source.file}":{op.line}:'
     locations = [op.location] if op.location and not op.location.startswith(own_place) else []
