@@ -58,13 +58,16 @@ def _ops_json(module: Module, ops: Iterator[Op]) -> Iterator[str]:
             found = facts(module, op)
             facts_entry = known_facts[key] = f', "facts": {json.dumps(found)}' if found else ""
         operands = ", ".join([str(id or "null") for id in op.operands]) if op.operands else ""
-        arguments = [each for block in module.blocks_of(op) for each in block.arguments] if op.regions else ()
+        arguments = _arguments_json(module, op) if op.regions else ""
         yield (
             f'{{"id": {op.id}, "name": {_string(op.name)}, "line": {op.line or "null"}, '
-            f'"parent": {parents[op.parent]}, "operands": [{operands}], '
-            f'"arguments": [{", ".join(map(_value_json, arguments))}], '
+            f'"parent": {parents[op.parent]}, "operands": [{operands}], "arguments": [{arguments}], '
             f'"results": [{", ".join(map(_value_json, op.results))}]{facts_entry}}}'
         )
+
+
+def _arguments_json(module: Module, op: Op) -> str:
+    return ", ".join([_value_json(value) for block in module.blocks_of(op) for value in block.arguments])
 
 
 def _value_json(value: Value) -> str:

@@ -86,10 +86,10 @@ def node_notes(module: Module, op: Op) -> list[str]:
 
 
 def problems(module: Module) -> list[Problem]:
-    """The constants whose data doesn't fit their types, each at its op."""
+    """The input's constants whose data doesn't fit their types, each at its op."""
     return [
         Problem(f"{op.name}: {constant.problem}", op.line, op.column)
-        for op in filter(may_have_elements, module.walk())
+        for op in filter(may_have_elements, module.history.ops.initial.values())
         for constant in constants_of(module, op).values()
         # A lone number in unknown syntax need not be of the result's type.
         if constant.form != "scalar" and not constant.is_slow_to_open and constant.problem

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from irviz.ir import Block, History, Op, Value
 from irviz.progress import Progress
@@ -103,9 +104,11 @@ class Drafts:
         return History(self.ops[0].id, ops, blocks, self.links, aliases.written, resources)
 
     def _each_op(self, progress: Progress) -> Iterator[OpDraft]:
-        for start in range(0, len(self.ops), CHECK_EVERY):
+        def batch(start: int) -> list[OpDraft]:
             progress.check()
-            yield from self.ops[start : start + CHECK_EVERY]
+            return self.ops[start : start + CHECK_EVERY]
+
+        return chain.from_iterable(map(batch, range(0, len(self.ops), CHECK_EVERY)))
 
     def _settle_types(self, progress: Progress) -> list[str | None]:
         """By id. A definition's own word counts most, then that of a use, then a convention."""
