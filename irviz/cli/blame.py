@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
             )
         else:
             if len(input.document.traces) > 1:
-                print(heading(part))
+                print(heading(part, arguments.function))
             print("\n".join(_annotated(trace, step, top)))
     if arguments.json:
         print(json.dumps({"modules": modules}))

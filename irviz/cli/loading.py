@@ -126,10 +126,7 @@ def step_number(trace: Trace, step: str) -> int:
     return len(trace.steps) if step == "last" else int(step)
 
 
-def heading(part: Part) -> str:
+def heading(part: Part, function: str | None = None) -> str:
     """`module 3 (@name), line 40`, to tell the parts of a split file apart."""
-    names = [f"@{op.symbol}" for op in functions(part.trace.at(0))[:1]]
-    return (
-        " ".join([f"module {part.number}", *(f"({name})" for name in names)])
-        + f", line {part.trace.source.line}"
-    )
+    name = function or next((op.symbol for op in functions(part.trace.at(0))), None)
+    return f"module {part.number}{f' (@{name})' if name else ''}, line {part.trace.source.line}"

@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
             modules.append(_json(trace, steps))
         elif not _recipe_was_refused(trace):
             if len(input.document.traces) > 1:
-                print(heading(part))
+                print(heading(part, arguments.function))
             print_steps(trace, steps)
         if arguments.output:
             spell_out(trace)

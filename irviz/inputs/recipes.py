@@ -24,6 +24,8 @@ def choose_recipe(document: Document, asked: Recipe) -> tuple[Recipe, list[Probl
             note = f"to run this line instead, pass {_arguments(recipe)}"
         elif _arguments(recipe):
             chosen = recipe
+            if recipe.max_steps is not None and asked.max_steps is None:
+                note = "; ".join(filter(None, [note, f"this line stops the run at step {recipe.max_steps}"]))
         if note:
             notes.append(Problem(note, suggestion.line, 0, "warning" if suggestion.needs_consent else "note"))
     chosen = chosen or Recipe(DEFAULT_PIPELINE)

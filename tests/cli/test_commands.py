@@ -152,3 +152,10 @@ def test_a_mistyped_command_opens_no_window(run, typed, meant):
 def test_skipping_in_a_split_file_says_that_it_applies_to_every_module(run):
     assert "choose one with --module" in run("steps", CONCAT, "--skip", 1)[2]
     assert "choose one with --module" not in run("steps", CONCAT, "--skip", 1, "--module", 1)[2]
+
+
+def test_a_modules_heading_names_the_function_that_was_asked_for(run, tmp_path):
+    (path := tmp_path / "two.mlir").write_text(
+        (CASES / "several-functions.mlir").read_text() + "// -----\nmodule {}"
+    )
+    assert run("steps", path, "--function", "main")[1].startswith("module 1 (@main), line 1")

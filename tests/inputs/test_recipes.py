@@ -170,3 +170,8 @@ def test_the_pack_sample():
 )
 def test_a_run_line_can_limit_the_steps(written, asked, limit):
     assert chosen(f"irviz steps %s {written} -p cse", max_steps=asked)[0] == Recipe("cse", max_steps=limit)
+
+
+def test_a_run_lines_limit_is_mentioned_since_the_result_may_be_unfinished():
+    (note,) = chosen("irviz steps %s -p cse --max-steps 7")[1]
+    assert note.message == "this line stops the run at step 7"
