@@ -191,3 +191,14 @@ def test_a_stream_cut_off_anywhere_still_gives_a_sound_trace(tmp_path):
         assert_consistent(trace)
         lengths.add(len(trace.steps))
     assert len(lengths) > 5
+
+
+def test_what_a_fold_does_silently_is_part_of_the_fold():
+    trace = recorded("""func.func @f(%a: vector<8xf32>) -> f32 {
+      %all = vector.constant_mask [8] : vector<8xi1>
+      %r = vector.mask %all { vector.reduction <add>, %a : vector<8xf32> into f32 } : vector<8xi1> -> f32
+      return %r : f32
+    }""")
+    assert ("fold", "fold vector.mask") in captions(trace)
+    assert ("other", "unreported change") not in captions(trace)
+    assert not trace.findings

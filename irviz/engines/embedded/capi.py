@@ -32,7 +32,6 @@ def _function(name: str, arity: int = 1, result: Any = Word) -> Any:
 op_name = _function("mlirOperationGetName")
 op_location = _function("mlirOperationGetLocation")
 op_block = _function("mlirOperationGetBlock")
-op_parent = _function("mlirOperationGetParentOperation")
 op_next = _function("mlirOperationGetNextInBlock")
 op_is_ancestor = _function("mlirOperationIsAncestor", 2, ctypes.c_bool)
 operand_count = _function("mlirOperationGetNumOperands")

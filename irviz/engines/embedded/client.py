@@ -52,7 +52,9 @@ class Worker:
         assert self.child.process.stdin
         self.child.log.truncate(0)
         with contextlib.suppress(BrokenPipeError):  # `reply` says what became of it
-            self.child.process.stdin.write(json.dumps([request, arguments]).encode() + b"\n")
+            for piece in _json_pieces([request, arguments]):
+                self.child.process.stdin.write(piece.encode())
+            self.child.process.stdin.write(b"\n")
             self.child.process.stdin.flush()
 
     def has_replied(self, seconds: float) -> bool:
@@ -65,6 +67,26 @@ class Worker:
         if not line.endswith(b"\n"):
             raise CompilerGone(self.child.fate(), self.child.last_words())
         return json.loads(line)
+
+
+def _json_pieces(value: object) -> Iterator[str]:
+    """JSON, with long strings encoded a slice at a time: a model's text at once would stall the window."""
+    if isinstance(value, str):
+        yield '"'
+        yield from (json.dumps(value[at : at + 2**20])[1:-1] for at in range(0, len(value), 2**20))
+        yield '"'
+    elif isinstance(value, list) and value:
+        for index, item in enumerate(value):
+            yield "," if index else "["
+            yield from _json_pieces(item)
+        yield "]"
+    elif isinstance(value, dict) and value:
+        for index, (key, item) in enumerate(value.items()):
+            yield ("," if index else "{") + json.dumps(str(key)) + ":"
+            yield from _json_pieces(item)
+        yield "}"
+    else:
+        yield json.dumps(value)
 
 
 _idle: list[Worker] = []
@@ -89,12 +111,6 @@ def worker() -> Iterator[Worker]:
             _idle.append(mine)
         else:
             mine.child.close()
-
-
-def warm_up() -> None:
-    """Start a child now, so that it loads MLIR while the input is being read."""
-    with worker():
-        pass
 
 
 def shut_down() -> None:
@@ -139,10 +155,6 @@ def reprint(
     """For each text: None and why if it doesn't verify, else its custom syntax if that was asked for."""
     replies = ask("reprint", progress, texts=texts, custom=custom)
     return [(reply["text"], [_problem(*each) for each in reply["diagnostics"]]) for reply in replies]
-
-
-def parse_problems(text: str) -> list[Problem]:
-    return reprint([text], custom=False)[0][1]
 
 
 def bytecode_to_text(data: bytes) -> str:

@@ -163,8 +163,7 @@ class Observer:
             if known := scanner.ops.get(op):
                 self._stream.emit("replaced", known.id, list(map(scanner.known_value, values)))
         elif self.is_ours(op):
-            if self.scope.small and not self.in_attempt:
-                self.walk()
+            # No walk first: what a fold did silently before this is part of the fold.
             self._stream.emit("replaced", scanner.op(op).id, list(map(scanner.value, values)))
             scanner.send()
 
