@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
+from irviz.drawing.illustrator import Illustrator
 from irviz.drawing.pictures import View
 from irviz.drawing.theme import DARK, LIGHT
 from irviz.gui.canvas import GraphPane, director
@@ -230,3 +231,14 @@ def test_name_groups_open_a_level_at_a_time(driver):
     assert driver.pane.view.folded_names == {"net/layer0", "net/layer1/mix", "net/layer2"}
     driver.show(read(GENERIC), 0, 0, replace(driver.pane.view, folded_names=frozenset()))
     assert not driver.pane.toggle_name_groups()
+
+
+def test_kept_images_of_nodes_change_no_pixel(driver, model, monkeypatch):
+    for step in range(1, 40):
+        driver.pane.show_steps(model, step - 1, step)
+        driver.director.glide = None
+        driver.settle()
+        kept = [side.grab().toImage() for side in driver.sides]
+        with monkeypatch.context() as patch:
+            patch.setattr(Illustrator, "plain_look", lambda *_: None)
+            assert [side.grab().toImage() for side in driver.sides] == kept

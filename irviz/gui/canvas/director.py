@@ -13,7 +13,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from irviz.drawing.composer import Work
 from irviz.drawing.illustrator import Emphasis, Side
 from irviz.drawing.shapes import Point
-from irviz.drawing.sheet import Sheet
+from irviz.drawing.sheet import TALLEST_SEAM, Sheet
 from irviz.drawing.view import View
 from irviz.graph.marks import Marks
 from irviz.graph.span import RUN_LENGTH
@@ -30,6 +30,8 @@ FIRST_SLICE, SLICE = 0.025, 0.015
 FRAME_MILLISECONDS = 16
 IDLE_MILLISECONDS, IDLE_SLICE = 5, 0.002
 """Looking ahead starts once a step has been painted, and in slices too short to delay the next key."""
+KEY_MARGIN = 0.005
+"""Some slices cannot be cut so short, so none starts this near to when a held key will repeat."""
 FEW_BANDS = 8
 """A scope of no more is laid out whole while idle, for the minimap to draw."""
 BANDS_PER_JOB = 4
@@ -58,6 +60,7 @@ class Director(QObject):
         self._foresight: Iterator[None] = iter(())
         self._jobs: list[Iterator[None]] = []
         self._asked_at = self._glide_began = self._busy_since = self._reported_at = 0.0
+        self._next_expected = 0.0
         self._work_timer = QTimer(self, interval=0, singleShot=True)
         self._work_timer.timeout.connect(lambda: self._work(SLICE))
         self._idle_timer = QTimer(self, singleShot=True)
@@ -83,8 +86,9 @@ class Director(QObject):
             self.staged.emit()
         else:
             # Under a held key, gliding would only blur the picture.
-            hurried, self._asked_at = time.monotonic() - self._asked_at < SECONDS, time.monotonic()
-            self._jobs = [self._stage(request, hurried)]
+            pace, self._asked_at = time.monotonic() - self._asked_at, time.monotonic()
+            self._next_expected = self._asked_at + pace
+            self._jobs = [self._stage(request, hurried=pace < SECONDS)]
         self._work(FIRST_SLICE)
 
     def after_staging(self, job: Callable[[Scene], Iterator[None]]) -> None:
@@ -148,6 +152,9 @@ class Director(QObject):
             self.changed.emit()
 
     def _look_ahead(self) -> None:
+        if abs(time.monotonic() - self._next_expected) < KEY_MARGIN:
+            self._idle_timer.start(IDLE_MILLISECONDS)
+            return
         deadline = time.monotonic() + IDLE_SLICE
         for _ in () if self.busy else self._foresight:
             if time.monotonic() > deadline:
@@ -203,7 +210,9 @@ class Director(QObject):
     def _foresee(self, request: Request, sheet: Sheet, direction: int) -> Work[None]:
         if request.last <= request.first + 1:
             step = request.last
-            for ready in self._sheets.foresee(request, sheet, direction):
+            for ready in self._sheets.foresee(
+                request, sheet, direction, self.camera.area.height + TALLEST_SEAM
+            ):
                 yield
                 if ready and (step := step + direction) == request.last + direction:
                     yield from self._rehearse(ready, Marks(request.trace, step - 1, step), request.view)

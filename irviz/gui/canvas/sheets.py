@@ -44,10 +44,13 @@ class Sheets:
             yield
         return sheet
 
-    def foresee(self, request: Request, current: Sheet, direction: int) -> Iterator[Sheet | None]:
+    def foresee(
+        self, request: Request, current: Sheet, direction: int, reach: float
+    ) -> Iterator[Sheet | None]:
         """Lay out what the next few steps will show, as far as the end of the next sheet.
 
-        Yields each step's sheet once it is ready, and None for a pause.
+        The view may `reach` this far above or below a change. Yields each step's sheet once it is ready,
+        and None for a pause.
         """
         trace, _, last, view = request
         ahead = range(last + direction, last + direction * (STEPS_AHEAD + 1), direction)
@@ -62,12 +65,18 @@ class Sheets:
                     return
                 sheet = yield from self.get(Request(trace, step - 1, step, view), current)
                 if spot := (yield from find_change(sheet, Marks(trace, step - 1, step))):
-                    for index in range(max(0, spot.band - 1), min(spot.band + 2, len(sheet.stretches))):
-                        yield from sheet.build(index)
+                    yield from _build_around(sheet, spot, reach)
                 self._foreseen[step] = sheet
             if sheet not in sheets:
                 sheets.append(sheet)
             yield sheet
+
+
+def _build_around(sheet: Sheet, spot: Spot, reach: float) -> Work[None]:
+    if spot.band > 0 and spot.figure.y < reach:
+        yield from sheet.build(spot.band - 1)
+    if spot.band + 1 < len(sheet.stretches) and spot.figure.y + reach > sheet.heights[spot.band]:
+        yield from sheet.build(spot.band + 1)
 
 
 def find(sheet: Sheet, marks: Marks, id: int) -> Work[Spot | None]:

@@ -9,6 +9,7 @@ from PySide6.QtGui import (
     QNativeGestureEvent,
     QPainter,
     QPaintEvent,
+    QPixmap,
     QWheelEvent,
 )
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
@@ -44,6 +45,8 @@ class Viewport(QWidget):
         self._director = director
         self._pressed_at: QPointF | None = None
         self._dragging = False
+        self._pill = QPixmap()
+        self._pill_look: object = None
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         director.changed.connect(self._refresh)
 
@@ -136,11 +139,23 @@ class Viewport(QWidget):
         if self.side == "before":
             painter.fillRect(self.width() - 1, 0, 1, self.height(), QColor(self.theme.border))
         if text:
-            metrics = self.fontMetrics()
-            pill = QRectF(8, 8, metrics.horizontalAdvance(text) + 18, metrics.height() + 6)
+            look = text, self.theme, self.devicePixelRatioF()
+            if look != self._pill_look:
+                self._pill_look, self._pill = look, self._draw_pill(text)
+            painter.drawPixmap(8, 8, self._pill)
+
+    def _draw_pill(self, text: str) -> QPixmap:
+        metrics, ratio = self.fontMetrics(), self.devicePixelRatioF()
+        pill = QRectF(0, 0, metrics.horizontalAdvance(text) + 18, metrics.height() + 6)
+        picture = QPixmap(pill.adjusted(0, 0, 2, 2).toRect().size() * ratio)
+        picture.setDevicePixelRatio(ratio)
+        picture.fill(Qt.GlobalColor.transparent)
+        with QPainter(picture) as painter:
+            painter.setFont(self.font())
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QColor(self.theme.border))
             painter.setBrush(QColor(self.theme.surface))
             painter.drawRoundedRect(pill.translated(0.5, 0.5), pill.height() / 2, pill.height() / 2)
             painter.setPen(QColor(self.theme.muted))
             painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
+        return picture

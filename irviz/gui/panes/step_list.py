@@ -20,7 +20,7 @@ from irviz.gui.model.step_tree import Row, StepTree
 from irviz.gui.panes.step_rows import INDENT, RowPainter, describe_row
 from irviz.trace import Finding
 
-STEPS_AT_ONCE = 1500
+STEPS_AT_ONCE = 2500
 """So many are read between two turns of the event loop."""
 
 
@@ -53,7 +53,8 @@ class StepList(QAbstractScrollArea):
         self._catching_up = QTimer(self, interval=0, singleShot=True)
         self._catching_up.timeout.connect(self._catch_up)
         self._owes_reveal = False
-        self._pictures: dict[object, QPixmap] = {}
+        self._pictures: dict[tuple[Row, str, object], QPixmap] = {}
+        self._look: object = None
         self._findings: dict[int, Finding] = {}
         session.trace_changed.connect(self._start_over)
         session.filter_changed.connect(self._start_over)
@@ -85,7 +86,9 @@ class StepList(QAbstractScrollArea):
             theme.tint(theme.accent, 0.08),
         )
         with QPainter(self.viewport()) as painter:
-            painter.fillRect(event.rect(), QColor(theme.surface))
+            below_rows = self.viewport().rect().adjusted(0, (len(self.tree) - top) * self.row_height, 0, 0)
+            if below_rows.isValid():
+                painter.fillRect(below_rows, QColor(theme.surface))
             for index in range(top, min(len(self.tree), top + self._page() + 1)):
                 row, y = self.tree[index], (index - top) * self.row_height
                 fill = in_span if row.step and first < row.step <= last else theme.surface
@@ -149,7 +152,7 @@ class StepList(QAbstractScrollArea):
 
     def _picture(self, row: Row, fill: str) -> QPixmap:
         """Kept, because from one step to the next nearly every row looks the same."""
-        key = row, fill, row.group and row.group.folded
+        key = row, fill, row.group and (row.group.folded, row.group.single)
         if key not in self._pictures:
             if len(self._pictures) > 4 * self._page():
                 self._pictures.pop(next(iter(self._pictures)))
@@ -170,6 +173,17 @@ class StepList(QAbstractScrollArea):
         self._pictures.clear()
         self._findings = {finding.step: finding for finding in self._session.trace.findings}
         self._fit_scroll_bar()
+
+    def _repaint_grown_rows(self) -> None:
+        """More steps change the headings. The other rows change only with a finding or a longer number."""
+        trace = self._session.trace
+        look = self.tree, len(trace.findings), len(str(len(trace.steps)))
+        if look != self._look:
+            self._look = look
+            self._repaint_rows()
+        else:
+            self._pictures = {key: picture for key, picture in self._pictures.items() if key[0].step}
+            self._fit_scroll_bar()
 
     def _choose(self, row: Row) -> None:
         if row.step is not None:
@@ -205,7 +219,7 @@ class StepList(QAbstractScrollArea):
 
     def _catch_up(self) -> None:
         done = self.tree.catch_up(STEPS_AT_ONCE)
-        self._repaint_rows()
+        self._repaint_grown_rows()
         if self._owes_reveal:
             self._show_current()
         if done:
