@@ -1,3 +1,5 @@
+import re
+
 from irviz.debug.why import explain
 from irviz.trace import Attempt, storage
 from tests.debug.planted import CHAIN, log_of, op_at, pdl_renames, python_patterns, run, sample
@@ -94,10 +96,13 @@ def test_the_line_picks_the_module_of_a_split_file(cli, tmp_path):
 
 
 def test_an_op_that_a_step_made_is_asked_about_by_its_value(cli):
-    answer = cli("why", SAMPLES / "near-miss.mlir", "--value", "%2")[1]
-    assert answer.startswith("%2 = tosa.slice\n")
+    (number,) = re.findall(
+        r"became %(\d+) = tosa.slice", cli("blame", SAMPLES / "near-miss.mlir", "--line", 9)[1]
+    )
+    answer = cli("why", SAMPLES / "near-miss.mlir", "--value", f"%{number}")[1]
+    assert answer.startswith(f"%{number} = tosa.slice\n")
     assert "removed at step 6: fold" in answer
-    (fate,) = cli("blame", SAMPLES / "near-miss.mlir", "--value", "2", "--json")[1]["ops"]
+    (fate,) = cli("blame", SAMPLES / "near-miss.mlir", "--value", number, "--json")[1]["ops"]
     assert [(each["step"], each["line"]) for each in fate["made_from"]] == [(2, 9)]
     chosen = cli("why", SAMPLES / "near-miss.mlir", "--value", "rows", "--function", "off_by_one", "--json")[
         1

@@ -45,7 +45,8 @@ def test_why_and_who_are_a_key_away_and_the_history_jumps(open_tab, window, qtbo
     press("H")
     settle(qtbot, window)
     assert "removed: ConcatSliceOptimization" in answers.history.toPlainText()
-    answers.history.anchorClicked.emit(QUrl(re.findall(r'href="(jump:[^"]*)"', answers.history.toHtml())[-1]))
+    (heir,) = re.findall(r'href="(jump:[^"]*)"><span[^>]*>tosa.slice<', answers.history.toHtml())
+    answers.history.anchorClicked.emit(QUrl(heir))
     assert (tab.session.step, selected(tab)) == (2, "tosa.slice")
     assert tab.session.selection in tab.session.changes.inserted
 
