@@ -4,6 +4,7 @@ import os
 import signal
 import weakref
 
+from irviz.gui.model import runner
 from irviz.trace import Recipe, storage
 from tests.gui.driving import FOLDING, child_processes, click_button, press, settle, type_text
 
@@ -175,3 +176,19 @@ def test_a_refusal_is_told_before_other_compilers_are_asked(open_tab, monkeypatc
     tab = open_tab(FOLDING, recipe=Recipe("canonicalise"))
     assert tab.session.notices["outcome"].text.endswith("?")
     assert not asked
+
+
+def test_closing_a_tab_that_is_half_built_leaves_nothing(window, qtbot, monkeypatch):
+    monkeypatch.setattr(runner, "SLICE_SECONDS", 0.001)
+    window.open_text(FOLDING, "folding")
+    page = window.tabs.currentWidget()
+    held = []
+
+    def close(document):
+        held.append(weakref.ref(document.traces[0]))
+        assert page.builder.busy
+        window.close_tab(window.tabs.indexOf(page))
+
+    page.reader.opened.connect(close)
+    qtbot.waitUntil(lambda: bool(held) and held[0]() is None)
+    assert not window.workspaces
