@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -72,19 +72,17 @@ class Step:
     """One rewrite. Its fields are those of `irviz steps --json`."""
 
     def __init__(self, trace: core.Trace, step: core.Step) -> None:
-        def names(*ids: int) -> list[str]:
-            return [op.name for id in ids if (op := trace.op_near(id, step.number))]
-
+        names = partial(trace.op_names, step=step.number)
         self._trace = trace
         self.number: int = step.number
         """From 1, as the window and the command line count."""
         self.kind: str = step.kind
         self.name: str = step.name
         self.pass_name: str = trace.pass_name(step)
-        self.root: str | None = next(iter(names(step.root)), None)
-        self.inserted = names(*step.changes.inserted)
-        self.erased = names(*step.changes.erased)
-        self.modified = names(*step.changes.modified)
+        self.root: str | None = next(iter(names([step.root])), None)
+        self.inserted = names(step.changes.inserted)
+        self.erased = names(step.changes.erased)
+        self.modified = names(step.changes.modified)
 
     @property
     def before(self) -> Graph:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from functools import partial
 from itertools import groupby
 
 from irviz.cli import options
@@ -97,9 +98,7 @@ def _json(trace: Trace, steps: list[Step]) -> dict[str, object]:
 
 
 def _step_json(trace: Trace, step: Step) -> dict[str, object]:
-    def names(ids: tuple[int, ...]) -> list[str]:
-        return [op.name for id in ids if (op := trace.op_near(id, step.number))]
-
+    names = partial(trace.op_names, step=step.number)
     return {
         "index": step.number,
         "kind": step.kind,

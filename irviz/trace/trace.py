@@ -1,6 +1,7 @@
 """A module and everything that happened to it."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -91,6 +92,9 @@ class Trace:
     def op_near(self, id: int, step: int) -> Op | None:
         """The op just before this step, or just after it if the step made it."""
         return self.history.ops.get(id, step - 1) or self.history.ops.get(id, step)
+
+    def op_names(self, ids: Iterable[int], step: int) -> list[str]:
+        return [op.name for id in ids if (op := self.op_near(id, step))]
 
     def version(self, id: int, step: int) -> int:
         """The last step, up to this one, that changed the op's record; 0 if none has."""

@@ -202,3 +202,10 @@ def test_what_a_fold_does_silently_is_part_of_the_fold():
     assert ("fold", "fold vector.mask") in captions(trace)
     assert ("other", "unreported change") not in captions(trace)
     assert not trace.findings
+
+
+def test_a_pattern_s_new_values_are_numbered_in_order():
+    trace = recorded(ARITHMETIC)
+    made = [trace.at(5).op(id) for id in trace.step(5).changes.inserted]
+    names = [op.results[0].name for op in trace.at(5).walk() if op in made]
+    assert names == ["%0", "%1"]

@@ -163,6 +163,8 @@ class Observer:
             if known := scanner.ops.get(op):
                 self._stream.emit("replaced", known.id, list(map(scanner.known_value, values)))
         elif self.is_ours(op):
+            for new in self.touched:  # met in the order they were made, they are numbered in that order
+                scanner.op(new)
             # No walk first: what a fold did silently before this is part of the fold.
             self._stream.emit("replaced", scanner.op(op).id, list(map(scanner.value, values)))
             scanner.send()
