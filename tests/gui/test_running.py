@@ -4,7 +4,9 @@ import os
 import signal
 import weakref
 
+from irviz.errors import Cancelled
 from irviz.gui.model import runner
+from irviz.gui.model.worker import Job
 from irviz.trace import Recipe, storage
 from tests.gui.driving import FOLDING, child_processes, click_button, press, settle, type_text
 
@@ -192,3 +194,17 @@ def test_closing_a_tab_that_is_half_built_leaves_nothing(window, qtbot, monkeypa
     page.reader.opened.connect(close)
     qtbot.waitUntil(lambda: bool(held) and held[0]() is None)
     assert not window.workspaces
+
+
+def test_a_cancelled_job_does_not_keep_what_its_work_held():
+    def work(job):
+        held = Recipe()
+        references.append(weakref.ref(held))
+        job.cancel()
+        job.check()
+
+    references = []
+    job = Job(work)
+    job.thread.start()
+    job.thread.join()
+    assert (type(job.error), references[0]()) == (Cancelled, None)

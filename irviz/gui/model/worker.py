@@ -33,6 +33,10 @@ class Job(Progress):
     def _run(self, work: Callable[["Job"], object]) -> None:
         try:
             self.result = work(self)
+        except (Cancelled, IrvizError) as error:
+            # Its traceback would hold this job and all that the work held, in a cycle.
+            self.error = error.with_traceback(None)
+            error.__context__ = error.__cause__ = None
         except Exception as error:
             self.error = error
 
