@@ -10,7 +10,7 @@ from benchmarks.harness import IRVIZ, SDXL, Corpus, Figure, Ratio, process_secon
 from irviz.text.reader import read_module
 
 # Ten times the text may take this many times as long: linear, with room for caches and noise.
-LINEAR = 15
+LINEAR = 12
 
 
 def run(corpus: Corpus) -> Iterator[Ratio | Figure]:

@@ -3,11 +3,11 @@
 import gc
 import json
 import random
-import resource
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks.harness import IRVIZ, SDXL, Corpus, Figure, Ratio, percentile, process_seconds, tool
 from irviz.engines.embedded import client
@@ -63,7 +63,8 @@ def _measure(steps: int) -> dict[str, float]:
         start = time.perf_counter()
         list(map(trace.at(number).op, trace.step(number).changes.modified))
         seeks.append((time.perf_counter() - start) * 1000)
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # getrusage would count the peak of the process that started this one.
+    megabytes = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
     return {"seconds": seconds, "megabytes": megabytes, "seek": percentile(seeks, 0.95)}
 
 
