@@ -13,7 +13,7 @@ from irviz.engines.verification import first_invalid
 from irviz.errors import Cancelled, IrvizError
 from irviz.ir import Problem
 from irviz.progress import Progress
-from irviz.text.reader import read_module
+from irviz.text.reader import collector_paused, read_module
 from irviz.trace import Finding, Recipe, Trace
 from irviz.trace.findings import convergence_findings
 from irviz.trace.recipe import DEFAULT_PIPELINE
@@ -69,6 +69,7 @@ def _as_written(trace: Trace) -> Trace:
     return Trace(history, trace.source, problems)
 
 
+@collector_paused()
 def _run(
     written: Trace, recipe: Recipe, skipped: list[tuple[str, int]], progress: Progress, on_start: OnStart
 ) -> Trace:

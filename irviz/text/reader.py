@@ -52,7 +52,7 @@ def read_module(
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Reading makes many lasting objects and no cycles, and searching for some would slow it by half."""
+    """Reading and recording make many lasting objects and no cycles, so searching only slows them."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
