@@ -28,9 +28,10 @@ def run(corpus: Corpus) -> Iterator[Ratio]:
 def _graphviz_seconds(opt: str, model: Path) -> float:
     dot, start = tool("dot"), time.perf_counter()
     command = [opt, "--allow-unregistered-dialect", "--view-op-graph", str(model)]
-    graph = subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr
     try:
-        subprocess.run([dot, "-Tsvg"], input=graph, check=True, capture_output=True, timeout=CUT_OFF)
+        graph = subprocess.run(command, check=True, capture_output=True, timeout=CUT_OFF).stderr
+        left = CUT_OFF - (time.perf_counter() - start)
+        subprocess.run([dot, "-Tsvg"], input=graph, check=True, capture_output=True, timeout=left)
     except subprocess.TimeoutExpired:
         return CUT_OFF
     return time.perf_counter() - start
