@@ -53,7 +53,7 @@ def test_regex_mends_groups_for_early_python(monkeypatch):
 def test_the_manual_has_each_command_and_its_options(command):
     pages = ["commands.md", "export.md"] if command == "export" else ["commands.md"]
     manual = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)
-    parser = argparse.ArgumentParser(add_help=False)
+    parser = argparse.ArgumentParser("irviz", add_help=False)
     importlib.import_module(f"irviz.cli.{command}").add_arguments(parser)
     options = re.findall(r"(?<![\w-])--?[a-z][\w-]*", parser.format_usage())
     assert command == "window" or f"`irviz {command}" in manual
