@@ -67,7 +67,10 @@ def node_notes(module: Module, op: Op) -> list[str]:
     notes = [constant.preview for constant in constants_of(module, op).values()][:2]
     if op.name in RESHAPES:
         return notes  # its shapes say it all
-    if moved := rearrangement(module, op):
+    if op.name == "linalg.elementwise":
+        kind = re.search(r"<(\w+)>", op.attribute("kind") or written(module, op).partition("(")[0])
+        notes.append(kind[1] if kind else "")
+    elif moved := rearrangement(module, op):
         notes += (
             [f"{moved.kind} {' '.join(moved.notes)}".strip()] if op.name == "linalg.generic" else moved.notes
         )
