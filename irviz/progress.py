@@ -1,8 +1,11 @@
 """Progress reports that double as cancellation points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from typing import TypeVar
 
 from irviz.errors import Cancelled
+
+T = TypeVar("T")
 
 
 class Progress:
@@ -31,3 +34,13 @@ class Progress:
     def check(self) -> None:
         if self.cancelled:
             raise Cancelled
+
+
+def finish(work: Generator[object, None, T]) -> T:
+    """Do all at once a piece of work that pauses between its slices."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as done:
+            result: T = done.value
+            return result

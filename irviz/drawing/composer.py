@@ -28,16 +28,6 @@ STUB = 11.0
 NODES_PER_PAUSE = 6
 
 
-def finish(work: Work[T]) -> T:
-    """Do the work all at once."""
-    while True:
-        try:
-            next(work)
-        except StopIteration as done:
-            result: T = done.value
-            return result
-
-
 class _Source(NamedTuple):
     """Where a value comes from during some steps. It has several if its op moves into or out of the panel."""
 

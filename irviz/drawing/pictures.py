@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import chain
 
 from irviz.drawing.columns import MARGIN, in_columns
-from irviz.drawing.composer import finish
 from irviz.drawing.illustrator import Illustrator, Side
 from irviz.drawing.legend import color_legend, mark_legend
 from irviz.drawing.shapes import Drawing, Label, Line, Shape, moved, text_width
@@ -14,6 +13,7 @@ from irviz.drawing.view import View
 from irviz.graph.marks import Marks
 from irviz.graph.queries import neighborhood
 from irviz.graph.span import is_within
+from irviz.progress import finish
 from irviz.tensors.shapes import elide
 from irviz.trace import Changes, Trace
 from irviz.trace.trace import tally

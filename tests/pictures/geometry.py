@@ -3,10 +3,10 @@
 from collections import defaultdict
 from itertools import combinations
 
-from irviz.drawing.composer import finish
 from irviz.drawing.panel import Panel
 from irviz.drawing.shapes import Label, text_width
 from irviz.drawing.sheet import Sheet
+from irviz.progress import finish
 
 CELL = 200
 

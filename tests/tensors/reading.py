@@ -1,7 +1,8 @@
 """Modules to ask questions of, in each of the spellings that MLIR prints."""
 
+from irviz.progress import finish
 from irviz.tensors.constants.search import constants_of
-from irviz.tensors.constants.values import decode, finish
+from irviz.tensors.constants.values import decode
 from tests.support import iree_opt
 from tests.text.reading import read
 

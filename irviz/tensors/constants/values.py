@@ -130,15 +130,6 @@ def decode(constant: Constant) -> Work[Values]:
     return Values(constant, stored.reshape(-1, 2) if element.parts == 2 else stored, sparse)
 
 
-def finish(work: Work[T]) -> T:
-    while True:
-        try:
-            next(work)
-        except StopIteration as done:
-            result: T = done.value
-            return result
-
-
 def dtype_of(element: Element) -> np.dtype[Any]:
     """The narrowest dtype that holds one part of an element. Only f80 and f128 lose precision."""
     if element.kind == "float":
