@@ -1,4 +1,4 @@
-"""Every fact about the wheel's C++ that its C API doesn't promise. `selftest` checks each at start-up.
+"""The wheel's actions, rewriters and listeners, which its C API doesn't offer. `selftest` checks each fact.
 
 They hold for iree-base-compiler 3.14.0 on x86-64 Linux with libstdc++. Importing this module raises
 LookupError where the library lacks what it needs. No machine code is patched.
@@ -10,38 +10,27 @@ import traceback
 from collections.abc import Callable
 from ctypes import PYFUNCTYPE, addressof
 from functools import cache
+from struct import Struct
 from typing import Any
 
 from irviz.engines.embedded import capi
-from irviz.engines.embedded.capi import Pair, Word
+from irviz.engines.embedded.capi import Argument, Pair, Word
 from irviz.engines.embedded.contexts import abandon
+from irviz.engines.embedded.memory import BYTES, set_word, word
 from irviz.engines.embedded.symbols import SymbolTable
 
 _symbols = SymbolTable(capi.LIBRARY)
 _base = capi.exported_address("mlirContextCreate") - _symbols.offset("mlirContextCreate")
 
 
-def _function(name: str, result: Any, *arguments: Any) -> Any:
+def _function(name: str, result: Any, arity: int) -> Any:
     # PYFUNCTYPE throughout: CFUNCTYPE drops the GIL, and Python patterns then crash.
-    return PYFUNCTYPE(result, *arguments)(_base + _symbols.offset(name))
+    return PYFUNCTYPE(result, *[Argument] * arity)(_base + _symbols.offset(name))
 
 
 def _vtable(mangled_class: str) -> int:
     """What an object's first word holds: the vtable, past its offset-to-top and type info."""
     return _base + _symbols.offset("_ZTV" + mangled_class) + 16
-
-
-# The address space as an array of words: indexing it is several times faster than a ctypes object per read.
-_bytes = memoryview((Word * (1 << 45)).from_address(0)).cast("B")
-_memory = _bytes.cast("Q")
-
-
-def word(address: int) -> int:
-    return _memory[address >> 3]
-
-
-def set_word(address: int, value: int) -> None:
-    _memory[address >> 3] = value
 
 
 # An object's class is told by its vtable.
@@ -55,12 +44,14 @@ _GREEDY_DRIVERS = (
     _vtable("N12_GLOBAL__N_127MultiOpPatternRewriteDriverE"),
 )
 
+_FUNCTION_REF = Struct("Q Q").unpack_from
 # An Action is a vtable, a TypeID and an ArrayRef of IR units; its subclass's first field follows.
-_ACTION_UNITS, _ACTION_SUBJECT = 16, 32
+_ACTION = Struct("Q 8x Q 8x Q").unpack_from
 # A Region is a block list's two links, then the op that holds it.
 _REGION_CONTAINER = 16
 # A Pattern is a root, a root kind, a 16-bit benefit, a context, SmallVector<_, 2>, then its name.
-_PATTERN_BENEFIT, _PATTERN_NAME = 12, 56
+_PATTERN_BENEFIT = 12
+_PATTERN_NAME = Struct("56x Q Q").unpack_from
 # Pass's virtual functions: two destructors, getName, getDependentDialects, getArgument.
 _PASS_NAME_SLOT, _PASS_ARGUMENT_SLOT = 2, 4
 # A rewriter is a vtable, a context, then its listener.
@@ -71,38 +62,41 @@ GREEDY_LISTENER = 0x90
 _GREEDY_REWRITER = 16
 # ConversionConfig::listener follows a function_ref and two pointers.
 _CONVERSION_LISTENER = 32
+# A ForwardingListener is a vtable, a kind, then the listener that it forwards to.
+_FORWARDS_TO = Struct("16x Q").unpack_from
 # What the lambdas behind the actions capture, as word positions.
-_ATTEMPT_REWRITER, _ATTEMPT_PATTERN, _ATTEMPT_MATCHED, _ATTEMPT_ON_FAILURE = 0, 6, 8, 9
+_REWRITER_AND_MATCHED = Struct("Q 56x Q").unpack_from
+_ATTEMPT_PATTERN, _ATTEMPT_ON_FAILURE = 6, 9
 _ITERATION_DRIVER = 1
 _CONVERSION_CONFIG = 3
 
 _register_handler = _function(
     "_ZN4mlir11MLIRContext21registerActionHandlerESt8functionIFvN4llvm12function_refIFvvEEERKNS_7tracing6ActionEEE",
-    None, Word, Word,
+    None, 2,
 )  # fmt: skip
-_fingerprint = _function("_ZN4mlir20OperationFingerPrintC1EPNS_9OperationEb", None, Word, Word, ctypes.c_bool)
+_fingerprint = _function("_ZN4mlir20OperationFingerPrintC1EPNS_9OperationEb", None, 3)
 _range_element = _function(
     "_ZN4mlir10ValueRange20dereference_iteratorERKN4llvm12PointerUnionIJPKNS_5ValueEPNS_9OpOperandE"
     "PNS_6detail12OpResultImplEPKNS1_8RepeatedIS3_EEEEEl",
-    Word, Word, Word,
+    Word, 2,
 )  # fmt: skip
-_diagnostic_text = _function("_ZNK4mlir10Diagnostic3strB5cxx11Ev", Word, Word, Word)
-_destroy_diagnostic = _function("_ZN4mlir10DiagnosticD2Ev", None, Word)
+_diagnostic_text = _function("_ZNK4mlir10Diagnostic3strB5cxx11Ev", Word, 2)
+_destroy_diagnostic = _function("_ZN4mlir10DiagnosticD2Ev", None, 1)
 _free = PYFUNCTYPE(None, Word)(("free", ctypes.PyDLL(None)))
-properties = _function("_ZN4mlir9Operation24getPropertiesAsAttributeEv", Word, Word)
-remapped_value = _function(
-    "_ZN4mlir25ConversionPatternRewriter16getRemappedValueENS_5ValueE", Word, Word, Word
-)
+properties = _function("_ZN4mlir9Operation24getPropertiesAsAttributeEv", Word, 1)
+remapped_value = _function("_ZN4mlir25ConversionPatternRewriter16getRemappedValueENS_5ValueE", Word, 2)
 """Has no side effect as long as no pattern is running, since then no type converter is set."""
 
-_Call = cache(PYFUNCTYPE(None, Word))
-_CallWith = cache(PYFUNCTYPE(None, Word, Word))
+_Call = cache(PYFUNCTYPE(None, Argument))
+_CallWith = cache(PYFUNCTYPE(None, Argument, Argument))
+_CallSlot = PYFUNCTYPE(None, Argument, Argument, Argument, Argument)
+_Diagnostic, _String = Word * 64, Word * 4
 _GetString = PYFUNCTYPE(Pair, Word)
 _Handler = PYFUNCTYPE(None, Word, Word, Word)
 _Slot = PYFUNCTYPE(None, Word, Word, Word, Word)
 _no_manager = PYFUNCTYPE(ctypes.c_bool, Word, Word, ctypes.c_int)(lambda *_: False)
 _digest = ctypes.create_string_buffer(20)
-_digest_address = addressof(_digest)
+_digest_address = Argument(addressof(_digest))
 
 
 def _code(callback: Any) -> int:
@@ -119,11 +113,12 @@ def register_handler(context: int, handle: Callable[[int, int, int], None]) -> o
 
 
 def run(function_ref: int) -> None:
-    _Call(_memory[function_ref >> 3])(_memory[(function_ref >> 3) + 1])
+    code, closure = _FUNCTION_REF(BYTES, function_ref)
+    _Call(code)(closure)
 
 
 def _captured(function_ref: int, position: int) -> int:
-    return _memory[(_memory[(function_ref >> 3) + 1] >> 3) + position]
+    return word(_FUNCTION_REF(BYTES, function_ref)[1] + 8 * position)
 
 
 def fingerprint(op: int, nested: bool) -> bytes:
@@ -134,7 +129,7 @@ def fingerprint(op: int, nested: bool) -> bytes:
 
 def action_op(action: int) -> int:
     """The op of a pass action, or the region of an iteration. An IR unit's low bits are a tag."""
-    return word(word(action + _ACTION_UNITS)) & ~7
+    return word(_ACTION(BYTES, action)[1]) & ~7
 
 
 def iteration_op(action: int) -> int:
@@ -143,7 +138,8 @@ def iteration_op(action: int) -> int:
 
 def action_subject(action: int) -> int:
     """The action's pass, its pattern, or its iteration number."""
-    return word(action + _ACTION_SUBJECT)
+    subject: int = _ACTION(BYTES, action)[2]
+    return subject
 
 
 def pass_names(pass_: int) -> tuple[str, str]:
@@ -154,22 +150,17 @@ def pass_names(pass_: int) -> tuple[str, str]:
     return capi.string(argument.first, argument.second), capi.string(name.first, name.second)
 
 
-def attempt(function_ref: int, action: int) -> tuple[int, int, int, tuple[int, int]]:
-    """An attempt's root, its rewriter, that one's class, and the address and size of the pattern's name."""
-    # Spelled out, since a model makes a million attempts.
-    memory = _memory
-    root = memory[memory[(action + _ACTION_UNITS) >> 3] >> 3] & ~7
-    rewriter = memory[(memory[(function_ref >> 3) + 1] >> 3) + _ATTEMPT_REWRITER]
-    name = (memory[(action + _ACTION_SUBJECT) >> 3] + _PATTERN_NAME) >> 3
-    return root, rewriter, memory[rewriter >> 3], (memory[name], memory[name + 1])
+def attempt(function_ref: int, action: int) -> tuple[int, int, tuple[int, ...], int, Any, int]:
+    """An attempt's root, its rewriter, the address and size of the pattern's name, where it will leave
+    whether it matched, and the function and argument that run it. All at once: a model makes a million."""
+    _, units, pattern = _ACTION(BYTES, action)
+    code, closure = _FUNCTION_REF(BYTES, function_ref)
+    rewriter, matched = _REWRITER_AND_MATCHED(BYTES, closure)
+    return word(units) & ~7, rewriter, _PATTERN_NAME(BYTES, pattern), matched, _Call(code), closure
 
 
 def pattern_benefit(pattern: int) -> int:
     return ctypes.c_uint16.from_address(pattern + _PATTERN_BENEFIT).value
-
-
-def attempt_matched(function_ref: int) -> bool:
-    return bool(_bytes[_captured(function_ref, _ATTEMPT_MATCHED)])
 
 
 def veto(function_ref: int) -> None:
@@ -200,15 +191,16 @@ def value_range(owner: int, count: int) -> list[int]:
 def failure_reason(location: int, callback: int, closure: int) -> str:
     """Have a pattern's `function_ref<void(Diagnostic &)>` say why it did not match."""
     # A Diagnostic: a location, a severity (remark), SmallVector<_, 4> of arguments, then empty vectors.
-    diagnostic = (Word * 64)(location, 3)
-    diagnostic[2], diagnostic[3] = addressof(diagnostic) + 32, 4 << 32
-    _CallWith(callback)(closure, addressof(diagnostic))
-    text = (Word * 4)()  # a std::string: data, size, and room for short text
-    _diagnostic_text(addressof(text), addressof(diagnostic))
+    diagnostic = _Diagnostic(location, 3)
+    address = addressof(diagnostic)
+    diagnostic[2], diagnostic[3] = address + 32, 4 << 32
+    _CallWith(callback)(closure, address)
+    text = _String()  # a std::string: data, size, and room for short text
+    _diagnostic_text(text, address)
     reason = capi.string(text[0], text[1])
     if text[0] != addressof(text) + 16:
         _free(text[0])
-    _destroy_diagnostic(addressof(diagnostic))
+    _destroy_diagnostic(address)
     return reason
 
 
@@ -238,7 +230,7 @@ class Listeners:
         self._by_target: dict[tuple[int, int], Any] = {}
         for name, callback in callbacks.items():
             slot = LISTENER_SLOT_NAMES.index(name)
-            self._slots.append(self._forwarding(callback, _Slot(_LISTENER_SLOTS[slot])))
+            self._slots.append(self._forwarding(callback, _CallSlot(_LISTENER_SLOTS[slot])))
             self._vtable[slot] = _code(self._slots[-1])
 
     @staticmethod
@@ -248,7 +240,8 @@ class Listeners:
                 callback(first, second, third)
             except BaseException:
                 abandon(traceback.format_exc())
-            forward(this, first, second, third)
+            if _FORWARDS_TO(BYTES, this)[0]:
+                forward(this, first, second, third)
 
         return _Slot(call)
 

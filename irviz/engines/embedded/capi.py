@@ -9,12 +9,16 @@ from typing import Any
 
 from iree.compiler import _mlir_libs, ir
 
+from irviz.engines.embedded.memory import BYTES
+
 LIBRARY = next(Path(_mlir_libs.__file__).parent.glob("*IREECompiler.*"))
 # PyDLL keeps the GIL, which Python patterns further down the stack rely on.
 _library = ctypes.PyDLL(str(LIBRARY))
 
 Word = ctypes.c_uint64
 """Pointers and sizes alike; unlike c_void_p it gives 0 for null."""
+Argument = ctypes.c_void_p
+"""The same, on the way in: ctypes converts this type twice as fast."""
 
 
 class Pair(ctypes.Structure):
@@ -25,7 +29,7 @@ class Pair(ctypes.Structure):
 
 def _function(name: str, arity: int = 1, result: Any = Word) -> Any:
     function = getattr(_library, name)
-    function.restype, function.argtypes = result, [Word] * arity
+    function.restype, function.argtypes = result, [Argument] * arity
     return function
 
 
@@ -86,7 +90,7 @@ def attribute_object(address: int) -> Any:
 
 
 def string(data: int, size: int) -> str:
-    return ctypes.string_at(data, size).decode(errors="replace")
+    return str(BYTES[data : data + size], errors="replace")
 
 
 def identifier(address: int) -> str:

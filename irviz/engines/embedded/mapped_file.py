@@ -12,18 +12,19 @@ class MappedFile:
 
     def __init__(self, path: Path) -> None:
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-        self._room = _GROWTH
         os.ftruncate(self._descriptor, _GROWTH)
         self._map = mmap.mmap(self._descriptor, _GROWTH)
 
     def write(self, data: bytes) -> None:
-        if len(data) > self._room:
-            end, self._room = self._map.tell(), len(data) + _GROWTH
+        try:
+            self._map.write(data)
+        except ValueError:  # it is full
+            end = self._map.tell()
             self._map.close()
-            os.ftruncate(self._descriptor, end + self._room)
-            self._map = mmap.mmap(self._descriptor, end + self._room)
+            os.ftruncate(self._descriptor, end + len(data) + _GROWTH)
+            self._map = mmap.mmap(self._descriptor, 0)
             self._map.seek(end)
-        self._room -= self._map.write(data)
+            self._map.write(data)
 
     def close(self) -> None:
         end = self._map.tell()

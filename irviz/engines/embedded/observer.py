@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from irviz.engines.embedded import abi, capi
+from irviz.engines.embedded import abi, capi, structure
 from irviz.engines.embedded.scanner import Scanner, SeenBlock, SeenOp
 from irviz.engines.embedded.stream import Stream
 
@@ -95,9 +95,11 @@ class Observer:
     def read_touched(self) -> None:
         scanner = self.scanner
         for op, notification in self.touched.items():
+            known, seen = scanner.ops.get(op), scanner.op(op)
             if notification:
-                self._stream.line(f'["{notification}",{scanner.op(op).id}]')
-            (scanner.note_inserted if notification == "inserted" else scanner.note_modified)(op)
+                self._stream.line(f'["{notification}",{seen.id}]')
+            if seen is known:
+                scanner.note(seen, inserted=notification == "inserted")
         self.touched.clear()
         self._note_change()
         scanner.send()
@@ -124,7 +126,7 @@ class Observer:
         if not (self.in_attempt and self.driver_holds_ops):
             self.read_touched()
             self._stream.flush()
-        elif self.conversion and not (capi.operand_count(op) or capi.region_count(op)):
+        elif self.conversion and structure.is_leaf(op):
             others, self.touched = self.touched, {op: self.touched.pop(op)}
             self.read_touched()
             self.touched = others
@@ -152,7 +154,7 @@ class Observer:
             self._touch(op, "modified")
 
     def _replaced_with_op(self, op: int, replacement: int, _third: int) -> None:
-        self._send_replaced(op, [capi.result(replacement, i) for i in range(capi.result_count(replacement))])
+        self._send_replaced(op, structure.results(replacement))
 
     def _replaced(self, op: int, values: int, count: int) -> None:
         self._send_replaced(op, abi.value_range(values, count))
@@ -161,12 +163,12 @@ class Observer:
         scanner = self.scanner
         if self._committing:
             if known := scanner.ops.get(op):
-                self._stream.emit("replaced", known.id, list(map(scanner.known_value, values)))
+                self._stream.line(f'["replaced",{known.id},{list(map(scanner.known_value, values))}]')
         elif self.is_ours(op):
             for new in self.touched:  # met in the order they were made, they are numbered in that order
                 scanner.op(new)
             # No walk first: what a fold did silently before this is part of the fold.
-            self._stream.emit("replaced", scanner.op(op).id, list(map(scanner.value, values)))
+            self._stream.line(f'["replaced",{scanner.op(op).id},{list(map(scanner.value, values))}]')
             scanner.send()
 
     def _erased(self, op: int, _second: int, _third: int) -> None:

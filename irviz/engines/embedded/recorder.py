@@ -6,12 +6,15 @@ from typing import Any
 
 from irviz.engines.embedded import abi, capi
 from irviz.engines.embedded.contexts import abandon
+from irviz.engines.embedded.memory import BYTES, set_word, word
 from irviz.engines.embedded.observer import Observer, OpenConversion, Scope
 from irviz.engines.embedded.scanner import SeenOp
 from irviz.engines.embedded.stream import Stream
 from irviz.engines.embedded.vetoes import Vetoes
 from irviz.engines.events import APPLIED, FAILED, VETOED
 from irviz.engines.naming import readable
+
+_TRY, _END = b'["try",%d,%d]\n', b'["end",%d,%d]\n'
 
 
 class Recorder:
@@ -33,8 +36,9 @@ class Recorder:
         self._observer = Observer(module, stream, small_scope, "reasons" not in without)
         self._vetoes = vetoes or None
         self._without = without
-        self._last_op, self._greedy = 0, False
-        self._patterns: dict[tuple[int, int], tuple[str, int]] = {}
+        self._subject: tuple[int, bool, OpenConversion | None] = 0, False, None
+        """Of `observer.last_attempt`: the op's id, whether the driver is greedy, and its conversion."""
+        self._patterns: dict[tuple[int, ...], tuple[str, int]] = {}
         self._actions = {
             abi.PATTERN_ACTION: self._attempt,
             abi.PASS_ACTION: self._pass,
@@ -54,7 +58,7 @@ class Recorder:
         try:
             if self._observer.touched:
                 self._observer.read_touched()
-            watch = self._actions.get(abi.word(action))
+            watch = self._actions.get(word(action))
             if not (watch and watch(function_ref, action)):
                 abi.run(function_ref)
         except BaseException:  # ctypes would swallow it, and MLIR carry on with a rewrite skipped
@@ -100,7 +104,7 @@ class Recorder:
         field = abi.conversion_listener_field(function_ref)
         old = observer.listeners.listen(field)
         self._run_as(function_ref, "conversion")
-        abi.set_word(field, old)
+        set_word(field, old)
         observer.conversion = outer
         if outer or conversion.undid_facts:
             observer.scanner.distrust_orders()
@@ -128,39 +132,62 @@ class Recorder:
         abi.run(function_ref)
         observer.in_attempt, observer.last_attempt = outer, (0, 0)
 
-    def _end(self, outcome: int = APPLIED, nanoseconds: int = 0) -> None:
-        self._stream.send(f'["end",{outcome},{nanoseconds}]')
+    def _end(self, outcome: int = APPLIED) -> None:
+        self._stream.send(_END % (outcome, 0))
 
     def _attempt(self, function_ref: int, action: int) -> bool:
-        observer = self._observer
-        root, rewriter, rewriter_class, name = abi.attempt(function_ref, action)
-        converting = rewriter_class == abi.CONVERSION_REWRITER
-        if converting and not observer.conversion:
+        observer, stream = self._observer, self._stream
+        root, rewriter, name, matched, run, closure = abi.attempt(function_ref, action)
+        # A driver tries many patterns on an op in a row.
+        is_as_before = (root, rewriter) == observer.last_attempt and not observer.scope.small
+        if not (is_as_before or self._turn_to(root, rewriter)):
             return False
-        if observer.scope.small:
-            observer.walk()
-        if (root, rewriter) != observer.last_attempt:  # a driver tries many patterns on an op in a row
-            if not observer.is_ours(root):
-                return False
-            self._last_op = observer.identify(root)
-            observer.last_attempt = root, rewriter
-            self._greedy = self._listen_to_greedy_driver(rewriter)
+        op, greedy, conversion = self._subject
         known = None if self.pattern_names else self._patterns.get(name)
         pattern, pattern_text = known or self._new_pattern(name, action)
-        self._stream.send(f'["try",{pattern_text},{self._last_op}]')  # now, so that a crash finds its culprit
-        if self._vetoes and self._vetoes.refuse(pattern, self._last_op):
+        stream.send(_TRY % (pattern_text, op))  # now, so that a crash finds its culprit
+        if self._vetoes and self._vetoes.refuse(pattern, op):
             abi.veto(function_ref)
             self._end(VETOED)
             return True
-        if converting and observer.conversion:
-            nanoseconds = self._run_converting(function_ref, rewriter, root, observer.conversion)
-        else:
-            nanoseconds = self._run_attempt(function_ref, 0 if self._greedy else rewriter, self._greedy)
+
+        if conversion:
+            mark = len(observer.scanner.born), len(conversion.pending), observer.changes
+            conversion.pending.append(observer.scanner.ops[root])
+        if not greedy:
+            listener = observer.listeners.listen(rewriter + abi.REWRITER_LISTENER)
+        outer = observer.in_attempt, observer.driver_holds_ops
+        observer.in_attempt, observer.driver_holds_ops = True, greedy or conversion is not None
+        observer.attempts += 1
+        start = perf_counter_ns()
+        run(closure)
+        nanoseconds = perf_counter_ns() - start
+        observer.attempts -= 1
+        observer.in_attempt, observer.driver_holds_ops = outer
+        if not greedy:
+            set_word(rewriter + abi.REWRITER_LISTENER, listener)
+
+        outcome = APPLIED if BYTES[matched] else FAILED
+        if conversion:
+            self._settle(conversion, outcome, rewriter, *mark)
         if observer.touched:
             observer.read_touched()
         if observer.scope.small:
             observer.walk()
-        self._end(APPLIED if abi.attempt_matched(function_ref) else FAILED, nanoseconds)
+        stream.send(_END % (outcome, nanoseconds))
+        return True
+
+    def _turn_to(self, root: int, rewriter: int) -> bool:
+        """Find out what is being tried and by whom. False if that is not to be watched."""
+        observer = self._observer
+        converting = word(rewriter) == abi.CONVERSION_REWRITER
+        if (converting and not observer.conversion) or not observer.is_ours(root):
+            return False
+        if observer.scope.small:
+            observer.walk()
+        greedy = not converting and self._listen_to_greedy_driver(rewriter)
+        self._subject = observer.identify(root), greedy, observer.conversion if converting else None
+        observer.last_attempt = root, rewriter
         return True
 
     def _listen_to_greedy_driver(self, rewriter: int) -> bool:
@@ -169,40 +196,24 @@ class Recorder:
             self._observer.listeners.listen(driver + abi.GREEDY_LISTENER)
         return bool(driver)
 
-    def _run_attempt(self, function_ref: int, rewriter: int, driver_holds_ops: bool) -> int:
-        """Run it, listening meanwhile to `rewriter` if that is given. Returns the nanoseconds it took."""
+    def _settle(
+        self, conversion: OpenConversion, outcome: int, rewriter: int, born: int, pending: int, changes: int
+    ) -> None:
+        """After a conversion's attempt. The numbers say how things stood before it."""
         observer = self._observer
-        field = rewriter + abi.REWRITER_LISTENER
-        listener = rewriter and observer.listeners.listen(field)
-        outer = observer.in_attempt, observer.driver_holds_ops
-        observer.in_attempt, observer.driver_holds_ops = True, driver_holds_ops
-        observer.attempts += 1
-        start = perf_counter_ns()
-        abi.run(function_ref)
-        nanoseconds = perf_counter_ns() - start
-        observer.attempts -= 1
-        observer.in_attempt, observer.driver_holds_ops = outer
-        if rewriter:
-            abi.set_word(field, listener)
-        return nanoseconds
-
-    def _run_converting(self, function_ref: int, rewriter: int, root: int, conversion: OpenConversion) -> int:
-        observer = self._observer
-        born, pending, changes = len(observer.scanner.born), len(conversion.pending), observer.changes
-        conversion.pending.append(observer.scanner.ops[root])
-        nanoseconds = self._run_attempt(function_ref, rewriter, driver_holds_ops=True)
-        if not abi.attempt_matched(function_ref):  # it was rolled back, and its new ops are freed
+        if outcome == FAILED:  # it was rolled back, and its new ops are freed
             observer.touched.clear()
-            observer.scanner.forget_since(born)
             del conversion.pending[pending:]
+            if observer.changes == changes and len(observer.scanner.born) == born:
+                return
+            observer.scanner.forget_since(born)
             conversion.undid_facts |= observer.changes != changes
         elif observer.attempts == conversion.depth:
             observer.read_touched()
             self._send_remappings(conversion, rewriter)
         observer.last_attempt = 0, 0
-        return nanoseconds
 
-    def _new_pattern(self, name: tuple[int, int], action: int) -> tuple[str, int]:
+    def _new_pattern(self, name: tuple[int, ...], action: int) -> tuple[str, int]:
         if self.pattern_names and (
             own := self.pattern_names.get(abi.pattern_benefit(abi.action_subject(action)))
         ):

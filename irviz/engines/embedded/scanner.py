@@ -4,28 +4,19 @@ Ops are freed without notice and their addresses reused, so an address is only e
 until a caller vouches that it is alive. Identity is the scanner's own ids.
 """
 
+from collections.abc import Iterable
+from functools import cache
 from itertools import count
 
-from irviz.engines.embedded import abi, capi
+from irviz.engines.embedded import abi, capi, structure
 from irviz.engines.embedded.stream import Stream
+from irviz.engines.embedded.structure import Contents, op_name
 
 _SMALL_BODY = 64
 
 
 class SeenOp:
-    __slots__ = (
-        "address",
-        "block",
-        "blocks",
-        "content",
-        "fingerprint",
-        "id",
-        "location",
-        "name",
-        "results",
-        "sent",
-        "subtree",
-    )
+    __slots__ = ("address", "block", "blocks", "contents", "id", "name", "results", "sent", "subtree")
 
     def __init__(self, id: int, address: int, name: int, results: dict[int, int]) -> None:
         self.id = id
@@ -35,12 +26,10 @@ class SeenOp:
         """Value ids by address."""
         self.block: SeenBlock | None = None
         self.blocks: list[list[SeenBlock]] = []
-        self.fingerprint = b""
         self.subtree = b""
         """The fingerprint of the op with all it holds, at the last walk that asked."""
-        self.location = 0
-        self.content: object = None
-        self.sent = ""
+        self.contents: Contents | None = None
+        self.sent: tuple[object, ...] = ()
 
 
 class SeenBlock:
@@ -54,7 +43,7 @@ class SeenBlock:
         self.members: set[SeenOp] = set()
         self.order: list[SeenOp] | None = None
         """As last sent; None once an op has been placed or erased by itself."""
-        self.sent = ""
+        self.sent: list[int] | None = None
 
 
 class Scanner:
@@ -85,7 +74,7 @@ class Scanner:
         self._walking, self._skipped, self._visited = bool(self.ops), skipped, 0
         op = self.op(top)
         self._stream.line(f'["walk",{op.id}]')
-        self._visit(top)
+        self._visit(op)
         self.send()
         self._stream.line('["walked"]')
         self._walking, self._skipped, self._thorough = False, 0, True
@@ -99,7 +88,7 @@ class Scanner:
     def op(self, address: int) -> SeenOp:
         """A live op's identity. One that is new here is read at the next `send`."""
         op = self.ops.get(address)
-        if op is None or op.name != capi.op_name(address):
+        if op is None or op.name != op_name(address):
             op = self._adopt(address)
             self._to_place[address] = op
         return op
@@ -117,17 +106,13 @@ class Scanner:
     def known_value(self, address: int) -> int:
         return self._values.get(address, 0)
 
-    def note_inserted(self, address: int) -> None:
-        known = self.ops.get(address)
-        op = self._to_place[address] = self.op(address)
-        if op is known:
-            self._to_read[op] = None
-            self._read_regions(op, deep=True)
-
-    def note_modified(self, address: int) -> None:
-        op = self.op(address)
+    def note(self, op: SeenOp, inserted: bool = False) -> None:
+        """A live op has changed; if `inserted`, so have its place and perhaps all that it holds."""
         self._to_read[op] = None
-        self._read_regions(op, deep=False)
+        if inserted:
+            self._to_place[op.address] = op
+        if op.blocks:
+            self._read_regions(op, deep=inserted)
 
     def send(self) -> None:
         """Read what was noted, and what that uncovers. Identities come first: operands may point ahead."""
@@ -138,8 +123,9 @@ class Scanner:
             for op in reading:
                 self._read(op)
             if not (self._to_scan or self._to_read):
-                while self._to_place:
-                    self._place(next(reversed(self._to_place)))
+                for address in list(self._to_place):
+                    if address in self._to_place:
+                        self._place(address)
 
     def forget(self, gone: SeenOp | SeenBlock) -> None:
         """Drop an op or a block, and all in it, without touching its memory."""
@@ -182,8 +168,8 @@ class Scanner:
             self._strays.append(stale)
             self._to_read.pop(stale, None)
         id = next(self._ids)
-        results = {capi.result(address, i): next(self._ids) for i in range(capi.result_count(address))}
-        op = self.ops[address] = SeenOp(id, address, capi.op_name(address), results)
+        results = dict(zip(structure.results(address), self._ids, strict=False))
+        op = self.ops[address] = SeenOp(id, address, op_name(address), results)
         self.born.append(op)
         self._define(results)
         self._to_read[op] = None
@@ -193,24 +179,22 @@ class Scanner:
     def _define(self, values: dict[int, int]) -> None:
         self._values.update(values)
         if self._walking:
-            # A user's fingerprint can't tell this value from an older one at the same address.
+            # A user's contents can't tell this value from an older one at the same address.
             for value in values:
                 use = capi.first_use(value)
                 while use:
                     user = self.ops.get(owner := capi.use_owner(use))
-                    if user and user.name == capi.op_name(owner):
+                    if user and user.name == op_name(owner):
                         self._to_read[user] = None
                     use = capi.next_use(use)
 
-    def _visit(self, address: int) -> SeenOp:
-        op = self.ops.get(address)
-        if op is None or op.name != capi.op_name(address):
-            return self._adopt(address)
+    def _visit(self, op: SeenOp) -> SeenOp:
+        """Note what changed in an op whose address holds one of its name. That may be another."""
         if op.blocks and self._is_as_last_walked(op):
             return op
-        if op.fingerprint != abi.fingerprint(address, False):
-            if self._is_another(op):
-                return self._adopt(address)
+        if (contents := structure.contents(op.address)) != op.contents:
+            if self._is_another(op, contents):
+                return self._adopt(op.address)
             self._to_read[op] = None
             self._read_regions(op, deep=True)
         elif op.blocks:
@@ -228,28 +212,27 @@ class Scanner:
         self._visited += len(blocks[0].members)
         return True
 
-    def _is_another(self, op: SeenOp) -> bool:
+    def _is_another(self, op: SeenOp, now: Contents) -> bool:
         """Whether a different op of the same name now lives at this address."""
-        if len(op.results) != capi.result_count(op.address):
+        location, _, _, _, types, _, _ = now
+        if len(op.results) != len(types):
             return True
-        if not self._walking or not op.sent or op.location == capi.op_location(op.address):
+        if not (self._walking and op.contents) or op.blocks:
             return False
-        return not op.blocks and op.content != self._content(op)
+        return location != op.contents[0] and now[3:] != op.contents[3:]
 
     def _read_regions(self, op: SeenOp, deep: bool) -> None:
-        if not (count := capi.region_count(op.address)):
+        if not (addresses := structure.regions(op.address)):
             return
         regions: list[list[SeenBlock]] = []
-        for index in range(count):
+        for blocks in addresses:
             regions.append([])
-            address = capi.first_block(capi.region(op.address, index))
-            while address:
+            for address in blocks:
                 block = self.blocks.get(address) or self._adopt_block(address)
-                if deep and block.sent:
+                if deep and block.sent is not None:
                     self._to_scan.append(block)
                 self._read_arguments(block)
                 regions[-1].append(block)
-                address = capi.block_next(address)
         if regions != op.blocks:
             self._to_read[op] = None
             for block in (block for region in op.blocks for block in region if block.owner is op):
@@ -268,54 +251,56 @@ class Scanner:
 
     def _block_in_place(self, address: int) -> SeenBlock:
         if address not in self.blocks and (parent := capi.block_parent(address)):
-            self.note_modified(parent)
+            self.note(self.op(parent))
         return self.blocks.get(address) or self._adopt_block(address)
 
     def _read_arguments(self, block: SeenBlock) -> None:
-        addresses = [capi.argument(block.address, i) for i in range(capi.argument_count(block.address))]
+        addresses = structure.arguments(block.address)
         if [(address, self._values.get(address)) for address in addresses] != list(block.arguments.items()):
             known = {a: id for a, id in block.arguments.items() if self._values.get(a) == id}
             block.arguments = {address: known.get(address) or next(self._ids) for address in addresses}
             self._define({address: id for address, id in block.arguments.items() if address not in known})
             for address in known.keys() - block.arguments.keys():
                 del self._values[address]
-        event = f'["block",{block.id},{self._typed(block.arguments)}]'
-        if event != block.sent:
-            block.sent = event
-            self._stream.line(event)
+        typed = self._typed(block.arguments.values(), map(structure.tagged_type, addresses))
+        if typed != block.sent:
+            block.sent = typed
+            self._stream.line(f'["block",{block.id},{typed}]')
 
     def _scan(self, block: SeenBlock) -> None:
-        order = []
-        address = capi.first_op(block.address)
-        while address:
-            if address != self._skipped or address in self.ops:
-                order.append(self._visit(address))
-            address = capi.op_next(address)
+        order, ops, skipped = [], self.ops, self._skipped
+        for address, name in structure.ops_in(block.address):
+            op = ops.get(address)
+            if op is not None and op.name == name:
+                order.append(self._visit(op))
+            elif op is not None or address != skipped:
+                order.append(self._adopt(address))
         self._visited += len(order)
         if self._to_place:
             for op in order:
                 self._to_place.pop(op.address, None)
-        if order and capi.successor_count(order[-1].address):
-            self._to_read[order[-1]] = None  # a fingerprint can't tell a new block at an old address
+        if order and structure.has_successors(order[-1].address):
+            self._to_read[order[-1]] = None  # its contents can't tell a new block at an old address
         if order != block.order:
             for op in block.members.difference(order):
                 self._move(op, None)
                 self._strays.append(op)
             for op in order:
-                self._move(op, block)
+                if op.block is not block:
+                    self._move(op, block)
             block.order = order
             self._stream.line(f'["order",{block.id},{[op.id for op in order]}]')
 
     def _place(self, address: int) -> None:
         """Send the position of an op, and of those after it up to one whose position is known."""
         run = [self._to_place.pop(address)]
-        if not (parent := capi.op_block(address)):
+        parent, address = structure.position(address)
+        if not parent:
             return
         block = self._block_in_place(parent)
-        while (address := capi.op_next(address)) and (
-            self.op(address).block is not block or address in self._to_place
-        ):
+        while address and (address in self._to_place or self.op(address).block is not block):
             run.append(self._to_place.pop(address, self.ops[address]))
+            address = structure.position(address)[1]
         for op in run:
             self._move(op, block)
         block.order = None
@@ -332,35 +317,33 @@ class Scanner:
                 block.members.add(op)
             op.block = block
 
-    def _content(self, op: SeenOp) -> tuple[list[int], list[int], int, int]:
-        address, stream = op.address, self._stream
-        attributes = capi.discardable_count(address)
-        return (
-            [capi.operand(address, i) for i in range(capi.operand_count(address))],
-            self._typed(op.results),
-            stream.properties(abi.properties(address)),
-            attributes
-            and stream.dictionary([capi.discardable(address, i) for i in range(attributes)], op.name),
-        )
-
-    def _typed(self, values: dict[int, int]) -> list[int]:
+    def _typed(self, values: Iterable[int], types: Iterable[int]) -> list[int]:
         flat: list[int] = []
-        for address, id in values.items():
-            flat += id, self._stream.type(capi.value_type(address))
+        for id, type in zip(values, types, strict=False):
+            flat += id, self._stream.type(type)
         return flat
 
     def _read(self, op: SeenOp) -> None:
-        address, stream = op.address, self._stream
-        op.content = operands, results, properties, attributes = self._content(op)
-        op.location = capi.op_location(address)
-        op.fingerprint = abi.fingerprint(address, False)
-        targets = [capi.successor(address, i) for i in range(capi.successor_count(address))]
-        successors = [target and self._block_in_place(target).id for target in targets]
-        event = (
-            f'["op",{op.id},{stream.name(op.name)},{list(map(self.value, operands))},{results},{properties},'
-            f"{attributes},{[[block.id for block in region] for region in op.blocks]},"
-            f"{successors},{stream.location(op.location)}]"
+        stream, contents = self._stream, structure.contents(op.address)
+        op.contents = location, targets, _, operands, types, properties, attributes = contents
+        results = self._typed(op.results.values(), types)
+        fields = (
+            op.id,
+            stream.op_name(op.name),
+            *map(self.value, operands),
+            *results,
+            properties and stream.properties(properties),
+            stream.discardables(op.address, op.name, attributes),
+            [[block.id for block in region] for region in op.blocks] if op.blocks else "[]",
+            [target and self._block_in_place(target).id for target in targets] if targets else "[]",
+            stream.location(location),
         )
-        if event != op.sent:
-            op.sent = event
-            stream.line(event)
+        if fields != op.sent:
+            op.sent = fields
+            stream.line(_op_event(len(operands), len(results)) % fields)
+
+
+@cache
+def _op_event(operands: int, result_fields: int) -> str:
+    """A template, which fills three times faster than lists print."""
+    return f'["op",%d,%d,[{",".join(["%d"] * operands)}],[{",".join(["%d"] * result_fields)}],%d,%d,%s,%s,%d]'

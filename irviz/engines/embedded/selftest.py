@@ -2,12 +2,13 @@
 
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from iree.compiler import ir
 from iree.compiler.passmanager import PassManager
 
+from irviz.engines.embedded import abi, capi, structure
 from irviz.engines.embedded.contexts import new_context
 from irviz.engines.embedded.recorder import Recorder
 from irviz.engines.embedded.stream import Stream
@@ -31,6 +32,18 @@ _COMBINING_PATTERN = "AddIAddConstant"
 _CONVERSION = """func.func @f(%x: index) -> index {
   %a = affine.apply affine_map<(d0) -> (d0 + 1)>(%x)
   return %a : index
+}"""
+
+# Ops with and without each optional part, and with results of both lengths.
+_SHAPES = """func.func @f(%c: i1, %x: i32) {
+  %many:8 = "a.many"(%x, %c) <{p = 1}> ({}, {"a.leaf"() : () -> ()}) {q}
+    : (i32, i1) -> (i1, i2, i3, i4, i5, i6, i7, i8)
+  %one = arith.constant 1 : i32
+  cf.cond_br %c, ^left(%one : i32), ^right
+^left(%y: i32):
+  "a.jump"()[^right] ({^inner(%z: f32): "a.leaf"() : () -> ()}) : () -> ()
+^right:
+  return
 }"""
 
 
@@ -59,7 +72,43 @@ def _outcomes(events: list[Event], pattern: str) -> set[int]:
     return {next(event[1] for event in events[start:] if event[0] == "end") for start in starts}
 
 
+def _reads_like_the_c_api(op: int) -> bool:
+    def each(count: Callable[[int], int], item: Callable[[int, int], int], owner: int) -> list[int]:
+        return [item(owner, index) for index in range(count(owner))]
+
+    def chain(first: int, following: Callable[[int], int]) -> list[int]:
+        return [first, *chain(following(first), following)] if first else []
+
+    def types(tagged: Iterable[int]) -> list[int]:
+        return list(map(structure.untagged, tagged))
+
+    results = each(capi.result_count, capi.result, op)
+    regions = [chain(capi.first_block(r), capi.block_next) for r in each(capi.region_count, capi.region, op)]
+    location, successors, region_count, operands, tagged, properties, attributes = structure.contents(op)
+    pairs: list[tuple[object, object]] = [
+        (structure.name_identifier(structure.op_name(op)), capi.op_name(op)),
+        (structure.position(op), (capi.op_block(op), capi.op_block(op) and capi.op_next(op))),
+        ((structure.results(op), types(tagged)), (results, list(map(capi.value_type, results)))),
+        ((structure.regions(op), region_count), (regions, len(regions))),
+        ((location, properties), (capi.op_location(op), abi.properties(op))),
+        (list(operands), each(capi.operand_count, capi.operand, op)),
+        (list(successors), each(capi.successor_count, capi.successor, op)),
+        (capi.entry_count(attributes), capi.discardable_count(op)),
+    ]
+    children = []
+    for block in (block for region in regions for block in region):
+        ops = chain(capi.first_op(block), capi.op_next)
+        pairs.append((list(structure.ops_in(block)), [(child, structure.op_name(child)) for child in ops]))
+        pairs.append((structure.arguments(block), each(capi.argument_count, capi.argument, block)))
+        children += ops
+    return all(ours == theirs for ours, theirs in pairs) and all(map(_reads_like_the_c_api, children))
+
+
 def _rewrites() -> bool:
+    with new_context():
+        module = ir.Module.parse(_SHAPES)
+        if not _reads_like_the_c_api(capi.address_of(module.operation, "Operation")):
+            return False
     events = _record(_GREEDY, "canonicalize", {"reasons", "conversions"})
     kinds = {event[0] for event in events}
     replaced = [event for event in events if event[0] == "replaced"]

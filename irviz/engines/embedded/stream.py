@@ -6,7 +6,7 @@ from typing import Any
 
 from iree.compiler import ir
 
-from irviz.engines.embedded import capi
+from irviz.engines.embedded import capi, structure
 
 # A cache that named linalg ops fill when they are looked at, and never print. Generalizing such an op
 # copies it to a linalg.generic, which does print it.
@@ -25,6 +25,7 @@ class Stream:
         self._types: dict[int, int] = {}
         self._attributes: dict[int, int] = {}
         self._properties: dict[int, int] = {0: 0}
+        self._discardables: dict[tuple[int, int], int] = {}
         self._dictionaries: dict[tuple[int, ...], int] = {(): 0}
         self._distinct: list[Any] = []
         self.line = self._lines.append
@@ -39,11 +40,11 @@ class Stream:
             self._write("\n".join(self._lines).encode())
             self._lines.clear()
 
-    def send(self, line: str) -> None:
-        """Add an event that is already JSON, and flush."""
+    def send(self, line: bytes) -> None:
+        """Write an event that is already a line of JSON, after all that is waiting."""
         if self._lines:
             self.flush()
-        self._write(f"{line}\n".encode())
+        self._write(line)
 
     def mentions(self, word: str) -> bool:
         return any(word in text for text in self._texts)
@@ -59,9 +60,14 @@ class Stream:
             id = self._names[identifier] = self.text(capi.identifier(identifier))
         return id
 
-    def type(self, type: int) -> int:
-        if (id := self._types.get(type)) is None:
-            id = self._types[type] = self.attribute(capi.type_attribute(type))
+    def op_name(self, name: int) -> int:
+        if (id := self._names.get(name)) is None:
+            id = self._names[name] = self.name(structure.name_identifier(name))
+        return id
+
+    def type(self, tagged: int) -> int:
+        if (id := self._types.get(tagged)) is None:
+            id = self._types[tagged] = self.attribute(capi.type_attribute(structure.untagged(tagged)))
         return id
 
     def location(self, location: int) -> int:
@@ -82,6 +88,13 @@ class Stream:
             else:
                 id = self._dictionary((0, self.attribute(attribute)))
             self._properties[attribute] = id
+        return id
+
+    def discardables(self, op: int, name: int, attributes: int) -> int:
+        """An op's own dictionary. Its name and the address of all its attributes decide that."""
+        if (id := self._discardables.get((name, attributes))) is None:
+            entries = [capi.discardable(op, i) for i in range(capi.discardable_count(op))]
+            id = self._discardables[name, attributes] = self.dictionary(entries, capi.op_name(op))
         return id
 
     def dictionary(self, entries: list[capi.Pair], op_name: int = 0) -> int:
