@@ -1,12 +1,14 @@
 """Every version of every record, so that any step can be read without replaying the ones before it."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from irviz.ir.records import Block, Op, Value
 
 T = TypeVar("T")
+
+_FEW_CHANGES = 12
 
 
 class Delta(NamedTuple):
@@ -23,27 +25,39 @@ class Timeline(Generic[T]):
 
     def __init__(self, initial: dict[int, T]) -> None:
         self.initial = initial
-        self._changes: dict[int, tuple[list[int], list[T | None]]] = {}
+        self.latest = dict(initial)
+        """As of the last step. Only for the thread that adds steps."""
+        self._changes: dict[int, list[Any]] = {}
+        """A step, its entry, the next step, and so on: one list a key, since there are millions."""
 
     def get(self, key: int, step: int) -> T | None:
         changes = self._changes.get(key)
-        if changes and (position := bisect_right(changes[0], step)):
-            return changes[1][position - 1]
-        return self.initial.get(key)
+        if changes is None or changes[0] > step:
+            return self.initial.get(key)
+        position = len(changes) - 2
+        if position > _FEW_CHANGES:
+            position = 2 * bisect_right(range(0, position + 1, 2), step, key=changes.__getitem__) - 2
+        while changes[position] > step:
+            position -= 2
+        entry: T | None = changes[position + 1]
+        return entry
 
     def changed_at(self, key: int) -> Sequence[int]:
         """The steps that set or removed this key, in order."""
         changes = self._changes.get(key)
-        return changes[0] if changes else ()
+        return changes[::2] if changes else ()
 
     def update(self, step: int, entries: Mapping[int, T | None]) -> None:
+        latest, all_changes = self.latest, self._changes
         for key, entry in entries.items():
-            if changes := self._changes.get(key):
-                # The entry goes first: another thread may be reading, and it searches the steps.
-                changes[1].append(entry)
-                changes[0].append(step)
+            if changes := all_changes.get(key):
+                changes += step, entry  # both at once, for another thread may be reading
             else:
-                self._changes[key] = ([step], [entry])
+                all_changes[key] = [step, entry]
+            if entry is None:
+                latest.pop(key, None)
+            else:
+                latest[key] = entry
 
 
 class History:
@@ -72,40 +86,44 @@ class History:
         values.update((value.id, value) for block in blocks.values() for value in block.arguments)
         self.values = Timeline(values)
         self._users: dict[int, list[int]] = {}
-        self._note_users(ops.values())
+        for op in ops.values():
+            self._note_user(op, ())
 
     def append(self, delta: Delta) -> None:
         step = len(self.deltas) + 1
-        before: dict[int, Value] = {}
-        after: dict[int, Value] = {}
+        gone: list[Value] = []
+        come: list[Value] = []
         for key, op in delta.ops.items():
-            if old := self.ops.get(key, step):
-                before.update((value.id, value) for value in old.results)
-            if op:
-                after.update((value.id, value) for value in op.results)
+            old = self.ops.latest.get(key)
+            if not (old and op and old.results == op.results):
+                gone += old.results if old else ()
+                come += op.results if op else ()
+            if op and op.operands:
+                self._note_user(op, old.operands if old else ())
         for key, block in delta.blocks.items():
-            if old_block := self.blocks.get(key, step):
-                before.update((value.id, value) for value in old_block.arguments)
-            if block:
-                after.update((value.id, value) for value in block.arguments)
-        self.values.update(
-            step, {key: after.get(key) for key in before | after if before.get(key) != after.get(key)}
-        )
+            old_block = self.blocks.latest.get(key)
+            gone += old_block.arguments if old_block else ()
+            come += block.arguments if block else ()
+        values: dict[int, Value | None] = {value.id: None for value in gone}
+        for value in come:
+            if value == self.values.latest.get(value.id):
+                values.pop(value.id, None)
+            else:
+                values[value.id] = value
+        self.values.update(step, values)
         self.ops.update(step, delta.ops)
         self.blocks.update(step, delta.blocks)
         self.links.update(step, delta.links)
-        self._note_users(op for op in delta.ops.values() if op)
         self.deltas.append(delta)
 
     def users_ever(self, value: int) -> list[int]:
         """The ops that use this value at any step."""
         return list(dict.fromkeys(self._users.get(value, ())))
 
-    def _note_users(self, ops: Iterable[Op]) -> None:
+    def _note_user(self, op: Op, known: tuple[int, ...]) -> None:
         users = self._users
-        for op in ops:
-            for value in op.operands:
-                if value in users:
-                    users[value].append(op.id)
-                else:
-                    users[value] = [op.id]
+        for value in op.operands:
+            if value not in users:
+                users[value] = [op.id]
+            elif value not in known:
+                users[value].append(op.id)

@@ -5,6 +5,8 @@ same thing at every step of a trace; 0 means "none". Types, attributes and locat
 with aliases resolved. An attribute can be hundreds of megabytes long, so slice it before showing it.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 Attributes = tuple[tuple[str, str], ...]
@@ -74,6 +76,11 @@ class Op(NamedTuple):
                 if key == name:
                     return value
         return None
+
+
+make_op: Callable[[tuple[object, ...]], Op] = partial(tuple.__new__, Op)
+make_value: Callable[[tuple[object, ...]], Value] = partial(tuple.__new__, Value)
+"""From a tuple of all the fields, three times faster than the class. For loops that make a million."""
 
 
 class Problem(NamedTuple):

@@ -1,7 +1,8 @@
 """Every pattern that was tried, whether or not it applied."""
 
+import struct
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, get_args
 
 Outcome = Literal["failed", "applied", "rolled back", "vetoed", "unfinished"]
@@ -22,6 +23,18 @@ class Attempt(NamedTuple):
     nanoseconds: int
 
 
+class _StringIds(dict[str, int]):
+    """Each string's place in a list, which a new one joins."""
+
+    def __init__(self, strings: list[str]) -> None:
+        super().__init__((string, index) for index, string in enumerate(strings))
+        self._strings = strings
+
+    def __missing__(self, string: str) -> int:
+        self._strings.append(string)
+        return self.setdefault(string, len(self._strings) - 1)
+
+
 class AttemptLog:
     """Attempts in order, packed as integers: a model's recording has millions."""
 
@@ -30,7 +43,7 @@ class AttemptLog:
     def __init__(self, numbers: "array[int] | None" = None, strings: list[str] | None = None) -> None:
         self.numbers = numbers or array("q")
         self.strings = strings or []
-        self._string_ids = {string: index for index, string in enumerate(self.strings)}
+        self._string_ids = _StringIds(self.strings)
 
     def __len__(self) -> int:
         return len(self.numbers) // self.WIDTH
@@ -41,14 +54,19 @@ class AttemptLog:
     def append(self, attempt: Attempt) -> None:
         op, op_name, pattern, pass_run, step, outcome, reason, time = attempt
         ids = self._string_ids
-        if not (op_name in ids and pattern in ids and reason in ids):
-            for string in dict.fromkeys((op_name, pattern, reason)):
-                if string not in ids:
-                    ids[string] = len(self.strings)
-                    self.strings.append(string)
         self.numbers.fromlist(
             [op, ids[op_name], ids[pattern], pass_run, step, OUTCOMES.index(outcome), ids[reason], time]
         )
+
+    def add_failures(
+        self, pass_run: int, step: int, failures: Iterable[tuple[int, str, str, str, int]]
+    ) -> None:
+        """Many at once: each an op, its name, the pattern, the reason and the nanoseconds."""
+        ids, failed = self._string_ids, OUTCOMES.index("failed")
+        numbers: list[int] = []
+        for op, op_name, pattern, reason, time in failures:
+            numbers += op, ids[op_name], ids[pattern], pass_run, step, failed, ids[reason], time
+        self.numbers.frombytes(struct.pack(f"{len(numbers)}q", *numbers))
 
     def on_op(self, op: int) -> list[Attempt]:
         return [self._at(row) for row, each in enumerate(self.numbers[:: self.WIDTH]) if each == op]

@@ -1,9 +1,10 @@
 """Steps, the passes they belong to, and findings about them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from irviz.ir import Module, Op
+from irviz.ir import Block, Module, Op
 
 StepKind = Literal["pattern", "fold", "dead", "pass", "other"]
 FindingKind = Literal["loop", "no-change", "invalid", "limit", "crash", "failed"]
@@ -64,27 +65,40 @@ class Finding(NamedTuple):
 
 def compare(before: Module, after: Module, ops: Iterable[int], blocks: Iterable[int]) -> Changes:
     """Classify the given ops, and the owners of the given blocks, between two states of one history."""
+    return classify(
+        ((before.find_op(id), after.find_op(id)) for id in ops),
+        ((before.find_block(id), after.find_block(id)) for id in blocks),
+        before.find_op,
+    )
+
+
+def classify(
+    ops: Iterable[tuple[Op | None, Op | None]],
+    blocks: Iterable[tuple[Block | None, Block | None]],
+    find_old_op: Callable[[int], Op | None],
+) -> Changes:
+    """Each pair is a record before and after."""
     inserted, erased, moved = [], [], []
     modified: dict[int, None] = {}
-    for id in ops:
-        old, new = before.find_op(id), after.find_op(id)
+    for old, new in ops:
         if old and new:
             if _meaning(old) != _meaning(new) or (old.text and new.text and old.text != new.text):
-                modified[id] = None
+                modified[new.id] = None
             elif old.parent != new.parent:
-                moved.append(id)
+                moved.append(new.id)
         elif new:
-            inserted.append(id)
+            inserted.append(new.id)
         elif old:
-            erased.append(id)
-    for id in blocks:
-        old_block, new_block = before.find_block(id), after.find_block(id)
-        if not (old_block and new_block and before.find_op(new_block.parent)):
-            continue
-        if old_block.arguments != new_block.arguments:
+            erased.append(old.id)
+    for old_block, new_block in blocks:
+        if (
+            old_block
+            and new_block
+            and old_block.arguments != new_block.arguments
+            and find_old_op(new_block.parent)
+        ):
             modified[new_block.parent] = None
     return Changes(tuple(inserted), tuple(erased), tuple(modified), tuple(moved))
 
 
-def _meaning(op: Op) -> tuple[object, ...]:
-    return op.name, op.operands, op.results, op.properties, op.attributes, op.regions, op.successors
+_meaning = attrgetter("operands", "name", "results", "properties", "attributes", "regions", "successors")

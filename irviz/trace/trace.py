@@ -8,7 +8,7 @@ from typing import NamedTuple
 from irviz.ir import Delta, History, Module, Op, Problem
 from irviz.trace.attempts import AttemptLog
 from irviz.trace.recipe import Recipe
-from irviz.trace.steps import Changes, Finding, PassRun, Step, StepKind, compare
+from irviz.trace.steps import Changes, Finding, PassRun, Step, StepKind, classify, compare
 
 
 class Source(NamedTuple):
@@ -70,9 +70,13 @@ class Trace:
     ) -> Step:
         """Append a step. `reordered` names the ops that moved within their block, which links don't tell."""
         number = len(self.steps) + 1
+        old_op, old_block = self.history.ops.latest.get, self.history.blocks.latest.get
+        changes = classify(
+            zip(map(old_op, delta.ops), delta.ops.values(), strict=True),
+            zip(map(old_block, delta.blocks), delta.blocks.values(), strict=True) if delta.blocks else (),
+            old_op,
+        )
         self.history.append(delta)
-        before, after = Module(self.history, number - 1), Module(self.history, number)
-        changes = compare(before, after, delta.ops, delta.blocks)
         if reordered:
             listed = {id for ids in changes for id in ids}
             changes = changes._replace(moved=changes.moved + tuple(i for i in reordered if i not in listed))

@@ -22,6 +22,8 @@ from irviz.trace.attempts import AttemptLog, Outcome
 from irviz.trace.steps import END_OF_CONVERSION, ROLLBACK
 
 _NOTIFICATIONS = frozenset({"inserted", "modified", "replaced", "erased", "block-erased"})
+_DEFINITIONS = frozenset({"text", "dict"})
+_ASIDES = frozenset({"diagnostic", "resources", events.HEADER})
 _OUTCOMES: dict[int, Outcome] = {events.FAILED: "failed", events.APPLIED: "applied", events.VETOED: "vetoed"}
 # Far above any id that a recorder gives.
 _FIRST_CAST_ID = 1 << 40
@@ -37,6 +39,9 @@ class _Action:
     committed: bool = False
     reason: str = ""
     replaced: list[tuple[int, int]] = field(default_factory=list)
+
+
+_CONVERTING = _Action("converting")
 
 
 class TraceBuilder:
@@ -84,22 +89,21 @@ class TraceBuilder:
             position = 0
             while position < len(chunk):
                 event = chunk[position]
-                position += 1
                 kind = event[0]
-                if kind == "try" and (
-                    length := self._log_plain_failure(event, chunk[position : position + 2])
-                ):
-                    position += length
-                elif kind in ("text", "dict"):
+                if kind == "try" and (after := self._log_plain_failures(chunk, position)) > position:
+                    position = after
+                    continue
+                position += 1
+                if kind in _DEFINITIONS:
                     self._records.define(event)
-                elif kind in ("diagnostic", "resources", events.HEADER):
+                elif kind in _ASIDES:
                     self._hear_aside(event)
-                elif not self.started:
-                    self._hear_input(event)
                 elif self._conversion:
                     self._hear_conversion(event, self._conversion)
-                else:
+                elif self.started:
                     self._hear(event)
+                else:
+                    self._hear_input(event)
         except LimitReached:
             self._stop()
 
@@ -139,22 +143,25 @@ class TraceBuilder:
             return rewrite.pattern, rewrite.root
         return next(((each.name, each.op) for each in reversed(self._actions) if each.kind == "try"), None)
 
-    def _log_plain_failure(self, begin: Event, following: Sequence[Event]) -> int:
-        """A short cut for nine attempts in ten. Returns how many following events it has dealt with."""
-        has_reason = len(following) == 2 and following[0][0] == "reason"
-        if not following or (end := following[has_reason])[0] != "end" or end[1] != events.FAILED:
-            return 0
+    def _log_plain_failures(self, chunk: Sequence[Event], position: int) -> int:
+        """A short cut for nine attempts in ten. Returns the position of the first event that is left."""
         if self._conversion or not self._actions or self._actions[-1].kind == "try":
-            return 0
-        self._folds.close()
-        trace, texts = self.trace, self._records.texts
-        op = self._steps.mirror.ops.get(begin[2])
-        reason = texts[following[0][1]] if has_reason else ""
-        pattern, run = readable(texts[begin[1]]), self._steps.pass_run
-        trace.attempts.append(
-            Attempt(begin[2], op.name if op else "", pattern, run, len(trace.steps), "failed", reason, end[2])
-        )
-        return 1 + has_reason
+            return position
+        texts, ops, failures = self._records.texts, self._steps.mirror.ops, []
+        last = len(chunk) - 2
+        while position < last and (begin := chunk[position])[0] == "try":
+            end, reason, length = chunk[position + 1], "", 2
+            if end[0] == "reason":
+                end, reason, length = chunk[position + 2], texts[end[1]], 3
+            if end[0] != "end" or end[1] != events.FAILED:
+                break
+            op = ops.get(begin[2])
+            failures.append((begin[2], op.name if op else "", readable(texts[begin[1]]), reason, end[2]))
+            position += length
+        if failures:
+            self._folds.close()
+            self.trace.attempts.add_failures(self._steps.pass_run, len(self.trace.steps), failures)
+        return position
 
     def _hear_aside(self, event: Event) -> None:
         trace = self.trace
@@ -186,10 +193,11 @@ class TraceBuilder:
 
     def _hear(self, event: Event) -> None:
         kind, steps = event[0], self._steps
-        attempt = self._actions[-1] if self._actions and self._actions[-1].kind == "try" else None
         if kind in FACTS:
             steps.mirror.apply(event)
-        elif kind == "end":
+            return
+        attempt = self._actions[-1] if self._actions and self._actions[-1].kind == "try" else None
+        if kind == "end":
             self._end(self._actions.pop(), event[1], event[2])
         elif kind in _NOTIFICATIONS:
             if attempt:
@@ -289,8 +297,10 @@ class TraceBuilder:
 
     def _hear_conversion(self, event: Event, conversion: Conversion) -> None:
         kind = event[0]
-        if kind == "try":
-            self._actions.append(_Action("converting"))
+        if kind in FACTS or kind in _NOTIFICATIONS:
+            conversion.hear(event)
+        elif kind == "try":
+            self._actions.append(_CONVERTING)
             conversion.begin(readable(self._records.texts[event[1]]), event[2])
             if len(self.trace.steps) + conversion.applied > self._steps.limit:
                 self._play(conversion)

@@ -1,12 +1,14 @@
 """A mutable copy of the compiler's IR, which tells what changed in it since the last step."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from itertools import chain
 
 from irviz.engines.building.order import Order
 from irviz.engines.building.records import Records
 from irviz.engines.building.wording import carry_text
 from irviz.engines.events import Event
-from irviz.ir import Block, Delta, Module, Op
+from irviz.ir import Block, Delta, History, Op
+from irviz.ir.records import make_op
 
 
 class Mirror:
@@ -72,41 +74,39 @@ class Mirror:
     def parent_op(self, op: int) -> int:
         return self.owner.get(self.order.block_of.get(op, 0), 0)
 
-    def is_present(self, op: int, known: dict[int, bool] | None = None) -> bool:
-        """Whether the op is part of the IR. `known` remembers the answers for ops with regions."""
-        known = {} if known is None else known
-        path: list[int] = []
-        while op != self.root and op not in known:
-            known[op] = False  # also ends a cycle, which stale facts could form
-            if op in self.hidden or op not in self.ops:
-                break
-            path.append(op)
-            op = self.parent_op(op)
-        present = op == self.root or known[op]
-        for each in path:
-            known[each] = present
-        return present
+    def is_present(self, op: int) -> bool:
+        """Whether the op is part of the IR."""
+        depth = 0
+        while op != self.root:
+            if (
+                op in self.hidden or op not in self.ops or depth > len(self.owner)
+            ):  # stale facts may form a cycle
+                return False
+            op, depth = self.owner.get(self.order.block_of.get(op, 0), 0), depth + 1
+        return True
 
-    def take_delta(self, before: Module) -> tuple[Delta, tuple[int, ...]]:
-        """What differs from `before`, and which ops moved within their block."""
-        order = self.order
-        ops, blocks = self._reachable_changes(before)
+    def take_delta(self, history: History) -> tuple[Delta, tuple[int, ...]]:
+        """What differs from the history's last step, and which ops moved within their block."""
+        order, old_ops = self.order, history.ops.latest
+        ops, blocks = self._reachable_changes(history)
         delta = Delta({}, {}, {})
         for id, present in blocks.items():
-            old_block = before.find_block(id)
+            old_block = history.blocks.latest.get(id)
             block = self.block_record(id, old_block) if present else None
             if block != old_block:
                 delta.blocks[id] = block
                 if block and old_block and block.arguments != old_block.arguments:
                     ops.setdefault(block.parent, True)
         for id, present in ops.items():
-            old = before.find_op(id)
+            old = old_ops.get(id)
             op = self.op_record(id, old) if present else None
             if op != old or (op and op.regions):
                 delta.ops[id] = op
-        carry_text(delta, before)
-        self._add_links(delta, before, ops | blocks)
-        reordered = tuple(id for id in order.placed if id not in delta.ops and ops[id]) if delta.links else ()
+        carry_text(delta, history)
+        self._add_links(delta, history, ops | blocks if blocks else ops)
+        reordered = (
+            tuple([id for id in order.placed if id not in delta.ops and ops[id]]) if delta.links else ()
+        )
         self.forget_changes()
         return delta, reordered
 
@@ -114,58 +114,59 @@ class Mirror:
         self._stale_ops, self._stale_blocks, self.order.placed = {}, {}, {}
         self.order.relinked.clear()
 
-    def _reachable_changes(self, before: Module) -> tuple[dict[int, bool], dict[int, bool]]:
+    def _reachable_changes(self, history: History) -> tuple[dict[int, bool], dict[int, bool]]:
         """The touched ops and blocks, and all within those that came or went: is each there now?"""
         ops: dict[int, bool] = {}
         blocks: dict[int, bool] = {}
-        known: dict[int, bool] = {}
-        pending_ops = list(self._stale_ops | self.order.placed)
+        has_owner: dict[int, bool] = {}
+        records, hidden, block_of = self.ops, self.hidden, self.order.block_of
+        old_ops, relinked = history.ops.latest, self.order.relinked
+        pending_ops: Iterable[int] = self._stale_ops | self.order.placed
         pending_blocks = list(self._stale_blocks)
         while pending_ops or pending_blocks:
             for id in pending_ops:
-                if id not in ops:
-                    ops[id] = present = self.is_present(id, known)
-                    if present != bool(before.find_op(id)):
-                        self.order.relinked.add(id)
-                        pending_blocks += [block for region in self._regions(id) for block in region]
-            pending_ops = []
+                if id in ops:
+                    continue
+                op, block = records.get(id), block_of.get(id)
+                if op is None or block is None or id in hidden:
+                    present = id == self.root
+                elif block in has_owner:
+                    present = has_owner[block]
+                else:
+                    present = has_owner[block] = self.is_present(self.owner.get(block, 0))
+                ops[id] = present
+                if present != (id in old_ops):
+                    relinked.add(id)
+                    if op and op.regions:
+                        pending_blocks += chain(*self._regions(op))
+            inside: list[int] = []
             for id in pending_blocks:
                 if id not in blocks:
-                    blocks[id] = present = id in self.blocks and self.is_present(self.owner.get(id, 0), known)
-                    if present != bool(before.find_block(id)):
-                        self.order.relinked.add(id)
-                        pending_ops += self.order.ops_in(id)
-            pending_blocks = []
+                    blocks[id] = present = id in self.blocks and self.is_present(self.owner.get(id, 0))
+                    if present != (id in history.blocks.latest):
+                        relinked.add(id)
+                        inside += self.order.ops_in(id)
+            pending_ops, pending_blocks = inside, []
         return ops, blocks
 
-    def _regions(self, id: int) -> tuple[tuple[int, ...], ...]:
-        op = self.ops.get(id)
-        if not (op and op.regions):
-            return ()
+    def _regions(self, op: Op) -> tuple[tuple[int, ...], ...]:
+        owner, blocks = self.owner, self.blocks
         return tuple(
-            tuple(block for block in region if self.owner.get(block) == id and block in self.blocks)
-            for region in op.regions
+            [
+                tuple([each for each in region if owner.get(each) == op.id and each in blocks])
+                for region in op.regions
+            ]
         )
 
     def op_record(self, id: int, old: Op | None) -> Op:
         """The op as it stands, with the line and text of its earlier or written self."""
         op = self.ops[id]
+        _, name, _, operands, results, properties, attributes, regions, successors, location, _, _, _ = op
         line, column, text = (old.line, old.column, old.text) if old else (0, 0, None)
-        return Op(
-            id,
-            op.name,
-            self.order.block_of.get(id, 0),
-            op.operands,
-            op.results,
-            op.properties,
-            op.attributes,
-            self._regions(id),
-            op.successors,
-            op.location,
-            line,
-            column,
-            text,
-        )
+        return make_op((
+            id, name, self.order.block_of.get(id, 0), operands, results, properties, attributes,
+            regions and self._regions(op), successors, location, line, column, text,
+        ))  # fmt: skip
 
     def block_record(self, id: int, old: Block | None) -> Block:
         owner = self.owner[id]
@@ -174,20 +175,23 @@ class Mirror:
             label = self.records.new_label()
         return Block(id, owner, self.blocks[id].arguments, label)
 
-    def _add_links(self, delta: Delta, before: Module, present: dict[int, bool]) -> None:
-        order, hidden = self.order, self.hidden
-        for id in list(order.relinked):
+    def _add_links(self, delta: Delta, history: History, present: dict[int, bool]) -> None:
+        order, hidden, old_links = self.order, self.hidden, history.links.latest
+        for id in [id for id in order.relinked if id in hidden] if hidden else ():
             while id in hidden and id in order.previous:
                 id = order.previous[id]
                 if id in order.relinked:
                     break
                 order.relinked.add(id)
+        block_of, next_of = order.block_of, order.next
         for id in sorted(order.relinked):
             link: int | None = None
-            if present[id] if id in present else before.find_op(id) or before.find_block(id):
-                following = order.next.get(id, 0)
-                while following in hidden or (following in order.block_of and following not in self.ops):
-                    following = order.next[following]
-                link = following if following in order.block_of else None
-            if link != before.history.links.get(id, before.step):
+            if present.get(id) or (
+                id not in present and (id in history.ops.latest or id in history.blocks.latest)
+            ):
+                following = next_of.get(id, 0)
+                while following in hidden or (following not in self.ops and following in block_of):
+                    following = next_of[following]
+                link = following if following in block_of else None
+            if link != old_links.get(id):
                 delta.links[id] = link

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Container, Iterator
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 
 class Order:
@@ -55,11 +55,13 @@ class Order:
             self.relinked.update([block, *ops])
             return
         wanted = set(ops)
-        for op in current:
-            if op not in wanted and op not in kept:
+        for op in filterfalse(wanted.__contains__, current):
+            if op not in kept:
                 self.remove(op)
-        position = {op: index for index, op in enumerate(current)}
-        still = _longest_in_order([op for op in ops if op in position], position)
+        position = dict(zip(current, range(len(current)), strict=True))
+        still = _longest_in_order(list(filter(position.__contains__, ops)), position)
+        if len(still) == len(ops):
+            return
         following = 0
         for op in reversed(ops):
             if op not in still:
@@ -69,7 +71,8 @@ class Order:
 
 def _longest_in_order(ops: list[int], position: dict[int, int]) -> set[int]:
     """The longest subsequence whose positions increase, by patience sorting."""
-    if all(position[first] < position[second] for first, second in pairwise(ops)):
+    positions = list(map(position.__getitem__, ops))
+    if positions == sorted(positions):
         return set(ops)
     tops: list[int] = []
     top_ops: list[int] = []

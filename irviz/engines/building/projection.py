@@ -100,7 +100,8 @@ class Projection:
                 self._mirror.remove_block(event[1])
         for value in defined:
             removed += self._waiting.pop(value.id, ())
-        self._remove(removed)
+        if removed:
+            self._remove(removed)
         for block, successor in left_blocks.items():
             self._replace_arguments(block, successor)
         self._steps.add(
@@ -118,7 +119,8 @@ class Projection:
             self._originals.pop(fact[1], None)
             self._rewire(mirror.ops[fact[1]])
         values = mirror.ops[fact[1]].results if fact[0] == "op" else mirror.blocks[fact[1]].arguments
-        self._values.update((value.id, value) for value in values)
+        for value in values:
+            self._values[value.id] = value
         return values
 
     def _resolve(self, value: int) -> int:
@@ -127,8 +129,9 @@ class Projection:
         return value
 
     def _rewire(self, op: Op) -> None:
-        operands = tuple(map(self._resolve, op.operands))
-        if operands != op.operands:
+        operands = op.operands
+        if not self._aliases.keys().isdisjoint(operands):
+            operands = tuple(map(self._resolve, operands))
             self._originals.setdefault(op.id, op)
             self._mirror.set_op(op._replace(operands=operands))
         for value in operands:
@@ -152,7 +155,7 @@ class Projection:
     def _existing(self, id: int) -> Value | None:
         """The value, if what defines it is part of the IR now."""
         mirror = self._mirror
-        value = self._values.get(id) or self._steps.current.find_value(id)
+        value = self._values.get(id) or self._steps.trace.history.values.latest.get(id)
         return value if value and mirror.is_present(mirror.owner.get(value.owner, value.owner)) else None
 
     def _replacement(self, value: Value) -> Value | None:

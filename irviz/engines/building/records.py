@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from irviz.engines.events import Event
 from irviz.ir import Attributes, Block, Op, Value
+from irviz.ir.records import make_op, make_value
 
 _NUMBERED_VALUE = re.compile(r"%(\d{1,9})(?:#\d+)?")
 _NUMBERED_BLOCK = re.compile(r"\^bb(\d{1,9})")
@@ -42,18 +43,12 @@ class Records:
 
     def op(self, event: Event) -> Op:
         _, id, name, operands, results, properties, attributes, regions, successors, location = event
-        return Op(
-            id,
-            self.texts[name],
-            0,
-            tuple(operands),
-            self._values(results, id, grouped=len(results) > 2),
-            self._dictionaries[properties],
-            self._dictionaries[attributes],
-            tuple(map(tuple, regions)),
-            tuple(successors),
-            self._location(location),
-        )
+        where = self._locations.get(location) or self._location(location)
+        return make_op((
+            id, self.texts[name], 0, tuple(operands), self._values(results, id, len(results) > 2),
+            self._dictionaries[properties], self._dictionaries[attributes],
+            tuple(map(tuple, regions)) if regions else (), tuple(successors), where, 0, 0, None,
+        ))  # fmt: skip
 
     def block(self, event: Event) -> Block:
         return Block(event[1], 0, self._values(event[2], event[1], grouped=False))
@@ -69,17 +64,17 @@ class Records:
     def _values(self, flat: list[int], owner: int, grouped: bool) -> tuple[Value, ...]:
         if len(flat) == 2:  # most ops have one result
             name = self._names.get(flat[0]) or self._names.setdefault(flat[0], self._new_name())
-            return (Value(flat[0], name, self.texts[flat[1]], owner),)
-        ids = flat[::2]
+            return (make_value((flat[0], name, self.texts[flat[1]], owner)),)
+        if not (ids := flat[::2]):
+            return ()
         if grouped and ids[0] not in self._names:
             group = self._new_name()
             self._names.update((id, f"{group}#{index}") for index, id in enumerate(ids))
         for id in ids:
             if id not in self._names:
                 self._names[id] = self._new_name()
-        return tuple(
-            Value(id, self._names[id], self.texts[flat[2 * i + 1]], owner) for i, id in enumerate(ids)
-        )
+        typed = zip(ids, flat[1::2], strict=True)
+        return tuple([make_value((id, self._names[id], self.texts[type], owner)) for id, type in typed])
 
     def _new_name(self) -> str:
         self._next_value += 1

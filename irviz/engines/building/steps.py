@@ -48,7 +48,7 @@ class StepWriter:
         """Make a step of what has changed. Returns whether there was one."""
         if not (even_if_empty or self.mirror.is_touched):
             return False
-        delta, reordered = self.mirror.take_delta(self.current)
+        delta, reordered = self.mirror.take_delta(self.trace.history)
         if not (even_if_empty or any(delta)):
             return False
         if len(self.trace.steps) >= self.limit:
