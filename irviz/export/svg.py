@@ -1,5 +1,6 @@
 """The display list as SVG, with real text. The same drawing always gives the same bytes."""
 
+from functools import lru_cache
 from html import escape
 
 from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, text_width
@@ -36,38 +37,57 @@ def _element(shape: Shape) -> str:
 
 
 def _box(box: Box) -> str:
-    corners = f' rx="{_number(box.radius)}"' if box.radius else ""
-    size = f'width="{_number(box.width)}" height="{_number(box.height)}"'
-    return f'<rect x="{_number(box.x)}" y="{_number(box.y)}" {size}{corners}{_colors(box)}/>'
+    return f'<rect x="{_number(box.x)}" y="{_number(box.y)}" {_box_look(*box[2:])}/>'
 
 
 def _line(line: Line) -> str:
-    start, *rest = (f"{_number(x)},{_number(y)}" for x, y in line.points)
+    start, *rest = [f"{_number(x)},{_number(y)}" for x, y in line.points]
     onward = ("C" if line.curved else "L") + " ".join(rest) if rest else ""
-    return f'<path d="M{start}{onward}{"Z" if line.fill else ""}"{_colors(line)}/>'
+    colors = _colors(line.fill, line.stroke, line.line_width, line.dashed)
+    return f'<path d="M{start}{onward}{"Z" if line.fill else ""}"{colors}/>'
 
 
 def _label(label: Label) -> str:
+    return f'<text x="{_number(label.x)}" y="{_number(label.y)}" {_label_look(*label[2:])}</text>'
+
+
+# A model's shapes differ in little but their places, so the rest of each is written once.
+
+
+@lru_cache(maxsize=4096)
+def _box_look(
+    width: float,
+    height: float,
+    fill: str | None,
+    stroke: str | None,
+    line_width: float,
+    radius: float,
+    dashed: bool,
+) -> str:
+    corners = f' rx="{_number(radius)}"' if radius else ""
+    return f'width="{_number(width)}" height="{_number(height)}"{corners}{_colors(fill, stroke, line_width, dashed)}'
+
+
+@lru_cache(maxsize=4096)
+def _label_look(text: str, size: float, color: str, bold: bool) -> str:
     # textLength pins the width, so that the label fits its box in whatever font the viewer has.
-    extras = ' font-weight="bold"' if label.bold else ""
-    if not label.text.isascii():
+    extras = ' font-weight="bold"' if bold else ""
+    if not text.isascii():
         extras += ' lengthAdjust="spacingAndGlyphs"'
-    if " " in printable(label.text):
+    if " " in printable(text):
         extras += ' xml:space="preserve"'
-    return (
-        f'<text x="{_number(label.x)}" y="{_number(label.y)}" font-size="{_number(label.size)}" '
-        f'textLength="{_number(text_width(label.text, label.size))}" fill="{label.color}"{extras}>'
-        f"{_text(label.text)}</text>"
-    )
+    width = _number(text_width(text, size))
+    return f'font-size="{_number(size)}" textLength="{width}" fill="{color}"{extras}>{_text(text)}'
 
 
-def _colors(shape: Box | Line) -> str:
-    attributes = f' fill="{shape.fill}"' if shape.fill else ""
-    if shape.stroke:
-        attributes += f' stroke="{shape.stroke}"'
-        if shape.line_width != 1:
-            attributes += f' stroke-width="{_number(shape.line_width)}"'
-        if shape.dashed:
+@lru_cache(maxsize=1024)
+def _colors(fill: str | None, stroke: str | None, line_width: float, dashed: bool) -> str:
+    attributes = f' fill="{fill}"' if fill else ""
+    if stroke:
+        attributes += f' stroke="{stroke}"'
+        if line_width != 1:
+            attributes += f' stroke-width="{_number(line_width)}"'
+        if dashed:
             attributes += f' stroke-dasharray="{DASHES[0]} {DASHES[1]}"'
     return attributes
 
@@ -76,5 +96,6 @@ def _text(text: str) -> str:
     return escape(printable(text), quote=False)
 
 
+@lru_cache(maxsize=65536)
 def _number(value: float) -> str:
-    return f"{value:.2f}".rstrip("0").rstrip(".")
+    return f"{value or 0:.2f}".rstrip("0").rstrip(".")

@@ -5,6 +5,7 @@ own, so no edge can cross a node.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from irviz.layout.layers import Layers, assign_layers
@@ -24,6 +25,11 @@ Stop = tuple[float, int]
 
 def lay_out(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequence[int] = ()) -> Layout:
     """Place the nodes and route the edges. `entering` lists the nets that come from outside, oldest first."""
+    return _lay_out(tuple(nodes), tuple(edges), tuple(entering))
+
+
+@lru_cache(maxsize=256)  # a model repeats its layers, and its ops' bodies even more
+def _lay_out(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequence[int]) -> Layout:
     layers = assign_layers(nodes, edges, entering)
     axes = _axes(nodes, edges, layers)
     boxes = [
