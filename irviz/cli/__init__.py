@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from irviz.collector import abandon_garbage
 from irviz.errors import Cancelled, IrvizError, UsageError
 from irviz.version import __version__
 
@@ -54,6 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.add_arguments(parser)
     try:
         status: int = command.run(parser.parse_intermixed_args(words))
+        if argv is None:
+            abandon_garbage()
         sys.stdout.flush()
     except IrvizError as error:
         sys.stderr.write(f"{error}\n")  # in this package, `print` may be the command's module

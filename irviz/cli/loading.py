@@ -1,7 +1,6 @@
 """From a command's arguments to the traces that it is about."""
 
 import argparse
-import gc
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -31,8 +30,8 @@ class Input:
     """The opened input. It prints problems as they come up, and keeps the exit status they call for."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
-        # Millions of records, and no cycles among them: the collector would only walk them again and again.
-        gc.set_threshold(200_000, 50, 1_000)
+        self._kept: list[object] = [self, None]
+        """A cycle, so that the command's end doesn't spend seconds on freeing its last model."""
         self._arguments = arguments
         if output := getattr(arguments, "output", None):
             _refuse_to_overwrite(arguments.inputs + arguments.patterns, output)
@@ -59,7 +58,7 @@ class Input:
         for number, trace in parts:
             if recipe:
                 with terminal_progress() as progress:
-                    trace = record(trace, recipe, progress)
+                    trace = self._kept[1] = record(trace, recipe, progress)
             # What is wrong with the pipeline is the same for every module.
             self._report(
                 replace(trace, problems=[each for each in trace.problems if each.line or each not in told])

@@ -7,9 +7,9 @@ from json.encoder import encode_basestring_ascii as _string
 
 from irviz.cli import options
 from irviz.cli.loading import Input, heading
+from irviz.collector import collector_paused
 from irviz.ir import Module, Op, Value
 from irviz.tensors.facts import facts, facts_key
-from irviz.text.reader import collector_paused
 from irviz.trace import Trace
 
 

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
+from irviz.collector import collector_paused
 from irviz.engines.embedded import client
 from irviz.engines.embedded.driving import record_embedded
 from irviz.engines.external.driving import record_embedded_by_pass, record_external
@@ -13,7 +14,7 @@ from irviz.engines.verification import first_invalid
 from irviz.errors import Cancelled, IrvizError
 from irviz.ir import Problem
 from irviz.progress import Progress
-from irviz.text.reader import collector_paused, read_module
+from irviz.text.reader import read_module
 from irviz.trace import Finding, Recipe, Trace
 from irviz.trace.findings import convergence_findings
 from irviz.trace.recipe import DEFAULT_PIPELINE

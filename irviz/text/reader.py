@@ -1,10 +1,8 @@
 """Reading MLIR text of any dialect and any age, with no engine. `docs/reader.md` describes the method."""
 
-import gc
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
+from irviz.collector import collector_paused
 from irviz.ir import History, Problem
 from irviz.progress import Progress
 from irviz.text.brackets import QUOTED, skip, split_top_level
@@ -48,18 +46,6 @@ def read_module(
         except NeedsImplicitRoot:
             pass
         return _Reader(text, first_line, implicit_root=True).read(progress)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Reading and recording make many lasting objects and no cycles, so searching only slows them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class _Reader:
