@@ -65,7 +65,8 @@ def _box_look(
     dashed: bool,
 ) -> str:
     corners = f' rx="{_number(radius)}"' if radius else ""
-    return f'width="{_number(width)}" height="{_number(height)}"{corners}{_colors(fill, stroke, line_width, dashed)}'
+    colors = _colors(fill, stroke, line_width, dashed)
+    return f'width="{_number(width)}" height="{_number(height)}"{corners}{colors}'
 
 
 @lru_cache(maxsize=4096)

@@ -209,3 +209,11 @@ def test_a_pattern_s_new_values_are_numbered_in_order():
     made = [trace.at(5).op(id) for id in trace.step(5).changes.inserted]
     names = [op.results[0].name for op in trace.at(5).walk() if op in made]
     assert names == ["%0", "%1"]
+
+
+def test_a_conversion_that_changes_nothing_ends_and_later_passes_keep_their_own_steps():
+    trace = recorded(ARITHMETIC, "lower-affine,cse,lower-affine,canonicalize")
+    names = ["lower-affine", "cse", "lower-affine", "canonicalize"]
+    assert [(run.name, run.parent) for run in trace.passes] == [(name, -1) for name in names]
+    assert list(dict.fromkeys(map(trace.pass_name, trace.steps))) == ["cse", "canonicalize"]
+    assert not any(step.projected for step in trace.steps)

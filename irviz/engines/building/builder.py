@@ -312,10 +312,11 @@ class TraceBuilder:
         elif kind == "end" and self._actions[-1].kind != "conversion":
             if self._actions.pop().kind == "converting":
                 conversion.end(event[1], event[2])
-        elif kind == "walk":
+        elif kind in ("walk", "end"):  # no walk comes if it changed nothing
             self._play(conversion).undo()
             self._actions[-1].committed = conversion.committed
-        elif kind != "end":
+            self._hear(event)
+        else:
             conversion.hear(event)
 
     def _play(self, conversion: Conversion) -> Projection:

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QToolTip, QVBoxLayout, QWidge
 from irviz.gui import plain, style
 from irviz.gui.model.session import Session
 from irviz.gui.model.step_tree import Row, StepTree
-from irviz.gui.panes.step_rows import INDENT, RowPainter, describe_row
+from irviz.gui.panes.step_rows import INDENT, RowPainter, describe_row, indent
 from irviz.trace import Finding
 
 STEPS_AT_ONCE = 2500
@@ -111,7 +111,7 @@ class StepList(QAbstractScrollArea):
         point = event.position().toPoint()
         if (row := self._row_at(point)) is None:
             return
-        if row.group and row.step is None and point.x() < INDENT * (row.group.depth + 1) + 6:
+        if row.group and row.step is None and point.x() < indent(row.group) + INDENT + 6:
             self._fold(row, not row.group.folded)
         elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier and row.step is not None:
             session = self._session

@@ -15,11 +15,17 @@ from irviz.trace import Finding, Step, Trace
 from irviz.trace.trace import tally
 
 INDENT = 14
+DEEPEST = 3
+"""Passes nested further are indented no more, or their rows would have no room for words."""
 GAP = 6
 _NAMESPACES = re.compile(r"\w+::")
 
 PROJECTED = "Inside a dialect conversion: shown as if the pending replacements had been made."
 INFERRED = "Ops were matched by structure between two dumps, not reported by the compiler."
+
+
+def indent(group: Group | None) -> int:
+    return INDENT * min(group.depth, DEEPEST) if group else 0
 
 
 def qualifiers(step: Step) -> list[tuple[str, str]]:
@@ -61,7 +67,7 @@ class RowPainter:
 
     def paint(self, row: Row, rect: QRect) -> None:
         group = row.group
-        self._room = rect.adjusted(GAP + INDENT * (group.depth if group else 0), 0, -GAP, 0)
+        self._room = rect.adjusted(GAP + indent(group), 0, -GAP, 0)
         if group is None:
             self._room.adjust(INDENT, 0, 0, 0)
             self._left("Input", self._theme.text, bold=True)
