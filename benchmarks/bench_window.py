@@ -20,7 +20,7 @@ from benchmarks.harness import SDXL, Corpus, Figure, Ratio, percentile, process_
 if TYPE_CHECKING:
     from irviz.gui.workspace import Workspace
 
-PLACES, PRESSES_AT_EACH = 4, 75
+PLACES, PRESSES_AT_EACH = 10, 75
 KEY_SECONDS = 1 / 30
 PATIENCE_SECONDS = 300
 
@@ -56,10 +56,11 @@ def measure(name: str, model: Path, pipeline: str, peer: float) -> Iterator[Rati
         loop.run_until(lambda: not tab.recorder.worker.busy)
         yield from loop.stalls("while recording")
 
-        presses = list(step_around(tab, loop))
+        seeks, presses = step_around(tab, loop)
         work = f"{name}, key press to painted step, 95th percentile"
         yield Ratio(work, percentile(presses, 0.95), "iree-opt", peer, 1 / 40)
         yield Figure(f"{name}, the same, median", percentile(presses, 0.5) * 1000, "ms")
+        yield Figure(f"{name}, far seek to painted step, median", percentile(seeks, 0.5) * 1000, "ms")
         yield from loop.stalls("while seeking and stepping")
 
         steps = weakref.ref(tab.session.trace.history.ops)
@@ -98,6 +99,13 @@ class Loop:
         if time.perf_counter() > deadline:
             raise TimeoutError(f"the window did not get there in {PATIENCE_SECONDS} s")
 
+    def wait_until(self, moment: float) -> None:
+        """Without polling, which would take time from the window's own idle work."""
+        early = int((moment - time.perf_counter()) * 1000)
+        self.run_until(lambda: True, check_ms=max(early, 0))
+        while time.perf_counter() < moment:
+            pass
+
     def stalls(self, work: str) -> Iterator[Figure]:
         """The longest since this was last asked."""
         turns, self._turns = self._turns, []
@@ -106,8 +114,8 @@ class Loop:
             yield Figure(f"{self._name}, longest stall {work} ({words})", longest * 1000, "ms", at_most=100)
 
 
-def step_around(tab: "Workspace", loop: Loop) -> Iterator[float]:
-    """Seek to places spread over the trace and hold the key down at each. Yields each press's seconds."""
+def step_around(tab: "Workspace", loop: Loop) -> tuple[list[float], list[float]]:
+    """Seek to places spread over the trace and hold the key down at each. The seconds of seeks and presses."""
     from PySide6.QtCore import QCoreApplication, Qt
     from PySide6.QtTest import QTest
 
@@ -115,15 +123,20 @@ def step_around(tab: "Workspace", loop: Loop) -> Iterator[float]:
         rows = tab.text.diff.rows
         return rows is not None and rows.after.module.step == tab.session.step and tab.graph.is_laid_out
 
+    seeks, presses = [], []
     for place in range(PLACES):
+        start = time.perf_counter()
         tab.session.go_to(len(tab.session.trace.steps) * place // PLACES)
         loop.run_until(has_step)
+        QCoreApplication.sendPostedEvents()
         due = time.perf_counter()
+        seeks.append(due - start)
         for _ in range(PRESSES_AT_EACH):
             due = max(due + KEY_SECONDS, time.perf_counter())
-            loop.run_until(lambda: time.perf_counter() >= due, check_ms=1)  # noqa: B023
+            loop.wait_until(due)
             QTest.keyClick(tab.graph, Qt.Key.Key_Right)
             if not has_step():
                 loop.run_until(has_step, check_ms=1)
             QCoreApplication.sendPostedEvents()  # paints
-            yield time.perf_counter() - due
+            presses.append(time.perf_counter() - due)
+    return seeks, presses

@@ -1,7 +1,7 @@
 """Progress reports that double as cancellation points."""
 
 from collections.abc import Callable, Generator
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from irviz.errors import Cancelled
 
@@ -44,3 +44,21 @@ def finish(work: Generator[object, None, T]) -> T:
         except StopIteration as done:
             result: T = done.value
             return result
+
+
+class Resumable(Generic[T]):
+    """Work that pauses, and that goes on from there even if whoever began it has been dropped."""
+
+    def __init__(self, work: Generator[None, None, T]) -> None:
+        self._work = work
+        self._results: list[T] = []
+
+    def resume(self) -> Generator[None, None, T]:
+        while not self._results:
+            try:
+                next(self._work)
+            except StopIteration as done:
+                self._results.append(done.value)
+            else:
+                yield
+        return self._results[0]

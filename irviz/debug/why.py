@@ -104,16 +104,18 @@ def _undone_at(trace: Trace, number: int) -> int:
 
 def _nested_attempts(trace: Trace, op: int) -> dict[Attempt, tuple[Attempt, ...]]:
     """Attempts are in the order they began, and the ops of one that was rolled back are in no step."""
-    ops = trace.history.ops
-    attempts = list(trace.attempts)
+    ops, log = trace.history.ops, trace.attempts
 
     def on_a_lost_op(attempt: Attempt) -> bool:
         return attempt.op not in ops.initial and not ops.changed_at(attempt.op)
 
+    def following(row: int) -> Iterator[Attempt]:
+        return map(log.at, range(row + 1, min(row + 1 + _MOST_NESTED, len(log))))
+
     return {
-        attempt: tuple(takewhile(on_a_lost_op, attempts[index + 1 : index + 1 + _MOST_NESTED]))
-        for index, attempt in enumerate(attempts)
-        if attempt.op == op and attempt.outcome == "rolled back"
+        attempt: tuple(takewhile(on_a_lost_op, following(row)))
+        for row in log.rows_on(op)
+        if (attempt := log.at(row)).outcome == "rolled back"
     }
 
 

@@ -81,6 +81,7 @@ class Composer:
             model.Edge(source.net, source.node, source.x, use.node, use.x, self._room(source.when & use.when))
             for source, use in links
         ]
+        yield
         layout = lay_out(list(map(self._box, nodes, cards)), edges, range(len(outer)))
         yield
 
@@ -93,6 +94,7 @@ class Composer:
         for (source, use), route in zip(links, layout.routes, strict=True):
             self._add_wire(panel, source, use, route)
             drawn[use.value] = drawn.get(use.value, 0) | use.when
+        yield
         for figure, axis in zip(panel.figures, layout.axes, strict=True):
             panel.wires += self._stubs(figure, axis, drawn)
         return panel

@@ -72,6 +72,15 @@ class Panel:
             whens.update([node.when], node.hidden_changes, [face.when for face in card.faces])
         return whens <= {ALWAYS}
 
+    @cached_property
+    def wire_bounds(self) -> list[tuple[Wire, float, float, float, float]]:
+        """Each wire with the left, top, right and bottom of its points. Ask only when it is complete."""
+        return [
+            (wire, min(xs), min(ys), max(xs), max(ys))
+            for wire in self.wires
+            for xs, ys in [zip(*wire.curve, strict=True)]
+        ]
+
     def include(self, other: "Panel", dx: float, dy: float) -> None:
         self.parts.append((other, dx, dy))
 

@@ -17,6 +17,7 @@ from irviz.graph.outline import Flow, Start, Stretch, outline
 from irviz.graph.span import Span, changed_between
 from irviz.ir import Module, Op
 from irviz.layout.curves import smooth
+from irviz.progress import Resumable
 from irviz.trace import Trace
 
 REACH = 4
@@ -36,6 +37,8 @@ class _Made:
     band: Panel | None = None
     crossings: object = None
     """What entered and left the band when it was made."""
+    unfinished: Resumable[Panel] | None = None
+    """Kept, so that laying out ahead loses nothing to a key press."""
 
 
 class Sheet:
@@ -56,6 +59,8 @@ class Sheet:
         self._made: dict[int, _Made] = {}
         self._confirmed: set[int] = set()
         self._crossings: dict[int, Whens] = {}
+        self._readers: dict[int, list[int]] = {}
+        """For each op that was looked for, the stretches that read it."""
 
     def serves(self, trace: Trace, steps: Sequence[int], view: View) -> bool:
         return trace is self.trace and steps == self.steps and _geometry(view) == self.view
@@ -93,10 +98,14 @@ class Sheet:
         on_right = {value for user in users for value in self._made[user].flow.on_right if value in leaving}
         crossings = list(entering.items()), list(leaving.items()), on_right
         if made.band is None or made.crossings != crossings:
-            lens = self.lens.noting(made.seen)
-            nodes = place_leaves(lens, made.flow.nodes, made.flow.needed)
-            band = yield from Composer(lens, self.view.merged).panel(nodes, entering, leaving, on_right)
-            made.band, made.crossings = band.flatten(), crossings
+            if made.unfinished is None:
+                lens = self.lens.noting(made.seen)
+                nodes = place_leaves(lens, made.flow.nodes, made.flow.needed)
+                made.unfinished = Resumable(
+                    Composer(lens, self.view.merged).panel(nodes, entering, leaving, on_right)
+                )
+            band = yield from made.unfinished.resume()
+            made.band, made.crossings, made.unfinished = band.flatten(), crossings, None
             self._measure(index, band)
         self._confirmed.add(index)
         return made.band
@@ -118,7 +127,11 @@ class Sheet:
         bit = self.lens.span.bit(module.step)
         for op in self._stand_ins(id, module):
             nest = [op.id, *(each.id for each in module.ancestors(op))]
-            for index in [index for index, stretch in enumerate(self.stretches) if op.id in stretch.seen]:
+            if op.id not in self._readers:
+                self._readers[op.id] = [
+                    index for index, each in enumerate(self.stretches) if op.id in each.seen
+                ]
+            for index in self._readers[op.id]:
                 if self.stretches[index].holds(nest):
                     for figure in (yield from self.build(index)).figures:
                         node = figure.node
@@ -171,7 +184,7 @@ class Sheet:
             if changed.isdisjoint(stretch.seen):
                 known[stretch.start] = stretch
                 if (kept := earlier._made.get(index)) and changed.isdisjoint(kept.seen):
-                    made[stretch.start] = replace(kept, seen=set(kept.seen))
+                    made[stretch.start] = replace(kept, seen=set(kept.seen), unfinished=None)
             yield
         return known, made
 

@@ -119,7 +119,8 @@ def _spellings(
         printed = Module(read_module(custom, progress=progress)[0])
     except IrvizError:
         return {}
-    pairs = align(printed, module)
+    check = (progress or Progress()).check
+    pairs = align(printed, module, check)
     ours = {
         theirs.id: names.get(id) or value.name
         for id, theirs in pairs.values.items()
@@ -128,6 +129,7 @@ def _spellings(
     ours.update((theirs.id, names.get(id) or module.block(id).label) for id, theirs in pairs.blocks.items())
     spellings: dict[int, printer.Pieces] = dict.fromkeys(pairs.implied, ())
     for id, op in pairs.ops.items():
+        check()
         values = [*filter(None, map(printed.find_value, op.operands)), *op.results]
         renames = {value.name: ours.get(value.id, "") for value in values}
         renames.update((printed.block(block).label, ours.get(block, "")) for block in op.successors)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -43,11 +44,11 @@ class Lens(NamedTuple):
         return Lens(Span(self.span.history, self.span.steps, seen), *self[1:])
 
     def is_open(self, op: Op) -> bool:
-        if op.id in self.folded or not any(op.regions):
-            return False
-        return (
-            op.id in self.opened or not op.name.startswith(_SCALAR_BODIES) or op.name.endswith(_CONTROL_FLOW)
-        )
+        return any(op.regions) and self.would_open(op.id, op.name)
+
+    def would_open(self, id: int, name: str) -> bool:
+        """If it has any blocks."""
+        return (id in self.opened or _starts_open(name)) and id not in self.folded
 
     def ops_in(self, block: int, start: int = 0) -> Iterator[int]:
         """All the block's ops, shown or not, from the first or from a given one."""
@@ -132,6 +133,11 @@ class Lens(NamedTuple):
             run.append(id)
             named += not self.is_leaf_op(op)
         yield from [tuple(run)] if named > 1 else zip(run)
+
+
+@lru_cache(maxsize=1024)
+def _starts_open(name: str) -> bool:
+    return not name.startswith(_SCALAR_BODIES) or name.endswith(_CONTROL_FLOW)
 
 
 def ops_around(span: Span, ids: Iterable[int]) -> frozenset[int]:

@@ -1,6 +1,6 @@
 """One program order for all the ops that a block holds at any step of a span."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from itertools import islice
 from operator import itemgetter
 
@@ -8,6 +8,8 @@ from irviz.graph.span import Span
 
 END = 0
 IDS_PER_PAUSE = 4000
+MANY_LINKS = 5000
+"""Once so many have been looked up one by one, it pays to fetch them all."""
 
 Detour = list[int]
 """The ops that arrive in a block just before one of its first ops, or at its end."""
@@ -23,6 +25,8 @@ class UnitedOrder:
         self._leads_to: dict[tuple[int, int], int] = {}
         """For a block and an op that arrives in it, the op that its detour leads to."""
         self._merged: dict[int, tuple[list[int], dict[int, int]]] = {}
+        self._links_read = 0
+        self._all_links: dict[int, Mapping[int, int | None]] = {}
         if len(span.steps) > 2:
             for step in span.steps[1:]:
                 self._note_arrivals(step)
@@ -44,11 +48,17 @@ class UnitedOrder:
             self._merged[block] = order, dict(zip(order, range(len(order)), strict=True))
 
     def _ids_at(self, step: int, block: int, start: int = END) -> Iterator[int]:
-        link = self._history.links.get
-        id = start or (link(block, step) if self._history.blocks.get(block, step) else END)
+        history = self._history
+        id = start or (history.links.get(block, step) if history.blocks.get(block, step) else END)
+        while id and self._links_read < MANY_LINKS:
+            self._links_read += 1
+            yield id
+            id = history.links.get(id, step)
+        if id and step not in self._all_links:
+            self._all_links[step] = history.links_at(step)
         while id:
             yield id
-            id = link(id, step)
+            id = self._all_links[step].get(id)
 
     def _merged_ids(self, block: int, start: int) -> Iterator[int]:
         for _ in self.prepare(block):

@@ -21,13 +21,15 @@ from irviz.graph.nodes import (
     regions_of,
     versions_in,
 )
-from irviz.graph.span import ALWAYS
+from irviz.graph.span import ALWAYS, Span
+from irviz.ir import Op
 
 SHORTEST, LONGEST = 48, 128
 """The bounds on a stretch's weight, which is its number of ops, counting those in open frames."""
 CAREFUL_CUTS = 64
 """Further into a block, cuts ignore the dataflow. That is three times quicker, which a seek needs."""
 LUCKY_LOTS = 30
+ROWS_SAMPLED = 6
 LARGEST_FRAME = 300
 DEEPEST_FRAME = 12
 """A larger or deeper op is not framed: its blocks follow it in stretches of their own."""
@@ -136,42 +138,44 @@ def _cut(lens: Lens, start: Start, items: Iterator[Item]) -> Stretch:
 
     Other ends are drawn by lot from the ops' ids. Cuts then fall back into place soon after an insertion.
     """
-    span, careful = lens.span, start.careful
-    find_op, step = span.history.ops.get, span.steps[0]
+    span, careful, holders = lens.span, start.careful, lens.span.history.holders
     taken: list[Item] = []
     defined_at: dict[int, int] = {}
-    weight = rows = following = 0
+    weight = following = 0
     best = (-1, 0, 0, 0)
     is_full = False
     for item in items:
-        id = item[0]
-        op = find_op(id, step) or span.ops(id)[0][1]
-        size = _frame_size(lens, span.ops(id)) if op.regions and len(item) == 1 and lens.is_open(op) else 0
-        if size is None and not taken:
-            span.seen.add(id)
-            return Stretch(start, [item], next(items, (0,))[0], 1, span.seen, opens=True)
-        if is_full or size is None:
+        id, size = item[0], 0
+        may_open = id in holders and len(item) == 1 and lens.would_open(id, holders[id])
+        if may_open and any(_first_version(span, id).regions):
+            if (framed := _frame_size(lens, span.ops(id))) is None and not taken:
+                span.seen.add(id)
+                return Stretch(start, [item], next(items, (0,))[0], 1, span.seen, opens=True)
+            size, is_full = framed or 0, is_full or framed is None
+        if is_full:
             following = id
             break
         taken.append(item)
         weight += size + 1
-        if op.operands or not op.results:
-            rows += size + 1
-            if careful:
-                place = len(taken)
-                if weight >= SHORTEST:
-                    reach = place - min(
-                        [defined_at.get(value, place) for value in op.operands], default=place
-                    )
-                    best = max(best, (reach, _lot(id), place, rows))
-                for value in op.results:
-                    defined_at[value.id] = place
-        is_full = weight >= LONGEST or (not careful and weight >= SHORTEST and _lot(id) < LUCKY_LOTS)
-    span.seen.update([following], *taken)
-    if is_full and following and 0 < best[2] < len(taken):
-        _, _, count, rows = best
+        if careful and ((op := _first_version(span, id)).operands or not op.results):
+            place = len(taken)
+            if weight >= SHORTEST:
+                reach = place - min([defined_at.get(value, place) for value in op.operands], default=place)
+                best = max(best, (reach, _lot(id), place, weight))
+            for value in op.results:
+                defined_at[value.id] = place
+        is_full = weight >= SHORTEST and (weight >= LONGEST or (not careful and _lot(id) < LUCKY_LOTS))
+    span.seen.update([following], chain.from_iterable(taken))
+    if weight >= LONGEST and following and 0 < best[2] < len(taken):
+        _, _, count, weight = best
         taken, following = taken[:count], taken[count][0]
-    return Stretch(start, taken, following, rows, span.seen)
+    sample = [_first_version(span, item[0]) for item in taken[:: len(taken) // ROWS_SAMPLED + 1]]
+    leaves = sum([bool(op.results and not op.operands) for op in sample])
+    return Stretch(start, taken, following, weight - len(taken) * leaves // max(len(sample), 1), span.seen)
+
+
+def _first_version(span: Span, id: int) -> Op:
+    return span.history.ops.get(id, span.steps[0]) or span.ops(id)[0][1]
 
 
 def _lot(id: int) -> int:

@@ -43,6 +43,7 @@ class Commands(QObject):
         super().__init__(window)
         self._window = window
         self._commands: list[Command] = []
+        self._disabled: set[QAction] = set()
         self._is_running = False
         application = QApplication.instance()
         assert isinstance(application, QApplication)
@@ -100,9 +101,12 @@ class Commands(QObject):
         targets = {find: find() for find in {command.target for command in self._commands}}
         for declared, action, find_target in self._commands:
             target = targets[find_target]
-            action.setEnabled(
-                target is not None and bool(declared.enabled is None or declared.enabled(target))
-            )
+            enabled = target is not None and bool(declared.enabled is None or declared.enabled(target))
+            if enabled != (
+                action not in self._disabled
+            ):  # asking Qt would cost every key press a millisecond
+                action.setEnabled(enabled)
+                self._disabled ^= {action}
             if declared.checked and target is not None:
                 action.setChecked(declared.checked(target))
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QGuiApplication
 
 SWITCH_SECONDS = 0.0002
 """Each call from Qt into Python waits this long for a busy worker, and a frame makes a hundred of them."""
-COLLECT_MS = 250
+COLLECT_MS = 100
 FULL_SECONDS = 300
 QUICK_OBJECTS = 15_000
 """The collector visits this many objects in a few milliseconds."""

@@ -52,7 +52,8 @@ class Workspace(QMainWindow):
         self.chores = Worker(self)
         """For work that the user asks for and then waits on, such as saving."""
         self.toolbar, self.transport = Toolbar(session, self.recorder, self.explorer), Transport(session)
-        self.graph, self.steps, self.inspector = SessionGraph(session), StepPane(session), Inspector(session)
+        self.graph, self.steps = SessionGraph(session), StepPane(session)
+        self.inspector = Inspector(session, lambda: self.graph.is_staging or self.text.diff.is_building)
         self.text, self.problems = TextPane(session), ProblemsPane(session, self.recorder)
         self.source = SourceEditor(session, self.editing)
         self.bottom = QTabWidget(documentMode=True)

@@ -1,5 +1,6 @@
 """Every version of every record, so that any step can be read without replaying the ones before it."""
 
+from array import array
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -9,6 +10,7 @@ from irviz.ir.records import Block, Op, Value
 T = TypeVar("T")
 
 _FEW_CHANGES = 12
+_LEAST_BETWEEN_KEYFRAMES = 5_000
 
 
 class Delta(NamedTuple):
@@ -88,6 +90,11 @@ class History:
         self._users: dict[int, list[int]] = {}
         for op in ops.values():
             self._note_user(op, ())
+        self.holders = {op.id: op.name for op in ops.values() if op.regions}
+        """The ops that have regions at any step, with their names."""
+        self._keyframes: list[tuple[int, Sequence[int], Sequence[int]]] = []
+        """A step, with the keys and the values of all its links."""
+        self._since_keyframe = 0
 
     def append(self, delta: Delta) -> None:
         step = len(self.deltas) + 1
@@ -98,6 +105,8 @@ class History:
             if not (old and op and old.results == op.results):
                 gone += old.results if old else ()
                 come += op.results if op else ()
+            if op and op.regions:
+                self.holders[key] = op.name
             if op and op.operands:
                 self._note_user(op, old.operands if old else ())
         for key, block in delta.blocks.items():
@@ -115,6 +124,22 @@ class History:
         self.blocks.update(step, delta.blocks)
         self.links.update(step, delta.links)
         self.deltas.append(delta)
+        self._since_keyframe += len(delta.links) + 1
+        if self._since_keyframe > max(len(links := self.links.latest) // 2, _LEAST_BETWEEN_KEYFRAMES):
+            self._keyframes.append((step, array("q", list(links)), array("q", list(links.values()))))
+            self._since_keyframe = 0
+
+    def links_at(self, step: int) -> Mapping[int, int | None]:
+        """All of `links` at one step. To read most of a module, this is several times quicker than asking."""
+        links: dict[int, int | None]
+        if position := bisect_right(self._keyframes, step, key=lambda keyframe: keyframe[0]):
+            first, keys, values = self._keyframes[position - 1]
+            links = dict(zip(keys, values, strict=True))
+        else:
+            first, links = 0, dict(self.links.initial)
+        for delta in self.deltas[first:step]:
+            links.update(delta.links)
+        return links
 
     def users_ever(self, value: int) -> list[int]:
         """The ops that use this value at any step."""

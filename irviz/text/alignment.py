@@ -4,6 +4,7 @@ The engine has more: implicit terminators, hidden bodies, and constants that an 
 can't pair them, since `loc(…)` overrides those, so position and name do.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from irviz.ir import Block, Module, Op, Value
@@ -22,10 +23,12 @@ class Alignment(NamedTuple):
     """The engine's ops that their parent's syntax leaves unwritten."""
 
 
-def align(written: Module, exact: Module) -> Alignment:
+def align(written: Module, exact: Module, check: Callable[[], None] = lambda: None) -> Alignment:
+    """`check` is called often, and may raise to give up."""
     pairs = Alignment({}, {}, {}, set())
     pending = [(written.root, exact.root)]
     while pending:
+        check()
         source, op = pending.pop()
         pairs.ops[op.id] = source
         _pair_values(source.results, op.results, pairs)

@@ -78,7 +78,7 @@ def listing(module: Module, top: Op | None = None, spelling: Spelling = lambda o
 def generic_text(module: Module, top: Op | None = None, progress: Progress | None = None) -> str:
     """MLIR that an engine reads back exactly: generic form, with every name unique in its scope."""
     check = (progress or Progress()).check
-    return module_text(module, top, lambda _: check(), unique_names(module))
+    return module_text(module, top, lambda _: check(), unique_names(module, progress))
 
 
 def module_text(module: Module, top: Op | None, spelling: Spelling, names: Mapping[int, str]) -> str:
@@ -89,8 +89,9 @@ def module_text(module: Module, top: Op | None, spelling: Spelling, names: Mappi
     return text + (f"\n{module.history.resources.strip()}\n" if needs_resources else "")
 
 
-def unique_names(module: Module) -> dict[int, str]:
+def unique_names(module: Module, progress: Progress | None = None) -> dict[int, str]:
     """New names for the values and blocks whose own would clash, as after inlining."""
+    check = (progress or Progress()).check
     renames: dict[int, str] = {}
     visible: set[str] = set()
     pending: list[tuple[int, ...] | list[str]] = list(module.root.regions)
@@ -108,9 +109,11 @@ def unique_names(module: Module) -> dict[int, str]:
             labels.add(label)
             groups = [[argument] for argument in block.arguments]
             for op in module.ops_in(block.id):
+                check()
                 groups += _groups(op.results, {})
                 pending += op.regions
             for group in groups:
+                check()
                 base = group[0].name.partition("#")[0]
                 defined.append(name := _unused(base, visible, group[0].id))
                 visible.add(name)

@@ -49,7 +49,7 @@ class AttemptLog:
         return len(self.numbers) // self.WIDTH
 
     def __iter__(self) -> Iterator[Attempt]:
-        return map(self._at, range(len(self)))
+        return map(self.at, range(len(self)))
 
     def append(self, attempt: Attempt) -> None:
         op, op_name, pattern, pass_run, step, outcome, reason, time = attempt
@@ -69,7 +69,15 @@ class AttemptLog:
         self.numbers.frombytes(struct.pack(f"{len(numbers)}q", *numbers))
 
     def on_op(self, op: int) -> list[Attempt]:
-        return [self._at(row) for row, each in enumerate(self.numbers[:: self.WIDTH]) if each == op]
+        return list(map(self.at, self.rows_on(op)))
+
+    def rows_on(self, op: int) -> Iterator[int]:
+        """Searching bytes is far faster than comparing numbers."""
+        ops, wanted = self.numbers[:: self.WIDTH].tobytes(), array("q", [op]).tobytes()
+        offset = -1
+        while (offset := ops.find(wanted, offset + 1)) >= 0:
+            if offset % len(wanted) == 0:
+                yield offset // len(wanted)
 
     def check(self, passes: int, steps: int) -> None:
         """Raise ValueError unless every attempt refers to things that exist."""
@@ -82,7 +90,7 @@ class AttemptLog:
             if numbers and not 0 <= min(numbers) <= max(numbers) < end:
                 raise ValueError(f"an attempt has an unknown {Attempt._fields[column]}")
 
-    def _at(self, row: int) -> Attempt:
+    def at(self, row: int) -> Attempt:
         start, text = row * self.WIDTH, self.strings
         op, name, pattern, pass_run, step, outcome, reason, time = self.numbers[start : start + self.WIDTH]
         return Attempt(op, text[name], text[pattern], pass_run, step, OUTCOMES[outcome], text[reason], time)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter, QTransform
 
 from irviz.drawing.illustrator import Illustrator
-from irviz.drawing.panel import Figure, Wire
+from irviz.drawing.panel import Figure
 from irviz.drawing.shapes import Box
 from irviz.drawing.theme import Theme
 from irviz.export.painting import paint
@@ -72,9 +72,7 @@ class ScenePainter:
         area, scale = column.area.grown(OVERHANG / min(zoom, 1)), zoom * painter.device().devicePixelRatio()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, zoom < DETAIL_ZOOM)
         for index in scene.bands_in(area):
-            # On whole pixels, lines and text look the same wherever they are panned to.
-            top = round(column.y) + round(scene.tops[index] * zoom)
-            painter.setTransform(QTransform(zoom, 0, 0, zoom, round(column.x), top))
+            painter.setTransform(QTransform(zoom, 0, 0, zoom, *_origin(scene, index, column, zoom)))
             if zoom >= DETAIL_ZOOM:
                 self._paint_band(painter, scene, index, area, illustrator, glide)
             elif tile := self.tiles.get(scene, index, illustrator, scale):
@@ -99,9 +97,13 @@ class ScenePainter:
         area = area._replace(top=area.top - scene.tops[index], bottom=area.bottom - scene.tops[index])
         figures = list(figures_in(band, area, illustrator.shown))
         seam = scene.sheet.seam(index) if area.bottom > band.height else []
+        left, top, right, bottom = area
         wires = [
-            wire for wire in (*band.wires, *seam) if wire.when & illustrator.shown and _may_touch(wire, area)
+            wire
+            for wire, low_x, low_y, high_x, high_y in band.wire_bounds
+            if low_y <= bottom and high_y >= top and low_x <= right and high_x >= left
         ]
+        wires += seam
         if glide and glide.nodes:
             figures = [_gliding(figure, glide) for figure in figures]
         if grounds := [figure for figure in figures if figure.is_ground]:
@@ -113,14 +115,22 @@ class ScenePainter:
         self._sprites.paint(painter, illustrator, [figure for figure in figures if not figure.is_ground])
 
 
-def _may_touch(wire: Wire, area: Area) -> bool:
-    start, end = wire.curve[0][1], wire.curve[-1][1]
-    if start <= end and wire.kind != "jump" and (start > area.bottom or end < area.top):
-        return False
-    xs, ys = zip(*wire.curve, strict=True)
-    return bool(
-        min(xs) <= area.right and max(xs) >= area.left and min(ys) <= area.bottom and max(ys) >= area.top
-    )
+def look_of(scene: Scene, illustrator: Illustrator, camera: Camera) -> object:
+    """Equal for two frames that are alike, from near enough for text. Bands out of sight don't count."""
+    column, sheet = camera.columns(scene.bounds)[0], scene.sheet
+    area = column.area.grown(OVERHANG / min(camera.zoom, 1))
+    bands: list[object] = []
+    for index in scene.bands_in(area):
+        band = sheet.likely_band(index)
+        sees_seam = band is not None and area.bottom - scene.tops[index] > band.height
+        bands += band, _origin(scene, index, column, camera.zoom), sees_seam and sheet.likely_band(index + 1)
+    marks = scene.marks.first, scene.marks.last
+    return bands, camera.zoom, scene.view, marks, illustrator.shown, illustrator.emphasis
+
+
+def _origin(scene: Scene, index: int, column: Column, zoom: float) -> tuple[int, int]:
+    """Of a band. On whole pixels, lines and text look the same wherever they are panned to."""
+    return round(round(column.x, 3)), round(round(column.y + scene.tops[index] * zoom, 3))
 
 
 def _gliding(figure: Figure, glide: Glide) -> Figure:

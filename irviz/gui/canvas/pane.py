@@ -1,18 +1,21 @@
 """The graph as the rest of the window sees it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from irviz.drawing.illustrator import Emphasis
 from irviz.drawing.view import View
 from irviz.graph.names import folded_name, group_names
+from irviz.gui.canvas.camera import Camera
 from irviz.gui.canvas.director import Director
+from irviz.gui.canvas.heading import Heading
 from irviz.gui.canvas.minimap import Minimap
 from irviz.gui.canvas.pointing import Hit
+from irviz.gui.canvas.scene import Scene
 from irviz.gui.canvas.sheets import Request
 from irviz.gui.canvas.sprites import Sprites
 from irviz.gui.canvas.viewport import Viewport
@@ -49,21 +52,25 @@ class GraphPane(QWidget):
         self._wants_minimap = True
         self._walker = Walker()
         sprites = Sprites()
-        self._director = Director(self, sprites)
+        self._director = Director(self, self._rehearse)
         self._director.staged.connect(self._arrange)
         self._before = Viewport(self._director, "before", sprites)
         self._after = Viewport(self._director, "after", sprites)
         self._minimap = Minimap(self._director)
+        self._headings = Heading(is_left=True), Heading(is_left=False)
 
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(0, 0, 0, 0)
-        self._row.setSpacing(0)
-        for viewport in (self._before, self._after):
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(0)
+        for column, viewport in enumerate((self._before, self._after)):
             viewport.clicked.connect(self._on_click)
             viewport.double_clicked.connect(self._on_double_click)
             viewport.menu_requested.connect(self._on_menu)
-            self._row.addWidget(viewport, 1)
-        self._row.addWidget(self._minimap)
+            self._grid.addWidget(self._headings[column], 0, column)
+            self._grid.addWidget(viewport, 1, column)
+        self._grid.addWidget(self._minimap, 0, 2, 2, 1)
+        self._grid.setRowStretch(1, 1)
+        self._grid.setColumnStretch(1, 1)
         self._after.installEventFilter(self)
         self._before.hide()
         self._minimap.hide()
@@ -79,6 +86,13 @@ class GraphPane(QWidget):
     def selection(self) -> int:
         """The selected op's id, or 0."""
         return self._selection
+
+    @property
+    def is_staging(self) -> bool:
+        """Does it still show other steps than those that were last asked for?"""
+        request, scene = self._director.request, self._director.scene
+        shown = scene and (scene.sheet.trace, scene.marks.first, scene.marks.last)
+        return request is not None and request[:3] != shown
 
     @property
     def is_laid_out(self) -> bool:
@@ -129,6 +143,10 @@ class GraphPane(QWidget):
         self._emphasize()
         if op_id and reveal:
             self._director.after_staging(lambda scene: self._director.reveal(scene, op_id))
+
+    def likely_selection(self, step: int) -> int:
+        """What will be selected if this step is shown next."""
+        return self._selection
 
     def highlight(self, op_ids: Iterable[int]) -> None:
         """Pick out these ops and the wires between them, and dim the rest. None at all ends that."""
@@ -200,36 +218,45 @@ class GraphPane(QWidget):
         compares = scene is not None and scene.marks.first != scene.marks.last
         merges = compares and self._view.merged
         self._after.side = "both" if merges else "after"
-        self._before.heading = "Before"
-        self._after.heading = "Before and after" if merges else "After" if compares else ""
         self._before.theme = self._after.theme = self._view.theme
         is_paired = compares and not (merges or self._only_after)
         is_long = scene is not None and (
             len(scene.sheet.stretches) > 1 or scene.bounds.height > MAPPED_HEIGHT
         )
-        self._before.setVisible(is_paired)
+        self._headings[0].show_text("Before" if is_paired else "", self._view.theme)
+        self._headings[1].show_text("Before and after" if merges else "After" * compares, self._view.theme)
+        if is_paired == self._before.isHidden():
+            self._before.setVisible(is_paired)
+            self._grid.setColumnStretch(0, is_paired)
         self._minimap.setVisible(is_long and self._wants_minimap)
-        self._row.activate()
+        self._grid.activate()
         if scene is None:
-            self._before.tiles.clear()
-            self._after.tiles.clear()
+            self._before.forget()
+            self._after.forget()
         self._emphasize()
 
     def _emphasize(self) -> None:
         found = self._find(self._selection)
-        around = frozenset(op.id for op in found[0].ancestors(found[1])) if found else frozenset()
-        for viewport in (self._before, self._after):
-            viewport.emphasis = Emphasis(self._selection, around, self._highlighted)
-            viewport.update()
+        self._before.emphasis = self._after.emphasis = self._emphasis(self._selection, found)
+        self._before.update()
+        self._after.update()
         self.setAccessibleDescription(found[1].name if found else "")
 
+    def _emphasis(self, selection: int, found: tuple[Module, Op] | None) -> Emphasis:
+        around = frozenset(op.id for op in found[0].ancestors(found[1])) if found else frozenset()
+        return Emphasis(selection, around, self._highlighted)
+
+    def _rehearse(self, scene: Scene, camera: Camera) -> Iterator[None]:
+        marks, selection = scene.marks, self.likely_selection(scene.marks.last)
+        emphasis = self._emphasis(selection, _located(scene.sheet.trace, marks.first, marks.last, selection))
+        for viewport in (self._before, self._after):
+            yield
+            if viewport.isVisible() and not scene.is_stale:
+                viewport.rehearse(scene, camera, emphasis)
+
     def _find(self, op_id: int) -> tuple[Module, Op] | None:
-        """The op after the change, or before it if it was erased."""
         request = self._director.request
-        for module in map(request.trace.at, (request.last, request.first)) if request else ():
-            if op := module.find_op(op_id):
-                return module, op
-        return None
+        return _located(request.trace, request.first, request.last, op_id) if request else None
 
     def _change_view(self, view: View) -> None:
         if view != self._view:
@@ -277,3 +304,11 @@ class GraphPane(QWidget):
         if hit:
             self._choose(hit.op, reveal=False)
         self.context_menu_requested.emit(hit.op if hit else 0, position)
+
+
+def _located(trace: Trace, first: int, last: int, id: int) -> tuple[Module, Op] | None:
+    """The op after the change, or before it if it was erased."""
+    for module in (trace.at(last), trace.at(first)):
+        if op := module.find_op(id):
+            return module, op
+    return None

@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage, QPainter
 from irviz.drawing.cards import Card
 from irviz.drawing.illustrator import Illustrator
 from irviz.drawing.panel import Figure
-from irviz.drawing.shapes import Shape
+from irviz.drawing.shapes import Label, Shape
 from irviz.export.painting import paint
 
 BORDER = 12.0
@@ -67,22 +67,30 @@ class Sprites:
         if width * height > LARGEST:
             return None
         shapes = tuple(illustrator.figure(Figure(figure.node, card, BORDER, BORDER + card.rise)))
-        if (image := self._images.get(shapes)) is None:
-            image = self._render(shapes, width, height)
-        self._images.move_to_end(shapes)
+        image = self._image_of(shapes, width, height)
         if look:
             if len(self._plain) >= MOST_PLAIN:
                 self._plain.clear()
             self._plain[id(card), look] = card, image
         return image
 
-    def _render(self, shapes: tuple[Shape, ...], width: int, height: int) -> QImage:
-        image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
-        image.fill(Qt.GlobalColor.transparent)
+    def _image_of(self, shapes: tuple[Shape, ...], width: int, height: int) -> QImage:
+        if (image := self._images.get(shapes)) is not None:
+            self._images.move_to_end(shapes)
+            return image
+        # A model's nodes repeat but for their values' names, so those are written on a copy of the rest.
+        names = [shape for shape in shapes if type(shape) is Label and shape.text[:1] == "%"]
+        if names:
+            image = self._image_of(
+                tuple([shape for shape in shapes if shape not in names]), width, height
+            ).copy()
+        else:
+            image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
+            image.setDevicePixelRatio(self._ratio)
+            image.fill(Qt.GlobalColor.transparent)
         with QPainter(image) as painter:
-            painter.scale(self.scale, self.scale)
-            paint(painter, shapes)
-        image.setDevicePixelRatio(self._ratio)
+            painter.scale(self.scale / self._ratio, self.scale / self._ratio)
+            paint(painter, names or shapes)
         self._images[shapes] = image
         self._bytes += image.sizeInBytes()
         while self._bytes > MOST_BYTES:

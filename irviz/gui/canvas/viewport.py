@@ -14,12 +14,14 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from irviz.drawing.illustrator import NO_EMPHASIS, Side
+from irviz.drawing.illustrator import NO_EMPHASIS, Emphasis, Side
 from irviz.drawing.theme import LIGHT, Theme
 from irviz.gui import plain
+from irviz.gui.canvas.camera import Camera
 from irviz.gui.canvas.director import Director
-from irviz.gui.canvas.painter import DETAIL_ZOOM, ScenePainter
+from irviz.gui.canvas.painter import DETAIL_ZOOM, ScenePainter, look_of
 from irviz.gui.canvas.pointing import Hit, describe, hit_test
+from irviz.gui.canvas.scene import Scene
 from irviz.gui.canvas.sprites import Sprites
 
 ZOOM_PER_NOTCH = 1.2
@@ -37,7 +39,6 @@ class Viewport(QWidget):
     def __init__(self, director: Director, side: Side, sprites: Sprites) -> None:
         super().__init__()
         self.side = side
-        self.heading = ""
         self.theme: Theme = LIGHT
         self.emphasis = NO_EMPHASIS
         self._painter = ScenePainter(sprites)
@@ -45,8 +46,8 @@ class Viewport(QWidget):
         self._director = director
         self._pressed_at: QPointF | None = None
         self._dragging = False
-        self._pill = QPixmap()
-        self._pill_look: object = None
+        self._rehearsed = QPixmap()
+        self._rehearsed_look: object = None
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         director.changed.connect(self._refresh)
 
@@ -56,18 +57,43 @@ class Viewport(QWidget):
         x, y = self._director.camera.to_scene(position.x(), position.y(), scene.bounds)
         return hit_test(scene, scene.illustrator(self.side).shown, x, y)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def rehearse(self, scene: Scene, camera: Camera, emphasis: Emphasis) -> None:
+        """Paint a frame that is likely to come next, so that showing it is only a copy."""
+        ratio, illustrator = self.devicePixelRatioF(), scene.illustrator(self.side, emphasis)
+        if self._rehearsed.size() != self.size() * ratio:
+            self._rehearsed = QPixmap(self.size() * ratio)
+        self._rehearsed.setDevicePixelRatio(ratio)
+        self._rehearsed.fill(QColor(self.theme.background))
+        with QPainter(self._rehearsed) as painter:
+            self._painter.paint(painter, scene, illustrator, camera, None)
+        self._rehearsed_look = look_of(scene, illustrator, camera), self.size(), ratio
+
+    def forget(self) -> None:
+        """Let go of all that was painted."""
+        self.tiles.clear()
+        self._rehearsed_look = None
+
+    @property
+    def is_rehearsed(self) -> bool:
+        """Is the frame that is due the one that was painted ahead?"""
         director, scene = self._director, self._director.scene
+        if not (scene and self._rehearsed_look) or director.glide or director.camera.zoom < DETAIL_ZOOM:
+            return False
+        look = look_of(scene, scene.illustrator(self.side, self.emphasis), director.camera)
+        return self._rehearsed_look == (look, self.size(), self.devicePixelRatioF())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        director = self._director
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(self.theme.background))
             self.tiles.begin_frame()
-            if scene and scene.sheet.stretches:
-                illustrator = scene.illustrator(self.side, self.emphasis)
-                self._painter.paint(painter, scene, illustrator, director.camera, director.glide)
-            elif scene:
-                painter.setPen(QColor(self.theme.muted))
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Nothing to show at this step")
-            self._paint_heading(painter, " · ".join(filter(None, (self.heading, director.activity))))
+            if self.is_rehearsed:
+                painter.drawPixmap(0, 0, self._rehearsed)
+            else:
+                self._paint_scene(painter)
+            if self.side == "before":
+                painter.fillRect(self.width() - 1, 0, 1, self.height(), QColor(self.theme.border))
+            if director.activity:
+                self._paint_pill(painter, director.activity)
         if self.tiles.behind and not director.busy:
             self.update()
 
@@ -135,27 +161,22 @@ class Viewport(QWidget):
     def _zoom(self, position: QPointF, factor: float) -> None:
         self._director.move(lambda camera, bounds: camera.zoom_at(position.x(), position.y(), factor, bounds))
 
-    def _paint_heading(self, painter: QPainter, text: str) -> None:
-        if self.side == "before":
-            painter.fillRect(self.width() - 1, 0, 1, self.height(), QColor(self.theme.border))
-        if text:
-            look = text, self.theme, self.devicePixelRatioF()
-            if look != self._pill_look:
-                self._pill_look, self._pill = look, self._draw_pill(text)
-            painter.drawPixmap(8, 8, self._pill)
-
-    def _draw_pill(self, text: str) -> QPixmap:
-        metrics, ratio = self.fontMetrics(), self.devicePixelRatioF()
-        pill = QRectF(0, 0, metrics.horizontalAdvance(text) + 18, metrics.height() + 6)
-        picture = QPixmap(pill.adjusted(0, 0, 2, 2).toRect().size() * ratio)
-        picture.setDevicePixelRatio(ratio)
-        picture.fill(Qt.GlobalColor.transparent)
-        with QPainter(picture) as painter:
-            painter.setFont(self.font())
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QColor(self.theme.border))
-            painter.setBrush(QColor(self.theme.surface))
-            painter.drawRoundedRect(pill.translated(0.5, 0.5), pill.height() / 2, pill.height() / 2)
+    def _paint_scene(self, painter: QPainter) -> None:
+        director, scene = self._director, self._director.scene
+        painter.fillRect(self.rect(), QColor(self.theme.background))
+        if scene and scene.sheet.stretches:
+            illustrator = scene.illustrator(self.side, self.emphasis)
+            self._painter.paint(painter, scene, illustrator, director.camera, director.glide)
+        elif scene:
             painter.setPen(QColor(self.theme.muted))
-            painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
-        return picture
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Nothing to show at this step")
+
+    def _paint_pill(self, painter: QPainter, text: str) -> None:
+        metrics = self.fontMetrics()
+        pill = QRectF(8.5, 8.5, metrics.horizontalAdvance(text) + 18, metrics.height() + 6)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor(self.theme.border))
+        painter.setBrush(QColor(self.theme.surface))
+        painter.drawRoundedRect(pill, pill.height() / 2, pill.height() / 2)
+        painter.setPen(QColor(self.theme.muted))
+        painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)

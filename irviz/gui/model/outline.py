@@ -45,6 +45,8 @@ def outline(module: Module, known: Outline | None = None, progress: Progress | N
     """The module's entries in source order, copied from the outline of another step wherever they agree."""
     if known and known.module == module:
         return known
+    if known is None:
+        return Outline(module, np.array(_all_entries(module, progress or Progress()), np.int64))
     pieces = _pieces(module, known, (), progress)
     return Outline(module, np.concatenate([_entries(piece, known) for piece in pieces]))
 
@@ -82,6 +84,28 @@ def distance(known: Module, module: Module, limit: int) -> int:
     return count
 
 
+def _all_entries(module: Module, progress: Progress) -> list[int]:
+    link, holders = module.history.links_at(module.step).get, module.history.holders
+    entries: list[int] = []
+    pending = [entry(module.history.root)]
+    while pending:
+        progress.check()
+        entries.append(current := pending.pop())
+        id, kind = divmod(current, KINDS)
+        if kind == OP and (blocks := _blocks(module.op(id))):
+            pending.append(current + OP_END)
+            for block in reversed(blocks):
+                pending += block * KINDS + BLOCK_END, block * KINDS + BLOCK
+        elif kind != BLOCK_END:
+            following = link(id)
+            while following and following not in holders:
+                entries.append(following * KINDS)
+                following = link(following)
+            if following:
+                pending.append(following * KINDS)
+    return entries
+
+
 class _Successors:
     """The entry that follows an entry, or 0 after the last."""
 
@@ -111,9 +135,9 @@ class _Successors:
 
 
 def _pieces(
-    module: Module, known: Outline | None, rewritten: Collection[int], progress: Progress | None
+    module: Module, known: Outline, rewritten: Collection[int], progress: Progress | None
 ) -> list[Piece]:
-    runs = _unchanged_runs(known, module, rewritten) if known else {}
+    runs = _unchanged_runs(known, module, rewritten)
     following = _Successors(module)
     pieces: list[Piece] = []
     current = entry(module.history.root)
@@ -121,7 +145,7 @@ def _pieces(
         if progress:
             progress.check()
         last = pieces[-1] if pieces else None
-        if known and current in runs and current not in rewritten:
+        if current in runs and current not in rewritten:
             run = runs[current]
             if isinstance(last, range) and last.stop == run.start:
                 pieces[-1] = range(last.start, run.stop)
@@ -169,8 +193,8 @@ def _in_common_order(ranges: list[range]) -> list[range]:
     return [ranges[index] for index in kept]
 
 
-def _entries(piece: Piece, known: Outline | None) -> Entries:
-    if known and isinstance(piece, range):
+def _entries(piece: Piece, known: Outline) -> Entries:
+    if isinstance(piece, range):
         return known.entries[piece.start : piece.stop]
     return np.array(piece, np.int64)
 

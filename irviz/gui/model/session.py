@@ -104,6 +104,11 @@ class Session(QObject):
                 return module, op
         return None
 
+    def selection_at(self, step: int) -> int:
+        """What going to this step would leave selected."""
+        stays = self._user_selected and self.trace.op_near(self.selection, step)
+        return self.selection if stays else self._matched_op(step)
+
     def passes_filter(self, step: Step) -> bool:
         return self.filter is None or self.filter(self.trace, step)
 
@@ -240,15 +245,18 @@ class Session(QObject):
     def _follow(self) -> None:
         """Move the selection and the function on show to where the step changed something."""
         if not (self._user_selected and self.locate(self.selection)):
-            step = self.trace.step(self.step) if self.step and self.compared is None else None
-            # The root of a pass, or of a step between two dumps, is only what it ran on.
-            self.selection = step.root if step and step.kind != "pass" and not step.inferred else 0
+            self.selection = self._matched_op(self.step) if self.compared is None else 0
             self._user_selected = False
         scope = 0 if self.whole_module else self._function_to_show()
         if scope != self.view.scope:
             self.view = replace(self.view, scope=scope, only=None)
         if self.view.only is None:
             self.notify("isolated", None)
+
+    def _matched_op(self, number: int) -> int:
+        """The root of a pass, or of a step between two dumps, is only what it ran on."""
+        step = self.trace.step(number) if number else None
+        return step.root if step and step.kind != "pass" and not step.inferred else 0
 
     def _function_to_show(self) -> int:
         before, after = map(self.trace.at, self.span)

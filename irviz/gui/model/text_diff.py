@@ -43,9 +43,46 @@ class Rows(NamedTuple):
     changed: Entries
     """The numbers of the rows that are on one side only."""
 
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.before.module.step, self.after.module.step
+
     def find(self, op: int) -> int | None:
         found = np.flatnonzero(self.entries == entry(op))
         return next((int(row) for row in found[::-1] if self.signs[row] != GAP), None)
+
+    def find_changed(self, op: int) -> int | None:
+        found = self.changed[self.entries[self.changed] == entry(op)]
+        return int(found[-1]) if len(found) else None
+
+
+class Listing:
+    """The text of some rows, made when it is asked for."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self._texts = {
+            side.module.step: EntryTexts(rows.trace, side.module.step) for side in (rows.before, rows.after)
+        }
+
+    @property
+    def unspelled_steps(self) -> list[int]:
+        """Those for which generic form has been given, for want of the engine's custom syntax."""
+        return [step for step, texts in reversed(self._texts.items()) if texts.lacks_spelling]
+
+    def text(self, row: int, *, other_side: bool = False) -> EntryText:
+        side = self.rows.before if (self.rows.signs[row] < 0) != other_side else self.rows.after
+        return self._texts[side.module.step][int(self.rows.entries[row])]
+
+    def is_head(self, row: int) -> bool:
+        """Whether an op starts in this row."""
+        return int(self.rows.entries[row]) % KINDS == OP
+
+    def counterpart(self, row: int) -> EntryText | None:
+        """The same op on the other side of the diff, if it is there."""
+        other = self.rows.after if self.rows.signs[row] < 0 else self.rows.before
+        id = int(self.rows.entries[row]) // KINDS
+        return self.text(row, other_side=True) if other.module.find_op(id) else None
 
 
 class TextDiff(QObject):
@@ -55,10 +92,11 @@ class TextDiff(QObject):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.rows: Rows | None = None
+        self.listing: Listing | None = None
         self.only_changes = False
         self._session = session
-        self._texts: dict[int, EntryTexts] = {}
+        self._foreseen: Listing | None = None
+        self._direction = 1
         self._builder, self._speller = Worker(self), Worker(self)
         self._building = session.span, self.only_changes
         self._asked: set[int] = set()
@@ -69,84 +107,104 @@ class TextDiff(QObject):
         session.step_changed.connect(self._rebuild)
 
     @property
+    def rows(self) -> Rows | None:
+        return self.listing.rows if self.listing else None
+
+    @property
+    def is_building(self) -> bool:
+        return self._builder.busy
+
+    @property
     def settled(self) -> bool:
         return not (self._builder.busy or self._speller.busy or self._pause.isActive())
 
     def show_only_changes(self, only: bool) -> None:
-        self.only_changes = only
+        self.only_changes, self._foreseen = only, None
         self._rebuild()
 
-    def text(self, row: int, *, other_side: bool = False) -> EntryText:
-        assert self.rows
-        side = self.rows.before if (self.rows.signs[row] < 0) != other_side else self.rows.after
-        if (step := side.module.step) not in self._texts:
-            self._texts[step] = EntryTexts(self.rows.trace, step)
-        texts = self._texts[step]
-        text = texts[int(self.rows.entries[row])]
-        if texts.lacks_spelling and step not in self._asked and not self._pause.isActive():
+    def spell_soon(self) -> None:
+        """Call it when more text has come into sight."""
+        if (
+            self.listing
+            and not self._asked.issuperset(self.listing.unspelled_steps)
+            and not self._pause.isActive()
+        ):
             self._pause.start()
-        return text
 
-    def is_head(self, row: int) -> bool:
-        """Whether an op starts in this row."""
-        return self.rows is not None and self.rows.entries[row] % KINDS == OP
-
-    def counterpart(self, row: int) -> EntryText | None:
-        """The same op on the other side of the diff, if it is there."""
-        assert self.rows
-        other = self.rows.after if self.rows.signs[row] < 0 else self.rows.before
-        id = int(self.rows.entries[row]) // KINDS
-        return self.text(row, other_side=True) if other.module.find_op(id) else None
+    def foresee(self) -> Listing | None:
+        """The listing of the step that is likeliest to come next, if that is quick to make."""
+        session, rows = self._session, self.rows
+        trace, step = session.trace, session.step + self._direction
+        if not (rows and rows.trace is trace and session.compared is None and 0 < step <= len(trace.steps)):
+            return None
+        if (span := (step - 1, step)) != (self._foreseen and self._foreseen.rows.span):
+            is_quick, known = self._is_quick(span), [rows.before, rows.after]
+            self._foreseen = (
+                Listing(_rows(trace, span, trace.changes(*span), known, self.only_changes))
+                if is_quick
+                else None
+            )
+        return self._foreseen
 
     def _start_over(self) -> None:
-        self._asked = set()
+        self._asked, self._foreseen = set(), None
         self._speller.abandon()
         self._builder.abandon()
         self._rebuild()
 
-    def _rebuild(self) -> None:
-        session, only = self._session, self.only_changes
-        trace, span, changes = session.trace, session.span, session.changes
-        known = [self.rows.before, self.rows.after] if self.rows and self.rows.trace is trace else []
-        before, after = map(trace.at, span)
+    def _known(self) -> list[Outline]:
+        rows = self.rows
+        return [rows.before, rows.after] if rows and rows.trace is self._session.trace else []
+
+    def _is_quick(self, span: tuple[int, int]) -> bool:
+        before, after = map(self._session.trace.at, span)
+        known = self._known()
         cost = min(_cost(each, before) for each in known) if known else _cost(None, before)
-        cost += distance(before, after, QUICK_RECORDS)
-        if cost < QUICK_RECORDS:
+        return cost + distance(before, after, QUICK_RECORDS) < QUICK_RECORDS
+
+    def _rebuild(self) -> None:
+        session, only, known = self._session, self.only_changes, self._known()
+        trace, span, changes = session.trace, session.span, session.changes
+        self._direction = -1 if self.rows and span[1] < self.rows.span[1] else 1
+        if self._foreseen and self._foreseen.rows.span == span:
             self._builder.abandon()
-            self._show(_rows(trace, span, changes, known, only))
+            self._show(self._foreseen)
+        elif self._is_quick(span):
+            self._builder.abandon()
+            self._show(Listing(_rows(trace, span, changes, known, only)))
         elif not self._builder.busy:
+            self._speller.cancel()
             # While a key is held, finishing one step and catching up from it beats starting over each time.
             self._building = span, only
             self._builder.start(lambda job: _rows(trace, span, changes, known, only, job), self._on_built)
 
     def _on_built(self, rows: Rows) -> None:
-        self._show(rows)
+        self._show(Listing(rows))
         if self._building != (self._session.span, self.only_changes):
             self._rebuild()
 
-    def _show(self, rows: Rows) -> None:
-        self.rows, self._texts = rows, {}
+    def _show(self, listing: Listing) -> None:
+        self.listing, self._foreseen = listing, None
         # Spelling a large module takes seconds, so it waits until the user stays, and yields if they don't.
-        is_large = len(rows.entries) >= QUICK_RECORDS
+        is_large = len(listing.rows.entries) >= QUICK_RECORDS
         if is_large:
             self._speller.cancel()
         self._pause.start(LARGE_PAUSE_MS if is_large else SPELLING_PAUSE_MS)
         self.changed.emit()
 
     def _ask_for_spellings(self) -> None:
-        trace = self._session.trace
-        if self._speller.busy or not self.rows or self.rows.trace is not trace or not trace.engine:
+        trace, listing = self._session.trace, self.listing
+        if self._speller.busy or self._builder.busy or not listing or listing.rows.trace is not trace or not trace.engine:
             return
-        lacking = [step for step, texts in self._texts.items() if texts.lacks_spelling]
-        ahead = self._session.step + 1
-        if ahead <= len(trace.steps) and len(self.rows.entries) < QUICK_RECORDS:
+        lacking, ahead = listing.unspelled_steps, self._session.step + 1
+        if ahead <= len(trace.steps) and len(listing.rows.entries) < QUICK_RECORDS:
             lacking.append(ahead)
         if (step := next((each for each in lacking if each not in self._asked), None)) is not None:
             self._speller.start(lambda job: _respell(trace, step, job), self._on_respelled)
 
     def _on_respelled(self, step: int) -> None:
         self._asked.add(step)
-        self._texts = {}
+        self.listing, self._foreseen = self.listing and Listing(self.listing.rows), None
         self.respelled.emit()
         self._pause.start()
 

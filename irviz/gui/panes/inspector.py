@@ -1,5 +1,7 @@
 """Sections about the step and the selected op, one under another."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
@@ -42,8 +44,10 @@ class Inspector(QScrollArea):
     refreshed = Signal()
     """The step, the selection or the theme has changed, and has then held still for a moment."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, must_wait: Callable[[], bool]) -> None:
+        """It leaves the time to more urgent panes for as long as it `must_wait`."""
         super().__init__()
+        self._must_wait = must_wait
         self.setObjectName("pane")
         self.setAccessibleName("Inspector")
         self.setWidgetResizable(True)
@@ -76,6 +80,9 @@ class Inspector(QScrollArea):
         return section
 
     def _refresh(self) -> None:
+        if self._must_wait():
+            self._pause.start()
+            return
         session = self._session
         first, last = session.span
         self._step.setVisible(first != last)

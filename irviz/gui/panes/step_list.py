@@ -53,7 +53,7 @@ class StepList(QAbstractScrollArea):
         self._catching_up = QTimer(self, interval=0, singleShot=True)
         self._catching_up.timeout.connect(self._catch_up)
         self._owes_reveal = False
-        self._pictures: dict[tuple[Row, str, object], QPixmap] = {}
+        self._pictures: dict[tuple[Row, object], QPixmap] = {}
         self._look: object = None
         self._findings: dict[int, Finding] = {}
         session.trace_changed.connect(self._start_over)
@@ -86,17 +86,20 @@ class StepList(QAbstractScrollArea):
             theme.tint(theme.accent, 0.08),
         )
         with QPainter(self.viewport()) as painter:
-            below_rows = self.viewport().rect().adjusted(0, (len(self.tree) - top) * self.row_height, 0, 0)
-            if below_rows.isValid():
-                painter.fillRect(below_rows, QColor(theme.surface))
+            width = self.viewport().width()
+            painter.fillRect(self.viewport().rect(), QColor(theme.surface))
             for index in range(top, min(len(self.tree), top + self._page() + 1)):
                 row, y = self.tree[index], (index - top) * self.row_height
-                fill = in_span if row.step and first < row.step <= last else theme.surface
-                painter.drawPixmap(0, y, self._picture(row, focused if index == current else fill))
+                if index == current or (row.step and first < row.step <= last):
+                    painter.fillRect(
+                        0, y, width, self.row_height, QColor(focused if index == current else in_span)
+                    )
+                painter.drawPixmap(0, y, self._picture(row))
                 if row.step and self._touches_selection(row.step):
                     painter.fillRect(0, y + 2, 3, self.row_height - 4, QColor(theme.accent))
             if heading := self._heading_above():
-                painter.drawPixmap(0, 0, self._picture(heading, style.chrome(theme)))
+                painter.fillRect(0, 0, width, self.row_height, QColor(style.chrome(theme)))
+                painter.drawPixmap(0, 0, self._picture(heading))
             if len(self.tree) == 1 and not session.growing:
                 painter.setFont(self.font())
                 painter.setPen(QColor(session.theme.muted))
@@ -150,16 +153,16 @@ class StepList(QAbstractScrollArea):
             return True
         return super().viewportEvent(event)
 
-    def _picture(self, row: Row, fill: str) -> QPixmap:
+    def _picture(self, row: Row) -> QPixmap:
         """Kept, because from one step to the next nearly every row looks the same."""
-        key = row, fill, row.group and (row.group.folded, row.group.single)
+        key = row, row.group and (row.group.folded, row.group.single)
         if key not in self._pictures:
             if len(self._pictures) > 4 * self._page():
                 self._pictures.pop(next(iter(self._pictures)))
             rect, scale = QRect(0, 0, self.viewport().width(), self.row_height), self.devicePixelRatioF()
             picture = self._pictures[key] = QPixmap(rect.size() * scale)
             picture.setDevicePixelRatio(scale)
-            picture.fill(QColor(fill))
+            picture.fill(Qt.GlobalColor.transparent)
             with QPainter(picture) as painter:
                 painter.setFont(self.font())
                 RowPainter(painter, self._session, self._findings).paint(row, rect)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from PySide6.QtCore import QPoint, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
@@ -10,6 +10,7 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPainter,
     QPaintEvent,
+    QPixmap,
     QResizeEvent,
     QWheelEvent,
 )
@@ -18,10 +19,9 @@ from PySide6.QtWidgets import QAbstractScrollArea
 from irviz.gui import style
 from irviz.gui.model.session import Session
 from irviz.gui.model.text_diff import TextDiff
-from irviz.gui.panes.text_rows import Paragraph, Typesetter
+from irviz.gui.panes.text_page import Page
+from irviz.gui.panes.text_rows import Look, Paragraph, Typesetter
 
-LOOKAHEAD = 2000
-"""The most rows in a run that may have no text, as the hidden bodies of named ops have none."""
 WHEEL_UNITS_PER_ROW = 50
 
 
@@ -38,7 +38,11 @@ class TextPane(QAbstractScrollArea):
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.diff = TextDiff(session)
         self._session = session
-        self._type = Typesetter(self.diff, session, style.code_font())
+        self._type = Typesetter(style.code_font())
+        self._page: Page | None = None
+        self._next_page: Page | None = None
+        self._rehearsal = QTimer(self, interval=0, singleShot=True)
+        self._rehearsal.timeout.connect(self._rehearse)
         self._wheel = 0
         self._scope = 0
         self.diff.changed.connect(self._on_rows)
@@ -51,23 +55,29 @@ class TextPane(QAbstractScrollArea):
 
     def in_sight(self) -> Iterator[tuple[int, Paragraph]]:
         """Each paragraph on screen, after the y of its top."""
-        y = 2
-        for paragraph in self._paragraphs(self.verticalScrollBar().value(), 1):
-            if y >= self.viewport().height():
-                return
-            yield y, paragraph
-            y += paragraph.height
+        return self._page.in_sight(self.verticalScrollBar().value()) if self._page else iter(())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
             painter.fillRect(event.rect(), QColor(self._session.theme.surface))
-            for y, paragraph in self.in_sight():
-                self._type.paint(painter, paragraph, y, self.viewport().width())
+            if self._page:
+                for y, picture in self._pictures(
+                    self._page, self.verticalScrollBar().value(), self._session.selection
+                ):
+                    painter.drawPixmap(0, y, picture)
             self._paint_overview(painter)
+        self.diff.spell_soon()
+        if not self._next_page:
+            self._rehearsal.start()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._lay_out_again()
         self._show_change()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.DevicePixelRatioChange:
+            self._lay_out_again()
+        return super().event(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._wheel -= event.angleDelta().y()
@@ -108,36 +118,34 @@ class TextPane(QAbstractScrollArea):
         else:
             super().keyPressEvent(event)
 
-    def _paragraphs(self, start: int, direction: int, stop: int = 0) -> Iterator[Paragraph]:
-        """Those that have text, from `start` to the end, or backwards as far as `stop`."""
-        count, silent = len(self.diff.rows.entries) if self.diff.rows else 0, 0
-        end = count if direction > 0 else stop - 1
-        for row in range(min(start, count - 1), end, direction) if count else ():
-            paragraph = self._type.paragraph(row)
-            silent = 0 if paragraph.height else silent + 1
-            if silent > LOOKAHEAD:
-                return
-            if paragraph.height:
-                yield paragraph
+    def _paragraphs(self, start: int, direction: int) -> Iterator[Paragraph]:
+        return self._page.paragraphs(start, direction) if self._page else iter(())
 
-    def _top_for(self, row: int, room: float) -> int:
-        """The earliest row from which the text through `row` fits in this height."""
-        top = row
-        for paragraph in self._paragraphs(row, -1):
-            room -= paragraph.height
-            if room < 0:
-                return top
-            top = paragraph.row
-        return top if top > LOOKAHEAD else 0
+    def _pictures(self, page: Page, top: int, selection: int) -> Iterator[tuple[int, QPixmap]]:
+        theme, highlighted = self._session.theme, self._session.highlighted
+        for y, paragraph in page.in_sight(top):
+            id = paragraph.op.id if paragraph.op else -1
+            look = Look(theme, id == selection, id in highlighted, page.differences(paragraph))
+            yield y, self._type.picture(paragraph, look)
+
+    def _rehearse(self) -> None:
+        """Between two presses of a held key, paint the paragraphs that the next will show."""
+        if listing := self.diff.foresee():
+            page = self._next_page = Page(listing, self._type, self.viewport().height())
+            selection = self._session.selection_at(listing.rows.span[1])
+            if (top := page.top_for_change(self.verticalScrollBar().value(), selection)) is not None:
+                list(self._pictures(page, top, selection))
 
     def _lay_out_again(self) -> None:
-        self._type.reset(self.viewport().width())
-        rows, bar = self.diff.rows, self.verticalScrollBar()
-        count = len(rows.entries) if rows else 0
-        # In a long text, laying out the last page at every step would cost more than it is worth.
-        bar.setMaximum(self._top_for(count - 1, self.viewport().height() - 4) if count < 300 else count - 3)
+        listing, height, bar = self.diff.listing, self.viewport().height(), self.verticalScrollBar()
+        page, self._next_page = self._next_page, None
+        refitted = self._type.fit(self._session.trace, self.viewport().width(), self.devicePixelRatioF())
+        if refitted or not (page and page.listing is listing and page.height == height):
+            page = Page(listing, self._type, height) if listing else None
+        self._page = page
+        bar.setMaximum(page.last_top if page else 0)
         bar.setEnabled(bar.maximum() > 0)
-        bar.setPageStep(max(1, self.viewport().height() // (2 * self._type.line_height)))
+        bar.setPageStep(max(1, height // (2 * self._type.line_height)))
         self.viewport().update()
 
     def _on_rows(self) -> None:
@@ -147,20 +155,11 @@ class TextPane(QAbstractScrollArea):
             self._reveal_op(self._session.selection or self._scope, at_top=not self._session.selection)
 
     def _show_change(self) -> bool:
-        rows = self.diff.rows
-        if not rows or not len(changed := rows.changed):
-            return False
-        # Of several distant changes, the one around the selected op matters most.
-        root = rows.find(self._session.selection)
-        if root is not None and rows.signs[root]:
-            changed = changed[abs(changed - root) < 12]
-        first, last = int(changed[0]), int(changed[changed < changed[0] + 25][-1])
-        if not self._is_in_sight(first, last):
-            with_context = self._top_for(first, self.viewport().height() * 0.45)
-            self.verticalScrollBar().setValue(
-                min(first, max(with_context, self._top_for(last, self.viewport().height() - 4)))
-            )
-        return True
+        bar = self.verticalScrollBar()
+        top = self._page.top_for_change(bar.value(), self._session.selection) if self._page else None
+        if top is not None:
+            bar.setValue(top)
+        return top is not None
 
     def _follow_scope(self) -> None:
         if self._scope != self._session.view.scope:
@@ -168,21 +167,10 @@ class TextPane(QAbstractScrollArea):
             self._reveal_op(self._scope, at_top=True)
 
     def _reveal_op(self, id: int, *, at_top: bool = False) -> None:
-        row = self.diff.rows.find(id) if self.diff.rows else None
-        if row is not None and (at_top or not self._is_in_sight(row, row)):
-            self.verticalScrollBar().setValue(
-                row if at_top else self._top_for(row, self.viewport().height() * 0.6)
-            )
-
-    def _is_in_sight(self, first: int, last: int) -> bool:
-        top, room = self.verticalScrollBar().value(), self.viewport().height()
-        if top > first or last - top > LOOKAHEAD:
-            return False
-        for paragraph in self._paragraphs(last, -1, stop=top):
-            room -= paragraph.height
-            if room < 0:
-                return top == last
-        return True
+        page, bar = self._page, self.verticalScrollBar()
+        row = page.listing.rows.find(id) if page else None
+        if page and row is not None and (at_top or not page.shows(bar.value(), row, row)):
+            bar.setValue(row if at_top else page.top_for(row, page.height * 0.6))
 
     def _paint_overview(self, painter: QPainter) -> None:
         """Beside the scroll bar, where in the whole text the changes are."""

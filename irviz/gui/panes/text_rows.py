@@ -1,18 +1,20 @@
 """Wrapping, colouring and painting one row of the text pane."""
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QStaticText
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QPixmap, QStaticText
 
 from irviz.drawing.theme import Theme
-from irviz.gui.model.session import Session
-from irviz.gui.model.syntax import colored_spans, differing_spans
-from irviz.gui.model.text_diff import GAP, TextDiff
+from irviz.gui.model.syntax import colored_spans
+from irviz.gui.model.text_diff import GAP, Listing
 from irviz.ir import Op
+from irviz.trace import Trace
 
+MOST_BYTES = 12 * 2**20
 DEEPEST = 12
 MOST_LINES = 8
 CACHED = 500
@@ -33,89 +35,109 @@ class Paragraph(NamedTuple):
     text: str
     lines: tuple[Stretch, ...]
     height: int
+    number: int = 0
+    """The line of the input at which its op starts, if it starts here."""
+
+
+class Look(NamedTuple):
+    """What a paragraph's picture depends on, beside its text."""
+
+    theme: Theme
+    is_selected: bool
+    is_marked: bool
+    differences: tuple[tuple[int, int], ...]
 
 
 class Typesetter:
-    def __init__(self, diff: TextDiff, session: Session, font: QFont) -> None:
-        self._diff, self._session, self._font = diff, session, font
+    def __init__(self, font: QFont) -> None:
+        self._font = font
         metrics = QFontMetricsF(font)
         self.line_height = round(metrics.height()) + 3
         self._advance = metrics.horizontalAdvance("0")
-        self._digits, self._columns = 3, 80
-        self._paragraphs: dict[int, Paragraph] = {}
-        self._differences: dict[int, list[tuple[int, int]]] = {}
+        self._digits, self._columns, self._width, self._ratio = 3, 80, 1, 1.0
+        self._pictures: OrderedDict[object, QPixmap] = OrderedDict()
+        self._bytes = 0
 
-    def reset(self, width: int) -> None:
-        history = self._session.trace.history
-        last_line = self._session.trace.source.line + 2 * len(history.ops.initial)
-        self._digits = max(3, len(str(last_line)))
-        self._columns = max(30, int((width - 10) / self._advance) - self._digits - 4)
-        self._paragraphs, self._differences = {}, {}
+    def fit(self, trace: Trace, width: int, ratio: float) -> bool:
+        """Returns whether paragraphs must be laid out again."""
+        digits = max(3, len(str(trace.source.line + 2 * len(trace.history.ops.initial))))
+        if (digits, width, ratio) == (self._digits, self._width, self._ratio):
+            return False
+        self._digits, self._width, self._ratio, self._bytes = digits, width, ratio, 0
+        self._columns = max(30, int((width - 10) / self._advance) - digits - 4)
+        self._pictures.clear()
+        return True
 
-    def paragraph(self, row: int) -> Paragraph:
-        if row not in self._paragraphs:
-            if len(self._paragraphs) > CACHED:
-                self._paragraphs, self._differences = {}, {}
-            self._paragraphs[row] = self._lay_out(row)
-        return self._paragraphs[row]
+    def lay_out(self, listing: Listing, row: int) -> Paragraph:
+        sign = int(listing.rows.signs[row])
+        if sign == GAP:
+            return Paragraph(row, None, sign, "⋯", (Stretch(0, 0, 1),), self.line_height)
+        op, depth, lines = listing.text(row)
+        text, stretches = _fitted("\n".join(lines), depth, self._columns) if lines else ("", ())
+        number = op.line if op.line and listing.is_head(row) else 0
+        return Paragraph(row, op, sign, text, stretches, len(stretches) * self.line_height, number)
 
-    def paint(self, painter: QPainter, paragraph: Paragraph, top: int, width: int) -> None:
-        session, theme, op = self._session, self._session.theme, paragraph.op
+    def picture(self, paragraph: Paragraph, look: Look) -> QPixmap:
+        """Kept, because most paragraphs are in sight for several steps."""
+        key = paragraph.op is None, paragraph[2:], look
+        if key not in self._pictures:
+            picture = self._pictures[key] = QPixmap(QSize(self._width, paragraph.height) * self._ratio)
+            picture.setDevicePixelRatio(self._ratio)
+            self._paint(picture, paragraph, look)
+            self._bytes += _size(picture)
+            while self._bytes > MOST_BYTES * self._ratio**2 and len(self._pictures) > 1:
+                self._bytes -= _size(self._pictures.popitem(last=False)[1])
+        self._pictures.move_to_end(key)
+        return self._pictures[key]
+
+    def _paint(self, picture: QPixmap, paragraph: Paragraph, look: Look) -> None:
+        theme, selected, marked, differences = look
         ink = {-1: theme.erased, 1: theme.added}.get(paragraph.sign)
-        selected = op is not None and op.id == session.selection
-        marked = op is not None and op.id in session.highlighted
-        if shade := ink or (selected and theme.accent) or (marked and theme.modified):
-            strength = 0.16 if selected else 0.11
-            painter.fillRect(QRectF(0, top, width, paragraph.height), QColor(theme.tint(shade, strength)))
-        if selected or marked:
-            bar = QRectF(0, top, 3, paragraph.height)
-            painter.fillRect(bar, QColor(theme.accent if selected else theme.modified))
-        painter.setFont(self._font)
-        if op and op.line and self._diff.is_head(paragraph.row):
-            self._write(painter, str(op.line), -3 - len(str(op.line)), top, theme.edge)
-        if ink:
-            self._write(painter, "+" if paragraph.sign > 0 else "−", -2, top, ink)
-            self._shade_differences(painter, paragraph, top, QColor(theme.tint(ink, 0.3)))
-        plain = theme.text if op else theme.muted
-        for color, words in _words_by_color(paragraph.text, paragraph.lines, theme, plain).items():
-            painter.setPen(_pen(color))
-            for line, column, word in words:
-                painter.drawStaticText(round(self._x(column)), top + line * self.line_height + 1, word)
-
-    def _shade_differences(self, painter: QPainter, paragraph: Paragraph, top: int, color: QColor) -> None:
-        for left, right in self._differing(paragraph):
-            for line, (column, start, end) in _parts(paragraph.lines, left, right):
-                y, width = top + line * self.line_height, (end - start) * self._advance
-                painter.fillRect(QRectF(self._x(column), y, width, self.line_height), color)
+        shade = ink or (selected and theme.accent) or (marked and theme.modified)
+        picture.fill(QColor(theme.tint(shade, 0.16 if selected else 0.11) if shade else theme.surface))
+        with QPainter(picture) as painter:
+            if selected or marked:
+                painter.fillRect(
+                    0, 0, 3, paragraph.height, QColor(theme.accent if selected else theme.modified)
+                )
+            painter.setFont(self._font)
+            if paragraph.number:
+                self._write(painter, str(paragraph.number), -3 - len(str(paragraph.number)), theme.edge)
+            if ink:
+                self._write(painter, "+" if paragraph.sign > 0 else "−", -2, ink)
+                for left, right in differences:
+                    for line, (column, start, end) in _parts(paragraph.lines, left, right):
+                        area = self._x(column), line * self.line_height, (end - start) * self._advance
+                        painter.fillRect(QRectF(*area, self.line_height), QColor(theme.tint(ink, 0.3)))
+            plain = theme.text if paragraph.op else theme.muted
+            for color, words in _words_by_color(paragraph.text, paragraph.lines, theme, plain).items():
+                painter.setPen(_pen(color))
+                for line, column, word in words:
+                    painter.drawStaticText(round(self._x(column)), line * self.line_height + 1, word)
 
     def _x(self, column: int) -> float:
         return (column + self._digits + 4) * self._advance
 
-    def _write(self, painter: QPainter, text: str, column: int, top: int, color: str) -> None:
+    def _write(self, painter: QPainter, text: str, column: int, color: str) -> None:
         painter.setPen(_pen(color))
-        painter.drawStaticText(round(self._x(column)), top + 1, _shaped(text))
+        painter.drawStaticText(round(self._x(column)), 1, _shaped(text))
 
-    def _differing(self, paragraph: Paragraph) -> list[tuple[int, int]]:
-        if paragraph.row not in self._differences:
-            other = self._diff.counterpart(paragraph.row)
-            spans = differing_spans(paragraph.text, "\n".join(other.lines)) if other else []
-            self._differences[paragraph.row] = spans
-        return self._differences[paragraph.row]
 
-    def _lay_out(self, row: int) -> Paragraph:
-        assert self._diff.rows
-        sign = int(self._diff.rows.signs[row])
-        if sign == GAP:
-            return Paragraph(row, None, sign, "⋯", (Stretch(0, 0, 1),), self.line_height)
-        op, depth, lines = self._diff.text(row)
-        text = "\n".join(lines).expandtabs(2)
-        stretches = wrapped(text, 2 * min(depth, DEEPEST), self._columns) if lines else []
-        if len(stretches) > MOST_LINES:
-            column, start, _ = stretches[MOST_LINES - 2]
-            text = f"{text[:start]}…\n{text[stretches[-1].start :]}"
-            tail = Stretch(stretches[-1].column, start + 2, len(text))
-            stretches = [*stretches[: MOST_LINES - 2], Stretch(column, start, start + 1), tail]
-        return Paragraph(row, op, sign, text, tuple(stretches), len(stretches) * self.line_height)
+def _size(picture: QPixmap) -> int:
+    return 4 * picture.width() * picture.height()
+
+
+@lru_cache(maxsize=CACHED)
+def _fitted(text: str, depth: int, columns: int) -> tuple[str, tuple[Stretch, ...]]:
+    """The text as it is shown, which leaves out the middle of a long one, and its lines."""
+    text = text.expandtabs(2)
+    stretches = wrapped(text, 2 * min(depth, DEEPEST), columns)
+    if len(stretches) > MOST_LINES:
+        column, start, _ = stretches[MOST_LINES - 2]
+        text = f"{text[:start]}…\n{text[stretches[-1].start :]}"
+        tail = Stretch(stretches[-1].column, start + 2, len(text))
+        stretches = [*stretches[: MOST_LINES - 2], Stretch(column, start, start + 1), tail]
+    return text, tuple(stretches)
 
 
 @cache
