@@ -115,7 +115,7 @@ class Loop:
 
 
 def step_around(tab: "Workspace", loop: Loop) -> tuple[list[float], list[float]]:
-    """Seek to places spread over the trace and hold the key down at each. The seconds of seeks and presses."""
+    """Seek to places spread over the trace and hold the key down at each. Times seeks and presses."""
     from PySide6.QtCore import QCoreApplication, Qt
     from PySide6.QtTest import QTest
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from irviz.drawing import cards
@@ -170,7 +169,7 @@ class Illustrator:
         if self._is_highlighted(wire):
             return theme.accent
         color = theme.hues[3] if wire.kind == "jump" else theme.edge
-        return _faded(color, theme.background) if self._dims else color
+        return blend(color, theme.background, 0.25) if self._dims else color
 
     def _presence(self, when: int) -> Mark | None:
         before, after = when & self._before, when & self._after
@@ -269,11 +268,6 @@ def badge(x: float, y: float, mark: Mark, theme: Theme, scale: float = 1.0) -> I
 
 def _ring(x: float, y: float, width: float, height: float, theme: Theme) -> Box:
     return Box(x - 4, y - 4, width + 8, height + 8, None, theme.accent, 2.5, RADIUS + 4)
-
-
-@lru_cache(maxsize=64)
-def _faded(color: str, background: str) -> str:
-    return blend(color, background, 0.25)
 
 
 def _arrowhead(tip: Point, direction: Point, scale: float) -> tuple[Point, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice
 from operator import or_
 
 from irviz.drawing.composer import Composer, Work
@@ -59,8 +59,7 @@ class Sheet:
         self._made: dict[int, _Made] = {}
         self._confirmed: set[int] = set()
         self._crossings: dict[int, Whens] = {}
-        self._readers: dict[int, list[int]] = {}
-        """For each op that was looked for, the stretches that read it."""
+        self._last_found = 0
 
     def serves(self, trace: Trace, steps: Sequence[int], view: View) -> bool:
         return trace is self.trace and steps == self.steps and _geometry(view) == self.view
@@ -68,6 +67,7 @@ class Sheet:
     def prepare(self, earlier: "Sheet | None" = None) -> Work[None]:
         """Cut the scope into stretches. This must be finished before anything else is asked."""
         known, made = (yield from self._spared(earlier)) if earlier else ({}, {})
+        self._last_found = earlier._last_found if earlier else 0
         for stretch in outline(self.lens, self.view.scope, known):
             if stretch:
                 self._append(stretch, made.get(stretch.start))
@@ -127,17 +127,19 @@ class Sheet:
         bit = self.lens.span.bit(module.step)
         for op in self._stand_ins(id, module):
             nest = [op.id, *(each.id for each in module.ancestors(op))]
-            if op.id not in self._readers:
-                self._readers[op.id] = [
-                    index for index, each in enumerate(self.stretches) if op.id in each.seen
-                ]
-            for index in self._readers[op.id]:
-                if self.stretches[index].holds(nest):
+            for index in self._near_last_found():
+                if op.id in self.stretches[index].seen and self.stretches[index].holds(nest):
                     for figure in (yield from self.build(index)).figures:
                         node = figure.node
                         if node.when & bit and (node.id == op.id or op.id in node.members):
+                            self._last_found = index
                             return index, figure
         return None
+
+    def _near_last_found(self) -> Iterator[int]:
+        """All the stretches, beginning where the next step is likeliest to be."""
+        start = max(0, min(self._last_found, len(self.stretches)) - REACH)
+        return chain(range(start, len(self.stretches)), reversed(range(start)))
 
     def _stand_ins(self, id: int, module: Module) -> Iterator[Op]:
         """The ops whose figures could show this one, best first."""

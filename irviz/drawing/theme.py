@@ -1,5 +1,6 @@
 """Colours. Added and erased are blue-green and vermilion, which colour-blind readers can tell apart."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -37,6 +38,7 @@ DARK = Theme(
 THEMES = {theme.name: theme for theme in (LIGHT, DARK)}
 
 
+@lru_cache(maxsize=2048)
 def blend(base: str, other: str, share: float) -> str:
     channels = zip(bytes.fromhex(base[1:]), bytes.fromhex(other[1:]), strict=True)
     return "#" + bytes(round(a + (b - a) * share) for a, b in channels).hex()

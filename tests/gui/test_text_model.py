@@ -10,7 +10,7 @@ from irviz.engines.recording import record
 from irviz.engines.respelling import respell
 from irviz.gui.model.entry_text import EntryTexts
 from irviz.gui.model.outline import diff, entry, outline
-from irviz.gui.model.syntax import differing_spans
+from irviz.gui.model.syntax import differing_spans, without_value_names
 from irviz.gui.panes.text_rows import wrapped
 from irviz.inputs.opening import open_paths, open_text
 from irviz.inputs.recipes import choose_recipe
@@ -130,3 +130,8 @@ def test_only_the_changed_word_is_marked():
     after = "%sum = arith.addi %x, %y : i32"
     spans = differing_spans(after, "%sum = arith.addi %same, %y : i32")
     assert [after[start:end] for start, end in spans] == ["%x"]
+
+
+def test_value_names_are_taken_out_but_not_from_strings_or_comments():
+    text = '%a = x.y %b#1 {s = "%c"} // %d'
+    assert without_value_names(text) == ('   = x.y      {s = "%c"} // %d', [(0, 2), (9, 13)])

@@ -9,9 +9,10 @@ from irviz.drawing.illustrator import Illustrator
 from irviz.drawing.pictures import View
 from irviz.drawing.theme import DARK, LIGHT
 from irviz.gui.canvas import GraphPane, director
-from irviz.gui.canvas.glide import positions
+from irviz.gui.canvas.glide import displacements, positions
 from irviz.gui.canvas.minimap import Minimap
 from irviz.gui.canvas.viewport import Viewport
+from irviz.gui.idling import Idling
 from tests.pictures.programs import RandomProgram, named, read, recorded, residual_model
 from tests.pictures.test_pictures import GENERIC
 
@@ -103,8 +104,38 @@ def test_the_view_goes_to_each_change_and_nodes_hold_still(driver, model):
         assert driver.camera.area.holds(driver.director.scene.area_of(change))
         new = positions(driver.director.scene, driver.director.scene.bounds, step - 1)
         survived += len(old)
-        stayed += sum(new.get(id) == place for id, place in old.items())
+        # The camera follows a shift that all share, as when a band above is measured.
+        stayed += len(old.keys() & new.keys()) - len(displacements(old, new)[1])
     assert stayed / survived >= 0.95
+
+
+@pytest.mark.parametrize("steps", [range(28, 38), range(36, 28, -1)])
+def test_a_frame_painted_ahead_is_the_frame_that_would_be_painted(driver, model, monkeypatch, steps):
+    monkeypatch.setattr(director, "SECONDS", 60)  # as under a held key, nothing glides
+    driver.show(model, steps[0] - 1, steps[0])
+    driver.show(model, steps[1] - 1, steps[1])
+    for step in steps[2:]:
+        driver.qtbot.waitUntil(lambda: not any(each.busy for each in driver.pane.findChildren(Idling)))
+        driver.pane.show_steps(model, step - 1, step)
+        assert [side.is_rehearsed for side in driver.sides] == [True, True]
+        for side in driver.sides:
+            ahead = side.grab().toImage()
+            side.forget()
+            assert ahead == side.grab().toImage()
+
+
+def test_a_frame_painted_ahead_is_not_shown_for_another_selection_or_place(driver, model, monkeypatch):
+    monkeypatch.setattr(director, "SECONDS", 60)
+    driver.show(model, 9, 10)
+    driver.qtbot.waitUntil(lambda: not any(each.busy for each in driver.pane.findChildren(Idling)))
+    driver.pane.show_steps(model, 10, 11)
+    after = driver.sides[-1]
+    driver.pane.select(model.step(11).root, reveal=False)
+    assert not after.is_rehearsed
+    driver.pane.select(0)
+    assert after.is_rehearsed
+    driver.wheel(QPointF(50, 50), pixels=(0, 3))
+    assert not after.is_rehearsed
 
 
 def test_a_glide_is_cut_short_by_the_next_step(driver, model, monkeypatch):

@@ -7,9 +7,11 @@ import pytest
 
 from irviz.drawing.illustrator import Illustrator
 from irviz.drawing.pictures import View
+from irviz.drawing.sheet import Sheet
 from irviz.graph.marks import Marks
 from irviz.graph.span import steps_to_unite
 from irviz.inputs.opening import open_paths
+from irviz.progress import finish
 from tests.pictures import geometry
 from tests.pictures.programs import RandomProgram, random_trace
 from tests.support import CORPUS, SAMPLES, corpus_files, needs_corpus
@@ -91,6 +93,20 @@ def test_a_layout_is_the_same_however_it_was_reached(seed):
             pictures.append(list(illustrator.shapes(*geometry.page(each, illustrator.shown))))
         assert pictures[0] == pictures[1]
     assert reused > 3
+
+
+def test_a_layout_is_the_same_from_all_the_links_at_once_and_when_it_is_interrupted(monkeypatch):
+    trace, function = random_trace(0, size=300, steps=40)
+    steps, view = steps_to_unite(trace, function, 35, 36), View(scope=function)
+    plain = geometry.laid_out(trace, steps, view)
+    monkeypatch.setattr("irviz.graph.order.MANY_LINKS", 7)
+    sheet = Sheet(trace, steps, view)
+    finish(sheet.prepare())
+    for index in range(len(sheet.stretches)):
+        assert any(next(sheet.build(index), "done") == "done" for _ in range(500))
+    illustrator = Illustrator(sheet.lens.span, Marks(trace, 35, 36), view, "both")
+    pictures = [list(illustrator.shapes(*geometry.page(each, illustrator.shown))) for each in (sheet, plain)]
+    assert pictures[0] == pictures[1]
 
 
 def check_file(path):

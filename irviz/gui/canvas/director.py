@@ -16,14 +16,15 @@ from irviz.drawing.sheet import TALLEST_SEAM, Sheet
 from irviz.gui.canvas import aiming
 from irviz.gui.canvas.camera import WRAPPING_ZOOM, Camera
 from irviz.gui.canvas.glide import SECONDS, Glide
-from irviz.gui.canvas.idling import Idling
 from irviz.gui.canvas.painter import DETAIL_ZOOM
 from irviz.gui.canvas.scene import Area, Scene
 from irviz.gui.canvas.sheets import Request, Sheets, find
 from irviz.gui.canvas.staging import restack, stage, unbuilt_bands
+from irviz.gui.idling import Idling
 
 FIRST_SLICE, SLICE = 0.025, 0.015
 """Seconds of work before the window gets its turn. Most requests are done within the first slice."""
+IDLE_SLICE = 0.003
 FRAME_MILLISECONDS = 16
 FEW_BANDS = 8
 """A scope of no more is laid out whole while idle, for the minimap to draw."""
@@ -52,7 +53,7 @@ class Director(QObject):
         self._zoom_is_users = False
         self._bands_left = 0
         self._sheets = Sheets()
-        self._idling = Idling(self, self._restack)
+        self._idling = Idling(self, IDLE_SLICE, self._restack)
         self._jobs: list[Iterator[None]] = []
         self._glide_began = self._busy_since = self._reported_at = 0.0
         self._work_timer = QTimer(self, interval=0, singleShot=True)
@@ -63,10 +64,6 @@ class Director(QObject):
     @property
     def busy(self) -> bool:
         return self._work_timer.isActive()
-
-    @property
-    def looks_ahead(self) -> bool:
-        return self._idling.busy
 
     @property
     def activity(self) -> str:

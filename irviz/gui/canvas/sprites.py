@@ -79,11 +79,12 @@ class Sprites:
             self._images.move_to_end(shapes)
             return image
         # A model's nodes repeat but for their values' names, so those are written on a copy of the rest.
-        names = [shape for shape in shapes if type(shape) is Label and shape.text[:1] == "%"]
+        names: list[Shape] = []
+        rest: list[Shape] = []
+        for shape in shapes:
+            (names if type(shape) is Label and shape.text[:1] == "%" else rest).append(shape)
         if names:
-            image = self._image_of(
-                tuple([shape for shape in shapes if shape not in names]), width, height
-            ).copy()
+            image = self._image_of(tuple(rest), width, height).copy()
         else:
             image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
             image.setDevicePixelRatio(self._ratio)

@@ -69,7 +69,7 @@ def diff(
     return Diff(
         Outline(module, np.concatenate([entries for entries, sign in parts if sign >= 0])),
         np.concatenate([entries for entries, _ in parts]),
-        np.concatenate([np.full(len(entries), sign, np.int8) for entries, sign in parts]),
+        np.array([sign for _, sign in parts], np.int8).repeat([len(entries) for entries, _ in parts]),
     )
 
 

@@ -194,7 +194,13 @@ class TextDiff(QObject):
 
     def _ask_for_spellings(self) -> None:
         trace, listing = self._session.trace, self.listing
-        if self._speller.busy or self._builder.busy or not listing or listing.rows.trace is not trace or not trace.engine:
+        if (
+            self._speller.busy
+            or self._builder.busy
+            or not listing
+            or listing.rows.trace is not trace
+            or not trace.engine
+        ):
             return
         lacking, ahead = listing.unspelled_steps, self._session.step + 1
         if ahead <= len(trace.steps) and len(listing.rows.entries) < QUICK_RECORDS:

@@ -27,6 +27,7 @@ class Picker(QComboBox):
         self.setMaxVisibleItems(20)
         self.setItemDelegate(QStyledItemDelegate(self))  # the default one ignores the style sheet
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._title = ""
         self.activated.connect(self._on_activated)
 
     def choices(self) -> tuple[Sequence[str], int]:
@@ -37,6 +38,9 @@ class Picker(QComboBox):
         raise NotImplementedError
 
     def show_choice(self, title: str) -> None:
+        if self.count() == 1 and title == self._title:
+            return
+        self._title = title
         shown = self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, self.width() - ARROW_ROOM)
         if not self.view().isVisible() and (self.count(), self.currentText()) != (1, shown):
             self.clear()

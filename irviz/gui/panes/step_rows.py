@@ -18,6 +18,8 @@ INDENT = 14
 DEEPEST = 3
 """Passes nested further are indented no more, or their rows would have no room for words."""
 GAP = 6
+_ONE_LINE = int(Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine)
+_LEFT, _RIGHT = _ONE_LINE | int(Qt.AlignmentFlag.AlignLeft), _ONE_LINE | int(Qt.AlignmentFlag.AlignRight)
 _NAMESPACES = re.compile(r"\w+::")
 
 PROJECTED = "Inside a dialect conversion: shown as if the pending replacements had been made."
@@ -110,7 +112,7 @@ class RowPainter:
                 self._right(f"{mark}{len(ids)}" if ids else "", color, gap=4)
         self._room.adjust(INDENT, 0, 0, 0)
         number = QRect(self._room.left(), self._room.top(), self._number_width, self._room.height())
-        self._draw(str(step.number), theme.muted, number, Qt.AlignmentFlag.AlignRight, self._plain)
+        self._draw(str(step.number), theme.muted, number, _RIGHT, self._plain)
         self._room.adjust(self._number_width + GAP, 0, 0, 0)
         if group.single:
             self._left(step.name, theme.text, bold=True)
@@ -122,18 +124,18 @@ class RowPainter:
 
     def _left(self, text: str, color: str, *, bold: bool = False) -> None:
         if text and self._room.width() > 4 * GAP:
-            used = self._draw(text, color, self._room, Qt.AlignmentFlag.AlignLeft, self._font(bold))
+            used = self._draw(text, color, self._room, _LEFT, self._font(bold))
             self._room.adjust(used + GAP, 0, 0, 0)
 
     def _right(self, text: str, color: str, *, bold: bool = False, gap: int = GAP) -> None:
         if text:
-            used = self._draw(text, color, self._room, Qt.AlignmentFlag.AlignRight, self._font(bold))
+            used = self._draw(text, color, self._room, _RIGHT, self._font(bold))
             self._room.adjust(0, 0, -used - gap, 0)
 
     def _font(self, bold: bool) -> QFont:
         return self._bold if bold else self._plain
 
-    def _draw(self, text: str, color: str, rect: QRect, side: Qt.AlignmentFlag, font: QFont) -> int:
+    def _draw(self, text: str, color: str, rect: QRect, side: int, font: QFont) -> int:
         painter = self._painter
         painter.setFont(font)
         painter.setPen(QColor(color))
@@ -143,7 +145,7 @@ class RowPainter:
                 metrics.elidedText(text[:200], Qt.TextElideMode.ElideRight, rect.width()),
                 rect.width(),
             )
-        painter.drawText(rect, side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+        painter.drawText(rect, side, text)
         return width
 
 

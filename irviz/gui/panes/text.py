@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
@@ -17,12 +17,15 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea
 
 from irviz.gui import style
+from irviz.gui.idling import Idling
 from irviz.gui.model.session import Session
 from irviz.gui.model.text_diff import TextDiff
 from irviz.gui.panes.text_page import Page
 from irviz.gui.panes.text_rows import Look, Paragraph, Typesetter
 
 WHEEL_UNITS_PER_ROW = 50
+IDLE_SLICE = 0.012
+"""Longer than the graph's, whose idle work reaches many steps ahead and can wait."""
 
 
 class TextPane(QAbstractScrollArea):
@@ -41,8 +44,7 @@ class TextPane(QAbstractScrollArea):
         self._type = Typesetter(style.code_font())
         self._page: Page | None = None
         self._next_page: Page | None = None
-        self._rehearsal = QTimer(self, interval=0, singleShot=True)
-        self._rehearsal.timeout.connect(self._rehearse)
+        self._idling = Idling(self, IDLE_SLICE)
         self._wheel = 0
         self._scope = 0
         self.diff.changed.connect(self._on_rows)
@@ -67,8 +69,7 @@ class TextPane(QAbstractScrollArea):
                     painter.drawPixmap(0, y, picture)
             self._paint_overview(painter)
         self.diff.spell_soon()
-        if not self._next_page:
-            self._rehearsal.start()
+        self._idling.resume()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._lay_out_again()
@@ -128,13 +129,15 @@ class TextPane(QAbstractScrollArea):
             look = Look(theme, id == selection, id in highlighted, page.differences(paragraph))
             yield y, self._type.picture(paragraph, look)
 
-    def _rehearse(self) -> None:
+    def _rehearse(self) -> Iterator[None]:
         """Between two presses of a held key, paint the paragraphs that the next will show."""
         if listing := self.diff.foresee():
             page = self._next_page = Page(listing, self._type, self.viewport().height())
             selection = self._session.selection_at(listing.rows.span[1])
+            yield
             if (top := page.top_for_change(self.verticalScrollBar().value(), selection)) is not None:
-                list(self._pictures(page, top, selection))
+                for _ in self._pictures(page, top, selection):
+                    yield
 
     def _lay_out_again(self) -> None:
         listing, height, bar = self.diff.listing, self.viewport().height(), self.verticalScrollBar()
@@ -143,12 +146,14 @@ class TextPane(QAbstractScrollArea):
         if refitted or not (page and page.listing is listing and page.height == height):
             page = Page(listing, self._type, height) if listing else None
         self._page = page
+        self._idling.assign(self._rehearse())
         bar.setMaximum(page.last_top if page else 0)
         bar.setEnabled(bar.maximum() > 0)
         bar.setPageStep(max(1, height // (2 * self._type.line_height)))
         self.viewport().update()
 
     def _on_rows(self) -> None:
+        self._idling.note_press()
         self._lay_out_again()
         self._scope = self._session.view.scope
         if not self._show_change():

@@ -9,12 +9,12 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QPixmap, QStaticText
 
 from irviz.drawing.theme import Theme
-from irviz.gui.model.syntax import colored_spans
+from irviz.gui.model.syntax import colored_spans, value_color, without_value_names
 from irviz.gui.model.text_diff import GAP, Listing
 from irviz.ir import Op
 from irviz.trace import Trace
 
-MOST_BYTES = 12 * 2**20
+MOST_BYTES = 24 * 2**20
 DEEPEST = 12
 MOST_LINES = 8
 CACHED = 500
@@ -80,15 +80,36 @@ class Typesetter:
     def picture(self, paragraph: Paragraph, look: Look) -> QPixmap:
         """Kept, because most paragraphs are in sight for several steps."""
         key = paragraph.op is None, paragraph[2:], look
-        if key not in self._pictures:
-            picture = self._pictures[key] = QPixmap(QSize(self._width, paragraph.height) * self._ratio)
+        if (picture := self._pictures.get(key)) is not None:
+            self._pictures.move_to_end(key)
+            return picture
+        # A model's ops repeat but for their names and numbers, so those are written on a copy of the rest.
+        rest, names = without_value_names(paragraph.text)
+        if names or paragraph.number:
+            picture = self.picture(paragraph._replace(text=rest, number=0), look).copy()
+            self._add_names(picture, paragraph, names, look.theme)
+        else:
+            picture = QPixmap(QSize(self._width, paragraph.height) * self._ratio)
             picture.setDevicePixelRatio(self._ratio)
             self._paint(picture, paragraph, look)
-            self._bytes += _size(picture)
-            while self._bytes > MOST_BYTES * self._ratio**2 and len(self._pictures) > 1:
-                self._bytes -= _size(self._pictures.popitem(last=False)[1])
-        self._pictures.move_to_end(key)
-        return self._pictures[key]
+        self._pictures[key] = picture
+        self._bytes += _size(picture)
+        while self._bytes > MOST_BYTES * self._ratio**2 and len(self._pictures) > 1:
+            self._bytes -= _size(self._pictures.popitem(last=False)[1])
+        return picture
+
+    def _add_names(
+        self, picture: QPixmap, paragraph: Paragraph, names: list[tuple[int, int]], theme: Theme
+    ) -> None:
+        with QPainter(picture) as painter:
+            painter.setFont(self._font)
+            if paragraph.number:
+                self._write(painter, str(paragraph.number), -3 - len(str(paragraph.number)), theme.edge)
+            painter.setPen(_pen(value_color(theme)))
+            for left, right in names:
+                for line, (column, start, end) in _parts(paragraph.lines, left, right):
+                    word = _shaped(paragraph.text[start:end])
+                    painter.drawStaticText(round(self._x(column)), line * self.line_height + 1, word)
 
     def _paint(self, picture: QPixmap, paragraph: Paragraph, look: Look) -> None:
         theme, selected, marked, differences = look
@@ -101,8 +122,6 @@ class Typesetter:
                     0, 0, 3, paragraph.height, QColor(theme.accent if selected else theme.modified)
                 )
             painter.setFont(self._font)
-            if paragraph.number:
-                self._write(painter, str(paragraph.number), -3 - len(str(paragraph.number)), theme.edge)
             if ink:
                 self._write(painter, "+" if paragraph.sign > 0 else "−", -2, ink)
                 for left, right in differences:

@@ -1,18 +1,20 @@
 """Work for the time between one press of a held key and the next."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import QObject, Qt, QTimer
 
-SLICE = 0.002
-KEY_MARGIN = 0.004
-"""Some work cannot be cut into slices so short, so none starts this near to when a held key will repeat."""
+KEY_MARGIN = 0.001
+"""Some work cannot pause at once, so none goes on this near to when a held key will repeat."""
 
 
 class Idling(QObject):
-    def __init__(self, parent: QObject, after_slice: Callable[[], None]) -> None:
+    def __init__(self, parent: QObject, slice: float, after_slice: Callable[[], None] = lambda: None) -> None:
+        """It works for `slice` seconds at a time. Of two that have work, the longer slice gets more done."""
         super().__init__(parent)
+        self._slice = slice
         self.pace = 0.0
         """Seconds between the last two presses."""
         self._after_slice = after_slice
@@ -38,17 +40,17 @@ class Idling(QObject):
         self._timer.stop()
 
     def resume(self) -> None:
-        """Go on, once what is waiting to be painted has been."""
-        if self._work:
-            self._timer.start(1)
+        if self._work and not self.busy:
+            self._timer.start(0)
 
     def _advance(self) -> None:
-        now = time.monotonic()
-        if abs(now - self._pressed_at - self.pace) < KEY_MARGIN:
+        now, next_press = time.monotonic(), self._pressed_at + self.pace
+        if abs(now - next_press) < KEY_MARGIN:
             self._timer.start(round(1000 * KEY_MARGIN))
             return
+        deadline = min(now + self._slice, next_press - KEY_MARGIN if now < next_press else math.inf)
         for _ in self._work or ():
-            if time.monotonic() > now + SLICE:
+            if time.monotonic() > deadline:
                 self._timer.start(0)
                 break
         else:
