@@ -1,8 +1,9 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QWheelEvent
+from PySide6.QtGui import QColor, QImage, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from irviz.drawing.illustrator import Illustrator
@@ -72,6 +73,28 @@ def driver(qtbot):
 @pytest.fixture(scope="module")
 def model():
     return recorded(residual_model(130))
+
+
+def test_panning_a_wrapped_model_shows_what_painting_it_afresh_would(driver):
+    def ink():
+        image = driver.sides[-1].grab().toImage().convertToFormat(QImage.Format.Format_Grayscale8)
+        rows = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1)[:, : image.width()]
+        cells = 255.0 - rows[: image.height() // 20 * 20, : image.width() // 20 * 20]
+        return cells.reshape(len(cells) // 20, 20, -1, 20).mean(axis=(1, 3))
+
+    driver.show(read(residual_model(130)), 0, 0)
+    driver.pane.fit()
+    driver.settle()
+    assert driver.camera.wraps(driver.director.scene.bounds)
+    for pixels in [(0, -170), (-130, 0), (40, 333)]:
+        driver.sides[-1].repaint()
+        driver.wheel(QPointF(50, 50), pixels=pixels)
+        driver.settle()
+        panned = ink()
+        driver.pane.select(10**9, reveal=False)  # another look, and the same picture
+        afresh = ink()
+        driver.pane.select(0)
+        assert afresh.max() > 20 and np.abs(panned - afresh).max() < 6
 
 
 def test_one_graph_then_two_then_merged(driver):

@@ -43,28 +43,45 @@ class Camera:
     def wraps(self, bounds: Area) -> bool:
         return self.zoom < WRAPPING_ZOOM and bounds.height > LONG_SCENE
 
+    def pitch(self, bounds: Area) -> float:
+        """From one column to the next. It is a whole number of pixels, so that all columns shift alike."""
+        return max(1, math.floor(_ideal_pitch(bounds) * self.zoom)) / self.zoom
+
     def columns(self, bounds: Area) -> list[Column]:
         """What is in view: one strip, or when wrapped, each going on where the one to its left ends."""
         area, zoom = self.area, self.zoom
         if not self.wraps(bounds):
             return [Column(area, -area.left * zoom, -area.top * zoom)]
-        pitch, columns = _pitch(bounds), []
-        first, last = (area.left - bounds.right) / pitch, (area.right - bounds.left) / pitch
-        for number in range(math.ceil(first), math.floor(last) + 1):
-            left, top = area.left - number * pitch, area.top + number * area.height
-            if -area.height < top < bounds.bottom:
-                columns.append(
-                    Column(Area(bounds.left, top, bounds.right, top + area.height), -left * zoom, -top * zoom)
-                )
+        pitch, height, columns = self.pitch(bounds), area.height, []
+        for number in self._column_numbers(bounds):
+            left, top = area.left - number * pitch, area.top + number * height
+            columns.append(
+                Column(Area(bounds.left, top, bounds.right, top + height), -left * zoom, -top * zoom)
+            )
         return columns
+
+    def heights_seen(self, bounds: Area) -> tuple[float, float]:
+        """The y at which the first column begins, and that at which the last ends."""
+        area = self.area
+        numbers = (self.wraps(bounds) and self._column_numbers(bounds)) or range(1)
+        return area.top + numbers.start * area.height, area.top + numbers.stop * area.height
+
+    def _column_numbers(self, bounds: Area) -> range:
+        area, pitch = self.area, self.pitch(bounds)
+        first = max(math.ceil((area.left - bounds.right) / pitch), math.floor(-area.top / area.height))
+        stop = min(
+            math.floor((area.right - bounds.left) / pitch) + 1,
+            math.ceil((bounds.bottom - area.top) / area.height),
+        )
+        return range(first, stop)
 
     def to_scene(self, x: float, y: float, bounds: Area) -> tuple[float, float]:
         area = self.area
         x, y = area.left + x / self.zoom, area.top + y / self.zoom
         if not self.wraps(bounds):
             return x, y
-        number = round((x - bounds.center[0]) / _pitch(bounds))
-        return x - number * _pitch(bounds), y + number * area.height
+        number = round((x - bounds.center[0]) / self.pitch(bounds))
+        return x - number * self.pitch(bounds), y + number * area.height
 
     def pan(self, dx: float, dy: float, bounds: Area) -> None:
         """Move by pixels, but never so far that the scene is lost."""
@@ -73,7 +90,7 @@ class Camera:
         reach = self.area
         slack_x, slack_y = reach.width * 0.4, reach.height * 0.4
         if self.wraps(bounds):
-            slack_y = reach.height * max(0.4, reach.width / _pitch(bounds) / 2)
+            slack_y = reach.height * max(0.4, reach.width / self.pitch(bounds) / 2)
         self.x = min(max(self.x, bounds.left - slack_x), bounds.right + slack_x)
         self.y = min(max(self.y, bounds.top - slack_y), bounds.bottom + slack_y)
 
@@ -95,9 +112,11 @@ class Camera:
         zoom = self.zoom_for(bounds)
         if zoom >= WRAPPING_ZOOM or bounds.height <= LONG_SCENE:
             return zoom
-        ideal = math.sqrt(self.width * bounds.height / (self.height * _pitch(bounds)))
+        ideal = math.sqrt(self.width * bounds.height / (self.height * _ideal_pitch(bounds)))
         counts = max(1, math.floor(ideal)), math.ceil(ideal)
-        best = max(min(self.width / (n * _pitch(bounds)), n * self.height / bounds.height) for n in counts)
+        best = max(
+            min(self.width / (n * _ideal_pitch(bounds)), n * self.height / bounds.height) for n in counts
+        )
         return max(LEAST_ZOOM, min(best, WRAPPING_ZOOM) * 0.98)
 
     def fit(self, bounds: Area) -> None:
@@ -106,9 +125,9 @@ class Camera:
         if self.wraps(bounds):
             tall = self.area.height
             count = math.ceil(bounds.height / tall)
-            self.x += (count - 1) * _pitch(bounds) / 2
+            self.x += (count - 1) * self.pitch(bounds) / 2
             self.y = tall / 2 - min(MARGIN / self.zoom, (count * tall - bounds.height) / 2)
 
 
-def _pitch(bounds: Area) -> float:
+def _ideal_pitch(bounds: Area) -> float:
     return bounds.width + COLUMN_GAP

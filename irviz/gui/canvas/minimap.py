@@ -41,8 +41,7 @@ class Minimap(QWidget):
             painter.drawPixmap(0, 0, self._current_picture(scene))
             if not scene.sheet.stretches:
                 return
-            seen = [column.area for column in self._director.camera.columns(scene.bounds)] or [scene.bounds]
-            lens = self._strip(scene, seen[0].top, seen[-1].bottom)
+            lens = self._strip(scene, *self._director.camera.heights_seen(scene.bounds))
             wash = QColor(theme.accent)
             wash.setAlphaF(0.14)
             painter.setPen(QColor(theme.accent))

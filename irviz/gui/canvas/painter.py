@@ -13,9 +13,9 @@ from irviz.drawing.theme import Theme
 from irviz.export.painting import paint
 from irviz.gui.canvas.camera import Camera, Column
 from irviz.gui.canvas.glide import Glide
+from irviz.gui.canvas.pages import Pages
 from irviz.gui.canvas.scene import Area, Scene, figures_in
 from irviz.gui.canvas.sprites import Sprites
-from irviz.gui.canvas.strips import Strips
 from irviz.gui.canvas.tiles import Tiles
 
 DETAIL_ZOOM = 0.5
@@ -28,7 +28,7 @@ class ScenePainter:
     def __init__(self, sprites: Sprites) -> None:
         self.tiles = Tiles()
         self._sprites = sprites
-        self._strips = Strips()
+        self._pages = Pages()
         self._was_final = False
 
     def paint(
@@ -52,11 +52,11 @@ class ScenePainter:
             illustrator.shown,
             illustrator.emphasis,
         )
-        is_panning = self._strips.begin_frame((look, zoom, ratio)) and self._was_final
-        for column in camera.columns(scene.bounds):
-            if is_panning and camera.wraps(scene.bounds):
-                self._strips.paint(painter, column, zoom, render)
-            else:
+        is_panning = self._pages.begin_frame((look, zoom, camera.height, ratio)) and self._was_final
+        if is_panning and camera.wraps(scene.bounds):
+            self._pages.paint(painter, camera, scene.bounds, render)
+        else:
+            for column in camera.columns(scene.bounds):
                 render(painter, column)
         self._was_final = not self.tiles.behind
 
