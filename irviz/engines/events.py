@@ -50,8 +50,8 @@ VERSION = 1
 FAILED, APPLIED, VETOED = range(3)
 FACTS = frozenset({"op", "block", "order", "place"})
 
-# Small enough that decoding a chunk doesn't hold the GIL against the window.
-_CHUNK_BYTES = 1 << 17
+# Small enough that building from a chunk doesn't hold the GIL against the window.
+_CHUNK_BYTES = 1 << 14
 
 
 class EventReader:

@@ -189,11 +189,19 @@ class MainWindow(QMainWindow):
         self._disposal.watch(tab.session)
         try:
             yield
+            yield from tab.build()
+            yield
             Debugger(tab)
             tab.add_buttons(self.commands.with_icon)
             start.begin(tab.session, tab.recorder)
             yield
+            self.tabs.insertTab(self.tabs.indexOf(replacing) if replacing else self.tabs.count(), tab, "")
+            self.tabs.setTabVisible(self.tabs.indexOf(tab), False)
+            tab.resize(self.tabs.size())
+            tab.reset_layout()
+            yield
         except GeneratorExit:
+            self.tabs.removeTab(self.tabs.indexOf(tab))
             tab.shut_down()
             self._disposal.delete(tab)
             raise
@@ -204,9 +212,7 @@ class MainWindow(QMainWindow):
         tab.context_menu_requested.connect(self.commands.show_context_menu)
         tab.trace_requested.connect(self.open_trace)
         tab.text_requested.connect(self.open_text)
-        self.tabs.insertTab(self.tabs.indexOf(replacing) if replacing else self.tabs.count(), tab, "")
-        tab.resize(self.tabs.size())
-        tab.reset_layout()
+        self.tabs.setTabVisible(self.tabs.indexOf(tab), True)
         if replacing in (None, self.tabs.currentWidget()):
             self.tabs.setCurrentWidget(tab)
         self._show_titles()

@@ -1,6 +1,6 @@
 """One tab: a session, the work that feeds it, and the panes that show it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QAction
@@ -51,11 +51,19 @@ class Workspace(QMainWindow):
         self.player, self.explorer = Player(session), Explorer(session)
         self.chores = Worker(self)
         """For work that the user asks for and then waits on, such as saving."""
+        self.graph = SessionGraph(session)
+
+    def build(self) -> Iterator[None]:
+        """Make the other panes, with pauses. PySide prepares each class on first use, which adds up."""
+        session = self.session
         self.toolbar, self.transport = Toolbar(session, self.recorder, self.explorer), Transport(session)
-        self.graph, self.steps = SessionGraph(session), StepPane(session)
+        yield
+        self.steps = StepPane(session)
         self.inspector = Inspector(session, lambda: self.graph.is_staging or self.text.diff.is_building)
+        yield
         self.text, self.problems = TextPane(session), ProblemsPane(session, self.recorder)
         self.source = SourceEditor(session, self.editing)
+        yield
         self.bottom = QTabWidget(documentMode=True)
         self.steps_dock = self._dock("Steps", self.steps)
         self.inspector_dock = self._dock("Inspector", self.inspector)

@@ -107,9 +107,12 @@ def _open_text(
     on_open: OnOpen | None,
     converted: bool = False,
 ) -> Document:
+    progress.check()
     text = decoding.tidy(text)
+    progress.check()
     if (code := decoding.unfence(text)) is not text:
         text, converted = code, True
+    progress.check()
     dumps = index_log(text, name)
     # A lone dump is usually a module that someone cut out of a log, to run other passes on it.
     if len(dumps) > 1 or (dumps and not _is_lone_module(text, dumps[0], name)):

@@ -1,6 +1,7 @@
 """The IR at one step."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from irviz.ir.history import History
@@ -51,6 +52,15 @@ class Module(NamedTuple):
         for region in op.regions:
             for block in region:
                 yield from self.ops_in(block)
+
+    def holders_in(self, op: Op) -> list[Op]:
+        """The children that have regions. The others, a model's thousands of weights, are not fetched."""
+        link, holders, ids = self.history.links.get, self.history.holders, []
+        for id in chain.from_iterable(op.regions):
+            while id := link(id, self.step) or 0:
+                if id in holders:
+                    ids.append(id)
+        return [child for child in map(self.op, ids) if child.regions]
 
     def walk(self, top: Op | None = None) -> Iterator[Op]:
         """An op (the root by default) and all that is nested in it, in source order."""

@@ -14,7 +14,7 @@ def is_function(module: Module, op: Op) -> bool:
         return False
     if op.attribute("function_type") or module.blocks_of(op)[0].arguments:
         return True
-    return not any(child.symbol and child.regions for child in module.children(op))
+    return not any(child.symbol for child in module.holders_in(op))
 
 
 def functions(module: Module) -> list[Op]:
@@ -26,7 +26,7 @@ def functions(module: Module) -> list[Op]:
         if is_function(module, op):
             found.append(op)
         else:
-            pending.extend(reversed([child for child in module.children(op) if child.regions]))
+            pending.extend(reversed(module.holders_in(op)))
     return found
 
 

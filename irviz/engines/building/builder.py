@@ -109,19 +109,18 @@ class TraceBuilder:
 
     def finish(self, interruption: str = "", last_words: str = "") -> Trace:
         """Close the trace. `interruption` says what cut the stream short, as in `crashed (SIGSEGV)`."""
-        if self.stopped:
-            return self.trace
         running, attempt = self.running(), self._running_attempt()
-        if self.started:
+        if self.started and not self.stopped:
             try:
                 self._keep_unfinished_work()
             except LimitReached:
                 self._stop()
-                return self.trace
-        if interruption:
+        if not self.stopped and interruption:
             self._ending.interrupted(f"{interruption} {running}".strip(), last_words, attempt)
-        else:
+        elif not self.stopped:
             self._ending.finished()
+        if self.started:
+            self._steps.mirror.take_apart()
         return self.trace
 
     def running(self) -> str:
@@ -323,7 +322,7 @@ class TraceBuilder:
         self._conversion = None
         projection = Projection(conversion, self._steps, self._cast_ids)
         for _ in projection.play():
-            if len(self.trace.steps) % 256 == 0:
+            if len(self.trace.steps) % 8 == 0:
                 self._progress.show(self.status())
         return projection
 

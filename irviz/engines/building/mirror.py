@@ -110,6 +110,13 @@ class Mirror:
         self.forget_changes()
         return delta, reordered
 
+    def take_apart(self) -> None:
+        """Freed all at once, a model's records would hold the GIL for a fifth of a second."""
+        while self.ops:
+            self.ops.popitem()
+        for table in (self.blocks, self.owner, self.order.block_of, self.order.next, self.order.previous):
+            table.clear()
+
     def forget_changes(self) -> None:
         self._stale_ops, self._stale_blocks, self.order.placed = {}, {}, {}
         self.order.relinked.clear()

@@ -20,7 +20,7 @@ class Runner(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._work: Generator[None, None, object] | None = None
-        self._timer = QTimer(self, interval=0)
+        self._timer = QTimer(self, interval=1)  # at 0, it could go twice before another timer's turn
         self._timer.timeout.connect(self._advance)
 
     @property

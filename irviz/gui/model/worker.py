@@ -13,6 +13,9 @@ from irviz.progress import Progress
 T = TypeVar("T")
 
 POLL_MS = 10
+LATE, GIVEN_UP = 0.02, 0.2
+"""While a poll is this many seconds overdue, the GUI thread is busy, and a job leaves it the GIL."""
+MESSAGE_SECONDS = 0.1
 THREAD_NAME = "irviz-worker"
 
 
@@ -24,11 +27,24 @@ class Job(Progress):
         self.result: object = None
         self.error: Exception | None = None
         self.early: list[object] = []
+        self.polled_at = time.monotonic()
         self.thread = threading.Thread(target=self._run, args=(work,), name=THREAD_NAME, daemon=True)
 
     def show_early(self, partial: object) -> None:
         """Hand over a result that is usable now, and goes on growing."""
         self.early.append(partial)
+
+    def show(self, message: str) -> None:
+        self._give_way()
+        super().show(message)
+
+    def check(self) -> None:
+        self._give_way()
+        super().check()
+
+    def _give_way(self) -> None:
+        while LATE < time.monotonic() - self.polled_at < GIVEN_UP and not self.cancelled:
+            time.sleep(0.002)
 
     def _run(self, work: Callable[["Job"], object]) -> None:
         try:
@@ -53,6 +69,7 @@ class Worker(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.message = ""
+        self._shown_at = 0.0
         self._job: Job | None = None
         self._on_done: Callable[[Any], None] | None = None
         self._on_early: Callable[[Any], None] | None = None
@@ -99,13 +116,14 @@ class Worker(QObject):
     def _poll(self) -> None:
         if (job := self._job) is None:
             return
+        job.polled_at = time.monotonic()
         ended = not job.thread.is_alive()
         if job.early and self._on_early:
             self._on_early(job.early.pop(0))
         elif ended:
             self._deliver(job)
-        elif job.message != self.message:
-            self.message = job.message
+        elif job.message != self.message and job.polled_at > self._shown_at + MESSAGE_SECONDS:
+            self.message, self._shown_at = job.message, job.polled_at
             self.changed.emit()
 
     def _deliver(self, job: Job) -> None:
