@@ -87,22 +87,21 @@ def distance(known: Module, module: Module, limit: int) -> int:
 def _all_entries(module: Module, progress: Progress) -> list[int]:
     link, holders = module.history.links_at(module.step).get, module.history.holders
     entries: list[int] = []
-    pending = [entry(module.history.root)]
+    pending: list[tuple[int | None, int]] = [(module.history.root, 0)]
+    """Ops to go on from, each with the entry that comes before it."""
     while pending:
-        progress.check()
-        entries.append(current := pending.pop())
-        id, kind = divmod(current, KINDS)
-        if kind == OP and (blocks := _blocks(module.op(id))):
-            pending.append(current + OP_END)
+        id, before = pending.pop()
+        if before:
+            entries.append(before)
+        while id and not (id in holders and (blocks := _blocks(module.op(id)))):
+            entries.append(id * KINDS)
+            id = link(id)
+        if id:
+            progress.check()
+            entries.append(id * KINDS)
+            pending.append((link(id), id * KINDS + OP_END))
             for block in reversed(blocks):
-                pending += block * KINDS + BLOCK_END, block * KINDS + BLOCK
-        elif kind != BLOCK_END:
-            following = link(id)
-            while following and following not in holders:
-                entries.append(following * KINDS)
-                following = link(following)
-            if following:
-                pending.append(following * KINDS)
+                pending += (None, block * KINDS + BLOCK_END), (link(block), block * KINDS + BLOCK)
     return entries
 
 
@@ -118,7 +117,7 @@ class _Successors:
         id, kind = divmod(current, KINDS)
         if kind == BLOCK_END:
             return self._after_block(id)
-        if kind == OP and (first := next(iter(_blocks(module.op(id))), 0)):
+        if kind == OP and id in module.history.holders and (first := next(iter(_blocks(module.op(id))), 0)):
             return entry(first, BLOCK)
         if following := module.history.links.get(id, module.step):
             return entry(following)
@@ -166,7 +165,7 @@ def _unchanged_runs(known: Outline, module: Module, rewritten: Collection[int]) 
     touched = {each // KINDS for each in rewritten}
     for delta in module.history.deltas[first:last]:
         touched.update(delta.ops, delta.blocks, delta.links)
-    for id in list(touched):
+    for id in [id for id in touched if id in module.history.holders]:
         old, new = known.module.find_op(id), module.find_op(id)
         if old and not (new and new.regions == old.regions):
             touched.update(_blocks(old))
@@ -174,8 +173,8 @@ def _unchanged_runs(known: Outline, module: Module, rewritten: Collection[int]) 
     is_touched = np.zeros(_LOW_BITS + 1, bool)
     is_touched[np.fromiter(touched, np.int64) & _LOW_BITS] = True
     positions = np.flatnonzero(is_touched.take(known.entries >> _KIND_BITS & _LOW_BITS))
-    bounds = np.unique(np.concatenate([[0], positions, positions + 1, [len(known.entries)]]))
-    starts, stops = bounds[:-1].tolist(), bounds[1:].tolist()
+    bounds = sorted({0, *positions.tolist(), *(positions + 1).tolist(), len(known.entries)})
+    starts, stops = bounds[:-1], bounds[1:]
     return {
         key: range(start, stop)
         for key, start, stop in zip(known.entries[starts].tolist(), starts, stops, strict=True)

@@ -240,7 +240,8 @@ def _rows(
     nearest = min(known, key=lambda each: _cost(each, first), default=None)
     before = outline(first, nearest if _cost(nearest, first) < QUICK_RECORDS else None, progress)
     # Types and attributes can stand after an op's regions too.
-    ends = [entry(id, OP_END) for id in changes.modified if _ending(first, id) != _ending(last, id)]
+    holders = filter(trace.history.holders.__contains__, changes.modified)
+    ends = [entry(id, OP_END) for id in holders if _ending(first, id) != _ending(last, id)]
     after, entries, signs = diff(
         before, last, {*map(entry, changes.modified + changes.moved), *ends}, progress
     )
