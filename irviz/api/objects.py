@@ -1,5 +1,6 @@
 """The API's traces, steps and graphs: thin, read-only views of irviz's own records."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -27,7 +28,26 @@ if TYPE_CHECKING:
 ThemeName = Literal["light", "dark"]
 
 
-class Graph:
+class _Picture(ABC):
+    def export(
+        self,
+        path: FilePath,
+        *,
+        theme: ThemeName = "light",
+        scale: float | None = None,
+        transparent: bool = False,
+    ) -> None:
+        """Draw it, in the format that the path's extension names. A step is cropped to its change."""
+        write_figures([self._figure(theme)], path, Options(scale, transparent))
+
+    @abstractmethod
+    def _figure(self, theme: str) -> Figure: ...
+
+    def _repr_svg_(self) -> str:
+        return to_svg(draw(self._figure("light")))
+
+
+class Graph(_Picture):
     """The IR at one step. Get one from `Trace.graph`, `Step.before` or `Step.after`."""
 
     def __init__(self, trace: core.Trace, step: int, scope: int = 0) -> None:
@@ -45,22 +65,8 @@ class Graph:
                 node["attributes"] = dict(op.properties + op.attributes)
         return graph
 
-    def export(
-        self,
-        path: FilePath,
-        *,
-        theme: ThemeName = "light",
-        scale: float | None = None,
-        transparent: bool = False,
-    ) -> None:
-        """Draw the graph, in the format that the path's extension names."""
-        write_figures([self._figure(theme)], path, Options(scale, transparent))
-
     def _figure(self, theme: str) -> Figure:
         return Figure(self._trace, self._step, self._step, replace(_view(theme), scope=self._scope))
-
-    def _repr_svg_(self) -> str:
-        return to_svg(draw(self._figure("light")))
 
     def __repr__(self) -> str:
         function = self._trace.at(self._step).find_op(self._scope)
@@ -68,7 +74,7 @@ class Graph:
         return f"<irviz.Graph of {subject} at step {self._step}>"
 
 
-class Step:
+class Step(_Picture):
     """One rewrite. Its fields are those of `irviz steps --json`."""
 
     def __init__(self, trace: core.Trace, step: core.Step) -> None:
@@ -92,22 +98,8 @@ class Step:
     def after(self) -> Graph:
         return Graph(self._trace, self.number)
 
-    def export(
-        self,
-        path: FilePath,
-        *,
-        theme: ThemeName = "light",
-        scale: float | None = None,
-        transparent: bool = False,
-    ) -> None:
-        """Draw before beside after, cropped to the change, with a caption and a legend."""
-        write_figures([self._figure(theme)], path, Options(scale, transparent))
-
     def _figure(self, theme: str) -> Figure:
         return change_figure(self._trace, self.number - 1, self.number, _view(theme))
-
-    def _repr_svg_(self) -> str:
-        return to_svg(draw(self._figure("light")))
 
     def __repr__(self) -> str:
         changes = tally(self._trace.step(self.number).changes) or "no change"

@@ -1,5 +1,7 @@
 """Finding the first step that leaves IR which fails the verifier."""
 
+from bisect import bisect_left
+
 from irviz.engines.respelling import affordable_steps, reprint
 from irviz.ir import Problem
 from irviz.progress import Progress
@@ -26,11 +28,8 @@ def first_invalid(trace: Trace, progress: Progress) -> Finding | None:
             any(each.kind == "failed" for each in trace.findings) and _check(trace, steps[-1:], progress)
         ):
             return None
-        low, high = 0, len(steps) - 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (low, middle) if _check(trace, [steps[middle]], progress) else (middle + 1, high)
-        steps = [steps[low]]
+        first = bisect_left(steps[:-1], True, key=lambda step: bool(_check(trace, [step], progress)))
+        steps = [steps[first]]
     return _check(trace, steps, progress)
 
 
