@@ -16,6 +16,7 @@ MANY_USERS = 8
 MANY_ARGUMENTS = 12
 """A function with more arguments than this is taking its weights, which read better beside their users."""
 
+_BATCH = 64
 _LEAF = re.compile(r"const|empty|init_tensor|undef|poison|global|addressof|novalue|\.zero$", re.IGNORECASE)
 _LISTS = ("torch.prim.ListConstruct",)
 _SCALAR_BODIES = ("linalg.", "tensor.", "stablehlo.", "mhlo.", "iree_linalg_ext.", "tm_tensor.")
@@ -60,8 +61,16 @@ class Lens(NamedTuple):
         if self.only is not None and not any(
             self._shows_block(block, when) for when, _ in self.span.blocks(block)
         ):
-            ids = filter(self.is_chosen, ids)
+            ids = self.chosen_in(block, start)
         return self._grouped(ids) if self.folded_names else zip(ids)
+
+    def chosen_in(self, block: int, start: int = 0) -> Iterator[int]:
+        """Sifted in batches, since a model's worth of ops may lie between two that are chosen."""
+        ids, only = self.ops_in(block, start), self.only or frozenset()
+        while batch := list(islice(ids, _BATCH)):
+            self.span.seen.update(batch)
+            if not (only.isdisjoint(batch) and self.holders.isdisjoint(batch)):
+                yield from filter(self.is_chosen, batch)
 
     def is_chosen(self, id: int) -> bool:
         self.span.seen.add(id)
@@ -143,8 +152,12 @@ def _starts_open(name: str) -> bool:
 def ops_around(span: Span, ids: Iterable[int]) -> frozenset[int]:
     """The ancestors of these ops, at any step of the span."""
     found: set[int] = set()
+    blocks: set[tuple[int, int]] = set()
     for id in ids:
         for when, op in span.ops(id):
+            if (when, op.parent) in blocks:
+                continue
+            blocks.add((when, op.parent))
             for ancestor in span.module(when).ancestors(op):
                 if ancestor.id in found:
                     break

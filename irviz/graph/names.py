@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Generator
 from functools import lru_cache
+from itertools import count
 
 from irviz.ir import Module
 
@@ -26,17 +27,23 @@ def folded_name(location: str, folded: Collection[str]) -> str | None:
     return next((name for name in name_prefixes(location) if name in folded), None)
 
 
-def group_names(module: Module, scope: int = 0, within: str = "") -> frozenset[str]:
-    """The names that split a scope, or one of its named groups, into groups of several ops.
+def group_names(module: Module, scope: int = 0, within: str = "") -> Generator[None, None, frozenset[str]]:
+    """The names that split a scope, or one of its named groups, into groups of several ops. It pauses often.
 
     Levels that nearly all ops share, such as `jit(f)/jit(main)`, are passed over.
     """
     top = module.find_op(scope or module.history.root)
-    paths = [name_prefixes(op.location) for op in module.walk(top) if op.operands] if top else []
-    paths = [path for path in paths if path and (not within or within in path)]
-    level = within.count("/") + 1 if within else 0
-    while counts := Counter(path[level] for path in paths if len(path) > level):
-        if max(counts.values()) < 0.9 * len(paths):
-            return frozenset(name for name, count in counts.items() if count > 1)
-        level += 1
-    return frozenset()
+    paths: Counter[tuple[str, ...]] = Counter()
+    for op in module.walk(top) if top else ():
+        if op.operands and (path := name_prefixes(op.location)) and (not within or within in path):
+            paths[path] += 1
+        yield
+    for level in count(within.count("/") + 1 if within else 0):
+        counts: Counter[str] = Counter()
+        for path, ops in paths.items():
+            if len(path) > level:
+                counts[path[level]] += ops
+            yield
+        if not counts or max(counts.values()) < 0.9 * paths.total():
+            break
+    return frozenset(name for name, ops in counts.items() if ops > 1)

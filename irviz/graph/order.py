@@ -5,6 +5,7 @@ from itertools import islice
 from operator import itemgetter
 
 from irviz.graph.span import Span
+from irviz.progress import finish
 
 END = 0
 IDS_PER_PAUSE = 4000
@@ -24,7 +25,7 @@ class UnitedOrder:
         """For each block, by the op that each leads to."""
         self._leads_to: dict[tuple[int, int], int] = {}
         """For a block and an op that arrives in it, the op that its detour leads to."""
-        self._merged: dict[int, tuple[list[int], dict[int, int]]] = {}
+        self._listed: dict[int, tuple[list[int], dict[int, int]]] = {}
         self._links_read = 0
         self._all_links: dict[int, Mapping[int, int | None]] = {}
         if len(span.steps) > 2:
@@ -33,19 +34,28 @@ class UnitedOrder:
 
     def ids(self, block: int, start: int = END) -> Iterator[int]:
         """The block's ops, from the first or from a given one."""
-        if len(self._steps) == 2:
-            return self._merged_ids(block, start)
+        if len(self._steps) == 2 or block in self._listed:
+            finish(self.prepare(block))
+            order, places = self._listed[block]
+            return map(order.__getitem__, range(places.get(start, 0), len(order)))
         if detours := self._detours.get(block):
             return self._ids_with_detours(block, start, detours)
         return self._ids_at(self._steps[0], block, start)
 
-    def prepare(self, block: int) -> Iterator[None]:
-        """Do, with pauses, what `ids` would otherwise do at once. Two steps far apart are merged whole."""
-        if len(self._steps) == 2 and block not in self._merged:
+    def prepare(self, block: int, whole: bool = False) -> Generator[None, None, None]:
+        """Do, with pauses, what `ids` would otherwise do at once; `whole`, for one who will read it all.
+
+        Two steps far apart are always merged whole.
+        """
+        if block in self._listed or not (whole or len(self._steps) == 2):
+            return
+        if len(self._steps) == 2:
             old = yield from _listed(self._ids_at(self._steps[0], block))
             new = yield from _listed(self._ids_at(self._steps[1], block))
             order = old if old == new else (yield from _listed(_merged(old, new)))
-            self._merged[block] = order, dict(zip(order, range(len(order)), strict=True))
+        else:
+            order = yield from _listed(self.ids(block))
+        self._listed[block] = order, dict(zip(order, range(len(order)), strict=True))
 
     def _ids_at(self, step: int, block: int, start: int = END) -> Iterator[int]:
         history = self._history
@@ -59,12 +69,6 @@ class UnitedOrder:
         while id:
             yield id
             id = self._all_links[step].get(id)
-
-    def _merged_ids(self, block: int, start: int) -> Iterator[int]:
-        for _ in self.prepare(block):
-            pass
-        order, places = self._merged[block]
-        return map(order.__getitem__, range(places.get(start, 0), len(order)))
 
     def _ids_with_detours(self, block: int, start: int, detours: dict[int, Detour]) -> Iterator[int]:
         resume = self._leads_to.get((block, start), start)

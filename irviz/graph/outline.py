@@ -29,6 +29,8 @@ SHORTEST, LONGEST = 48, 128
 CAREFUL_CUTS = 64
 """Further into a block, cuts ignore the dataflow. That is three times quicker, which a seek needs."""
 LUCKY_LOTS = 30
+FOLDED_PER_WEIGHT = 12
+"""The ops under a folded name must be read too, although they are not drawn."""
 ROWS_SAMPLED = 6
 LARGEST_FRAME = 300
 DEEPEST_FRAME = 12
@@ -96,6 +98,9 @@ def outline(lens: Lens, scope: int, known: Mapping[Start, Stretch]) -> Iterator[
     root = lens.span.history.root
     if not (versions := lens.span.ops(scope or root)):
         return
+    for holder in lens.holders:
+        for block in chain.from_iterable(regions_of(lens.span.ops(holder))):
+            yield from lens.order.prepare(block, whole=True)
     if scope in (0, root) and versions[-1][1].name == "builtin.module":
         pending = [_inside(lens, versions, known)]
     else:
@@ -156,7 +161,7 @@ def _cut(lens: Lens, start: Start, items: Iterator[Item]) -> Stretch:
             following = id
             break
         taken.append(item)
-        weight += size + 1
+        weight += size + 1 + len(item) // FOLDED_PER_WEIGHT
         if careful and ((op := _first_version(span, id)).operands or not op.results):
             place = len(taken)
             if weight >= SHORTEST:
@@ -198,13 +203,15 @@ def _frame_size(lens: Lens, versions: Versions) -> int | None:
             if most_blocks > 1 and depth == 1:
                 limit = LARGEST_FRAME * BRANCHY_ALLOWANCE
             span.seen.update(*op.regions)
-            shows_all = lens.only is None or lens.shows_all_of(op, when)
-            for child in module.children(op):
+            children = module.children(op)
+            if lens.only is not None and not lens.shows_all_of(op, when):
+                ids = chain.from_iterable(map(lens.chosen_in, chain(*op.regions)))
+                children = filter(None, map(module.find_op, ids))
+            for child in children:
                 span.seen.add(child.id)
-                if shows_all or lens.is_chosen(child.id):
-                    counted.add(child.id)
-                    if child.regions and lens.is_open(child):
-                        pending.append((child, depth + 1))
+                counted.add(child.id)
+                if child.regions and lens.is_open(child):
+                    pending.append((child, depth + 1))
                 if len(counted) > limit:
                     return None
     return len(counted)

@@ -6,6 +6,7 @@ These walk the IR itself, so they cost what they find: a graph of a whole model 
 from collections.abc import Callable, Iterable, Iterator
 
 from irviz.ir import Module, Op
+from irviz.progress import Progress
 
 Neighbors = Callable[[Module, Op], Iterator[Op]]
 
@@ -34,14 +35,14 @@ def direct_users(module: Module, op: Op) -> Iterator[Op]:
                 yield from around
 
 
-def producers(module: Module, op: int) -> set[int]:
+def producers(module: Module, op: int, progress: Progress | None = None) -> set[int]:
     """All that the op depends on."""
-    return _reach(module, [op], [direct_producers])
+    return _reach(module, [op], [direct_producers], progress=progress)
 
 
-def users(module: Module, op: int) -> set[int]:
+def users(module: Module, op: int, progress: Progress | None = None) -> set[int]:
     """All that depends on the op."""
-    return _reach(module, [op], [direct_users])
+    return _reach(module, [op], [direct_users], progress=progress)
 
 
 def neighborhood(module: Module, ops: Iterable[int], distance: int = 1) -> set[int]:
@@ -54,15 +55,24 @@ def neighborhood(module: Module, ops: Iterable[int], distance: int = 1) -> set[i
     return _reach(module, start, [direct_producers, users_unless_leaf], distance)
 
 
-def paths(module: Module, one: int, other: int) -> set[int]:
+def paths(module: Module, one: int, other: int, progress: Progress | None = None) -> set[int]:
     """All on any path between two ops, whichever comes first; nothing if neither depends on the other."""
-    return users(module, one) & producers(module, other) or users(module, other) & producers(module, one)
+    downward = users(module, one, progress) & producers(module, other, progress)
+    return downward or users(module, other, progress) & producers(module, one, progress)
 
 
-def _reach(module: Module, start: Iterable[int], ways: list[Neighbors], distance: int = -1) -> set[int]:
+def _reach(
+    module: Module,
+    start: Iterable[int],
+    ways: list[Neighbors],
+    distance: int = -1,
+    progress: Progress | None = None,
+) -> set[int]:
     frontier = list(filter(None, map(module.find_op, start)))
     found = {op.id for op in frontier}
     while frontier and distance != 0:
+        if progress:
+            progress.check()
         reached = {each.id: each for op in frontier for way in ways for each in way(module, op)}
         frontier = [op for id, op in reached.items() if id not in found]
         found.update(reached)

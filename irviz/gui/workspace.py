@@ -156,7 +156,13 @@ class Workspace(QMainWindow):
 
     def _connect(self) -> None:
         session = self.session
-        for worker in (self.reader, self.recorder.worker, session.comparer, self.chores):
+        for worker in (
+            self.reader,
+            self.recorder.worker,
+            session.comparer,
+            self.explorer.worker,
+            self.chores,
+        ):
             self.show_progress_of(worker)
         for signal in (
             *(session.trace_changed, session.trace_grew, session.selection_changed, session.view_changed),

@@ -1,9 +1,12 @@
 """Recordings against real MLIR: unwatched runs for their ends, and walks of the live IR for each step."""
 
 import random
+import re
+import subprocess
 
 import pytest
 
+from irviz.engines.catalog import wheel_folder
 from irviz.engines.embedded import client
 from irviz.engines.embedded.driving import SMALL_SCOPE, record_embedded
 from irviz.engines.recording import record
@@ -191,6 +194,35 @@ def test_resnet_steps_through_fusion():
     trace = record(module, Recipe("linalg-generalize-named-ops,linalg-fuse-elementwise-ops,canonicalize"))
     assert_matches_unwatched(trace, module.source.text)
     assert "FuseElementwiseOps" in {step.name for step in trace.steps}
+
+
+@needs_corpus
+def test_sdxl_ends_as_iree_opt_does_with_each_step_in_its_own_pass():
+    (module,) = open_paths([str(CORPUS / "sdxl-scripts/sdxl_fp16_unet.mlir")]).traces
+    trace = record(module, Recipe("torch-to-iree"))
+    assert trace.error is None
+    assert_same_ir(trace.at(len(trace.steps)), unwatched(module.source.text, trace.recipe))
+    assert {trace.pass_name(step) for step in trace.steps if step.name == "ConvertAtenMmOp"} == {
+        "convert-torch-to-linalg"
+    }
+
+
+@pytest.mark.parametrize("small_scope", [0, SMALL_SCOPE])
+def test_the_passes_are_those_that_the_compiler_says_it_ran(small_scope):
+    text = """func.func @f(%x: !torch.vtensor<[4],f32>) -> !torch.vtensor<[4],f32> {
+      %t = torch.aten.tanh %x : !torch.vtensor<[4],f32> -> !torch.vtensor<[4],f32>
+      return %t : !torch.vtensor<[4],f32>
+    }"""
+    command = [
+        wheel_folder() / "iree-opt",
+        "--torch-to-iree",
+        "--mlir-print-ir-before-all",
+        "--mlir-disable-threading",
+    ]
+    log = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stderr
+    ((trace, _),) = inexact_steps([[text, "torch-to-iree", small_scope]])
+    assert [run.name for run in trace.passes] == re.findall(r"IR Dump Before \S+?:? \(?([\w-]+)", log)
+    assert {trace.passes[run.parent].name for run in trace.passes if run.parent >= 0} == {"inline"}
 
 
 def test_a_body_taken_without_notice_is_in_its_step_in_a_large_scope_too():

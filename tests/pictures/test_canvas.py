@@ -280,11 +280,14 @@ def test_highlighting_draws_in_the_accent(driver, model):
 def test_name_groups_open_a_level_at_a_time(driver):
     trace = read(residual_model(3))
     driver.show(trace, 0, 0)
-    assert driver.pane.toggle_name_groups()
+    driver.pane.toggle_name_groups()
+    driver.settle()
     driver.pane.toggle_fold(named(trace, "%a1"))
+    driver.settle()
     assert driver.pane.view.folded_names == {"net/layer0", "net/layer1/mix", "net/layer2"}
     driver.show(read(GENERIC), 0, 0, replace(driver.pane.view, folded_names=frozenset()))
-    assert not driver.pane.toggle_name_groups()
+    with driver.qtbot.waitSignal(driver.pane.found_no_names):
+        driver.pane.toggle_name_groups()
 
 
 def test_kept_images_of_nodes_change_no_pixel(driver, model, monkeypatch):

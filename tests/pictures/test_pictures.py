@@ -8,6 +8,7 @@ from irviz.drawing.theme import DARK, LIGHT
 from irviz.graph.marks import Marks
 from irviz.graph.names import group_names
 from irviz.graph.span import steps_to_unite
+from irviz.progress import finish
 from tests.pictures import geometry
 from tests.pictures.programs import named, read, recorded, residual_model
 from tests.support import SAMPLES
@@ -129,7 +130,7 @@ def test_branches_are_dashed_arrows_and_a_loop_has_a_back_edge():
 
 
 def test_location_names_fold_into_groups(folding):
-    view = View(folded_names=group_names(folding.at(0)))
+    view = View(folded_names=finish(group_names(folding.at(0))))
     shown = words(draw_graph(folding, 0, view))
     assert [word for word in shown if word.startswith("layer")] == [f"layer{n}" for n in range(5)]
     assert shown.count("4 ops") == 5 and "%x3" in shown and "%c2" not in shown

@@ -1,10 +1,12 @@
 import networkx
 import pytest
 
+from irviz.errors import Cancelled
 from irviz.graph import queries
 from irviz.graph.dataflow import dataflow
 from irviz.graph.names import group_names, name_prefixes
-from irviz.graph.search import search
+from irviz.graph.search import matching, search
+from irviz.progress import Progress, finish
 from tests.pictures.programs import named, read, residual_model
 
 TEXT = """
@@ -108,5 +110,15 @@ def test_location_names(location, expected):
 
 def test_groups_skip_the_levels_that_all_ops_share():
     module = read(residual_model(2)).at(0)
-    assert group_names(module) == {"net/layer0", "net/layer1"}
-    assert group_names(module, within="net/layer1") == {"net/layer1/mix"}
+    assert finish(group_names(module)) == {"net/layer0", "net/layer1"}
+    assert finish(group_names(module, within="net/layer1")) == {"net/layer1/mix"}
+
+
+def test_a_search_that_finds_nothing_and_a_walk_along_edges_can_be_cancelled():
+    trace, progress = read(residual_model(3)), Progress()
+    module, start = trace.at(0), named(trace, "%a0")
+    progress.cancel()
+    with pytest.raises(Cancelled):
+        list(matching(module, module.walk(), "nowhere", progress))
+    with pytest.raises(Cancelled):
+        queries.paths(module, start, named(trace, "%a2"), progress)

@@ -24,11 +24,6 @@ def _toggle_only_changes(tab: Workspace) -> None:
     tab.show_pane(tab.text)
 
 
-def _toggle_name_groups(tab: Workspace) -> None:
-    if not tab.graph.toggle_name_groups():
-        tab.session.say("These ops have no location names to fold by")
-
-
 def _color_by(title: str, choice: str) -> Action[Workspace]:
     return Action(
         "View/Colour by",
@@ -113,7 +108,9 @@ ACTIONS: list[Action[Workspace]] = [
         lambda tab: (found := tab.session.locate(tab.session.selection)) and any(found[1].regions),
         context="op",
     ),
-    Action("View", 3, "Fold or unfold by location name", _toggle_name_groups, ("Shift+X",)),
+    Action(
+        "View", 3, "Fold or unfold by location name", lambda tab: tab.graph.toggle_name_groups(), ("Shift+X",)
+    ),
     _dock("Steps pane", "Ctrl+Shift+B", lambda tab: tab.steps_dock),
     _dock("Text pane", "Ctrl+J", lambda tab: tab.bottom_dock),
     _dock("Inspector pane", "Ctrl+I", lambda tab: tab.inspector_dock),

@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from irviz.drawing.composer import Work
 from irviz.drawing.illustrator import Emphasis
 from irviz.drawing.view import View
 from irviz.graph.names import folded_name, group_names
@@ -20,6 +21,7 @@ from irviz.gui.canvas.sheets import Request
 from irviz.gui.canvas.sprites import Sprites
 from irviz.gui.canvas.viewport import Viewport
 from irviz.gui.canvas.walker import Walker
+from irviz.gui.model.runner import Runner
 from irviz.ir import Module, Op
 from irviz.trace import Trace
 
@@ -42,6 +44,8 @@ class GraphPane(QWidget):
     """The op under the pointer, which has just been selected, or 0; and the place on the screen."""
     view_changed = Signal(object)
     """The new `View`, after something was folded or unfolded."""
+    found_no_names = Signal()
+    """There were no location names to fold by."""
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -51,6 +55,7 @@ class GraphPane(QWidget):
         self._only_after = False
         self._wants_minimap = True
         self._walker = Walker()
+        self._naming = Runner(self)
         sprites = Sprites()
         self._director = Director(self, self._rehearse)
         self._director.staged.connect(self._arrange)
@@ -105,7 +110,7 @@ class GraphPane(QWidget):
         is_behind = any(
             viewport.tiles.behind and viewport.isVisible() for viewport in (self._before, self._after)
         )
-        return not (self._director.busy or self._director.glide or is_behind)
+        return not (self._director.busy or self._director.glide or is_behind or self._naming.busy)
 
     def show_steps(self, trace: Trace, first: int, last: int, view: View | None = None) -> None:
         """Show `trace.at(first)` and `trace.at(last)`, and go to the change. Equal steps are a plain graph.
@@ -117,6 +122,7 @@ class GraphPane(QWidget):
         self._director.show(Request(trace, first, last, self._view))
 
     def clear(self) -> None:
+        self._naming.stop()
         self._director.show(None)
 
     def set_view(self, view: View) -> None:
@@ -174,21 +180,18 @@ class GraphPane(QWidget):
             return
         module, op = found
         if name := folded_name(op.location, view.folded_names):
-            inner = group_names(module, view.scope, name)
-            self._change_view(replace(view, folded_names=view.folded_names - {name} | inner))
+            self._naming.start(self._fold_names(module, name))
         elif scene.sheet.lens.is_open(op):
             self._change_view(replace(view, folded=view.folded | {op_id}, unfolded=view.unfolded - {op_id}))
         elif any(op.regions):
             self._change_view(replace(view, folded=view.folded - {op_id}, unfolded=view.unfolded | {op_id}))
 
-    def toggle_name_groups(self) -> bool:
-        """Fold the scope by its location names, or unfold them all. False if it has none to fold by."""
-        view, request = self._view, self._director.request
-        names = frozenset[str]()
-        if request and not view.folded_names:
-            names = group_names(request.trace.at(request.last), view.scope)
-        self._change_view(replace(view, folded_names=names))
-        return names != view.folded_names
+    def toggle_name_groups(self) -> None:
+        """Fold the scope by its location names, or unfold them all."""
+        if self._view.folded_names:
+            self._change_view(replace(self._view, folded_names=frozenset()))
+        elif request := self._director.request:
+            self._naming.start(self._fold_names(request.trace.at(request.last), ""))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, modifiers = event.key(), event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
@@ -257,6 +260,12 @@ class GraphPane(QWidget):
     def _find(self, op_id: int) -> tuple[Module, Op] | None:
         request = self._director.request
         return _located(request.trace, request.first, request.last, op_id) if request else None
+
+    def _fold_names(self, module: Module, within: str) -> Work[None]:
+        names = yield from group_names(module, self._view.scope, within)
+        if not (names or within):
+            self.found_no_names.emit()
+        self._change_view(replace(self._view, folded_names=self._view.folded_names - {within} | names))
 
     def _change_view(self, view: View) -> None:
         if view != self._view:

@@ -1,21 +1,20 @@
 """Finding ops: by search, along the dataflow from the selection, and through calls."""
 
 from collections.abc import Callable
-from itertools import chain
 
 from PySide6.QtCore import QObject, Signal
 
 from irviz.graph import queries
-from irviz.graph.search import search
+from irviz.graph.search import matching
 from irviz.gui.model.session import Notice, Session
 from irviz.gui.model.worker import Job, Worker
 from irviz.ir import Module
 from irviz.ir.symbols import callee
 
-RELATIONS: dict[str, Callable[[Module, int], set[int]]] = {
+RELATIONS: dict[str, Callable[[Module, int, Job], set[int]]] = {
     "producers": queries.producers,
     "users": queries.users,
-    "neighbourhood": lambda module, id: queries.neighborhood(module, [id], 2),
+    "neighbourhood": lambda module, id, _: queries.neighborhood(module, [id], 2),
 }
 
 
@@ -44,12 +43,14 @@ class Explorer(QObject):
             self._visit(direction)
             return
         searched = session.ir
-        before, erased = session.trace.at(session.span[0]), set(session.changes.erased)
+        before, erased = session.trace.at(session.span[0]), session.changes.erased
         after = session.trace.at(session.span[1])
 
         def work(job: Job) -> list[int]:
-            gone = (id for id in search(before, query) if id in erased) if erased else ()
-            return [id for id in chain(search(after, query), gone) if not job.cancelled]
+            return [
+                *matching(after, after.walk(), query, job),
+                *matching(before, map(before.op, erased), query, job),
+            ]
 
         def on_done(matches: list[int]) -> None:
             self.query, self.matches, self._searched = query, matches, searched
@@ -57,13 +58,15 @@ class Explorer(QObject):
             session.highlight(matches)
             self._visit(0 if self.position >= 0 else 1)
 
-        self.worker.start(work, on_done)
+        self.worker.start(work, on_done, message="Searching")
 
     def show_related(self, relation: str, *, isolate: bool) -> None:
         if found := self._session.locate(self._session.selection):
             module, op = found
             related = RELATIONS[relation]
-            self._show(lambda: related(module, op.id) | {op.id}, f"the {relation} of {op.name}", isolate)
+            self._show(
+                lambda job: related(module, op.id, job) | {op.id}, f"the {relation} of {op.name}", isolate
+            )
 
     def mark_path_start(self) -> None:
         self.path_start = self._session.selection
@@ -74,7 +77,7 @@ class Explorer(QObject):
         if found and (other := found[0].find_op(start)):
             module, op = found
             what = f"the paths between {other.name} and {op.name}"
-            self._show(lambda: queries.paths(module, start, op.id), what, isolate)
+            self._show(lambda job: queries.paths(module, start, op.id, job), what, isolate)
         else:
             self._session.say("The marked op does not exist at this step")
 
@@ -105,7 +108,7 @@ class Explorer(QObject):
             self._session.select(self.matches[self.position])
         self.matches_changed.emit()
 
-    def _show(self, query: Callable[[], set[int]], what: str, isolate: bool) -> None:
+    def _show(self, query: Callable[[Job], set[int]], what: str, isolate: bool) -> None:
         session = self._session
 
         def on_done(ids: set[int]) -> None:
@@ -118,7 +121,7 @@ class Explorer(QObject):
                 session.highlight(ids)
                 session.say(f"Highlighted {what}: {len(ids):,} ops. Esc clears them")
 
-        self.worker.start(lambda job: query(), on_done)
+        self.worker.start(query, on_done, message="Following the dataflow")
 
     def _forget(self) -> None:
         self.path_start, self.callers = 0, []

@@ -18,6 +18,7 @@ class SessionGraph(GraphPane):
         session.revealed.connect(self._reveal_selection)
         session.highlight_changed.connect(lambda: self.highlight(session.highlighted))
         self.selected.connect(self._tell_the_others)
+        self.found_no_names.connect(lambda: session.say("These ops have no location names to fold by"))
         self.view_changed.connect(session.set_view)
 
     def show_only_after(self, only: bool) -> None:
