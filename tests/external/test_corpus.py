@@ -1,5 +1,7 @@
 """Real files through real tools."""
 
+import re
+
 import pytest
 
 from irviz.engines.recording import record
@@ -21,8 +23,8 @@ from tests.support import CORPUS, corpus_files, needs_corpus
 
 pytestmark = needs_corpus
 
-# MLIR 22 folds this through a stray pointer: the result is a random byte, or a crash.
-UNDEFINED = "@from_elements_with_vector_element_type"
+# MLIR 22 reads stray memory when it folds these: the result is a random number, or a crash.
+UNDEFINED = re.compile("@from_elements_with_(vector_element_type|poison)|@no_crash_dim_of_ambiguous_subview")
 
 
 def each_of(texts, *flags):
@@ -38,11 +40,13 @@ def each_of(texts, *flags):
 @needs_22
 @pytest.mark.parametrize("file", corpus_files())
 def test_the_last_step_is_the_unwatched_output(file):
-    written = [each for each in open_paths([str(CORPUS / file)]).traces if UNDEFINED not in each.source.text]
+    written = [
+        each for each in open_paths([str(CORPUS / file)]).traces if not UNDEFINED.search(each.source.text)
+    ]
     outputs = each_of([trace.source.text for trace in written], "--canonicalize")
     parsed = [(trace, output) for trace, output in zip(written, outputs, strict=True) if output]
     traces = [record(trace, Recipe("canonicalize", tool=OPT_22)) for trace, _ in parsed]
-    assert all(trace.exact and trace.error is None for trace in traces)
+    assert [(trace.source.line, trace.error) for trace in traces if trace.error or not trace.exact] == []
     if traces:
         last_steps = [generic_text(trace.at(len(trace.steps))) for trace in traces]
         for ours, (_, theirs) in zip(each_of(last_steps), parsed, strict=True):

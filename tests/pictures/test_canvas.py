@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QImage, QWheelEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QImage, QNativeGestureEvent, QPointingDevice, QWheelEvent
+from PySide6.QtWidgets import QApplication, QToolTip
 
 from irviz.drawing.illustrator import Illustrator
 from irviz.drawing.pictures import View
@@ -95,6 +95,21 @@ def test_panning_a_wrapped_model_shows_what_painting_it_afresh_would(driver):
         afresh = ink()
         driver.pane.select(0)
         assert afresh.max() > 20 and np.abs(panned - afresh).max() < 6
+
+
+def test_a_pinch_zooms_around_the_fingers_and_a_tooltip_names_the_op(driver, model):
+    driver.show(model, 0, 0, View())
+    side, id = driver.sides[-1], named(model, "%a0")
+    driver.pane.select(id)
+    driver.settle()
+    at, zoom = QPointF(driver.title_of(id)), driver.camera.zoom
+    pinch, device = Qt.NativeGestureType.ZoomNativeGesture, QPointingDevice.primaryPointingDevice()
+    QApplication.sendEvent(side, QNativeGestureEvent(pinch, device, 2, at, at, at, 0.25, QPointF()))
+    assert driver.camera.zoom == pytest.approx(1.25 * zoom)
+    assert side.hit(at).op == id
+    QApplication.sendEvent(side, QHelpEvent(QEvent.Type.ToolTip, at.toPoint(), at.toPoint()))
+    assert model.at(0).op(id).name in QToolTip.text()
+    QToolTip.hideText()
 
 
 def test_one_graph_then_two_then_merged(driver):
