@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -21,15 +22,20 @@ def main() -> int:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     # An installed irviz has its bytecode, so timed processes may keep theirs too.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if len(names := options.names or known) > 1:
+        # A process each, so that none inherits another's memory.
+        corpus = ["--corpus", str(options.corpus)] if options.corpus else []
+        return max(
+            [subprocess.call([sys.executable, "-m", "benchmarks", name, *corpus]) != 0 for name in names]
+        )
+    print(names[0], flush=True)
     missed = False
-    for name in options.names or known:
-        print(name, flush=True)
-        try:
-            for result in importlib.import_module(f"benchmarks.bench_{name}").run(Corpus(options.corpus)):
-                print(f"  {'ok    ' if result.met else 'MISSED'} {result}", flush=True)
-                missed |= not result.met
-        except Skipped as reason:
-            print(f"  skipped: {reason}", flush=True)
+    try:
+        for result in importlib.import_module(f"benchmarks.bench_{names[0]}").run(Corpus(options.corpus)):
+            print(f"  {'ok    ' if result.met else 'MISSED'} {result}", flush=True)
+            missed |= not result.met
+    except Skipped as reason:
+        print(f"  skipped: {reason}", flush=True)
     return int(missed)
 
 
