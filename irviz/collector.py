@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _MANY_OBJECTS = 50_000
 
@@ -23,6 +24,19 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def abandon_garbage() -> None:
-    """For a program that is about to end: whatever a cycle holds is left for the system to take back."""
-    gc.freeze()
+def free_gradually(*containers: list[Any] | dict[Any, Any]) -> None:
+    """Empty them. Freed all at once, a model's records would hold the GIL for a fifth of a second."""
+    for container in containers:
+        drop_one = container.pop if isinstance(container, list) else container.popitem
+        while container:
+            drop_one()
+
+
+@contextmanager
+def short_lived_program() -> Iterator[None]:
+    """Collect rarely, and at the end leave whatever a cycle holds for the system to take back."""
+    gc.set_threshold(200_000, 50, 1_000)
+    try:
+        yield
+    finally:
+        gc.freeze()

@@ -6,8 +6,9 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
-from irviz.collector import abandon_garbage
+from irviz.collector import short_lived_program
 from irviz.errors import Cancelled, IrvizError, UsageError
 from irviz.version import __version__
 
@@ -54,9 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser(name)
     command.add_arguments(parser)
     try:
-        status: int = command.run(parser.parse_intermixed_args(words))
-        if argv is None:
-            abandon_garbage()
+        with short_lived_program() if argv is None else nullcontext():
+            status: int = command.run(parser.parse_intermixed_args(words))
         sys.stdout.flush()
     except IrvizError as error:
         sys.stderr.write(f"{error}\n")  # in this package, `print` may be the command's module

@@ -125,7 +125,7 @@ class History:
         self.links.update(step, delta.links)
         self.deltas.append(delta)
         self._since_keyframe += len(delta.links) + 1
-        if self._since_keyframe > max(len(links := self.links.latest) // 2, _LEAST_BETWEEN_KEYFRAMES):
+        if self._since_keyframe > max(len(links := self.links.latest), _LEAST_BETWEEN_KEYFRAMES):
             self._keyframes.append((step, array("q", list(links)), array("q", list(links.values()))))
             self._since_keyframe = 0
 

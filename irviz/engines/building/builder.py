@@ -314,6 +314,7 @@ class TraceBuilder:
         elif kind in ("walk", "end"):  # no walk comes if it changed nothing
             self._play(conversion).undo()
             self._actions[-1].committed = conversion.committed
+            conversion.take_apart()
             self._hear(event)
         else:
             conversion.hear(event)

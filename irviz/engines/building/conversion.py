@@ -6,6 +6,7 @@ attempts nest, and one that fails silently undoes those within it.
 
 from dataclasses import dataclass, field
 
+from irviz.collector import free_gradually
 from irviz.engines.building.mirror import Mirror
 from irviz.engines.events import APPLIED, VETOED, Event
 from irviz.trace.attempts import Outcome
@@ -78,6 +79,9 @@ class Conversion:
             self._latest[-1].events.append(event)
         elif kind in ("inserted", "replaced", "erased"):
             self._replay.append(event)
+
+    def take_apart(self) -> None:
+        free_gradually(self._replay, self._latest, self.attempts, self.facts)
 
     def assign_removals(self, mirror: Mirror) -> None:
         """Fill in each rewrite's `removed`, and find the folds between the attempts."""

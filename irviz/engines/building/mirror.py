@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable
 from itertools import chain
 
+from irviz.collector import free_gradually
 from irviz.engines.building.order import Order
 from irviz.engines.building.records import Records
 from irviz.engines.building.wording import carry_text
@@ -111,9 +112,7 @@ class Mirror:
         return delta, reordered
 
     def take_apart(self) -> None:
-        """Freed all at once, a model's records would hold the GIL for a fifth of a second."""
-        while self.ops:
-            self.ops.popitem()
+        free_gradually(self.ops)
         for table in (self.blocks, self.owner, self.order.block_of, self.order.next, self.order.previous):
             table.clear()
 

@@ -74,6 +74,7 @@ class Scanner:
         self._walking, self._skipped, self._visited = bool(self.ops), skipped, 0
         op = self.op(top)
         self._stream.line(f'["walk",{op.id}]')
+        self._stream.flush()  # this tells the builder that a conversion is over, which is much work for it
         self._visit(op)
         self.send()
         self._stream.line('["walked"]')
