@@ -193,12 +193,13 @@ class MainWindow(QMainWindow):
             yield
             Debugger(tab)
             tab.add_buttons(self.commands.with_icon)
-            start.begin(tab.session, tab.recorder)
             yield
             self.tabs.insertTab(self.tabs.indexOf(replacing) if replacing else self.tabs.count(), tab, "")
             self.tabs.setTabVisible(self.tabs.indexOf(tab), False)
             tab.resize(self.tabs.size())
             tab.reset_layout()
+            yield
+            start.begin(tab.session, tab.recorder)  # last, since its threads slow all that follows
             yield
         except GeneratorExit:
             self.tabs.removeTab(self.tabs.indexOf(tab))

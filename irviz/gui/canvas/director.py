@@ -29,7 +29,7 @@ FRAME_MILLISECONDS = 16
 FEW_BANDS = 8
 """A scope of no more is laid out whole while idle, for the minimap to draw."""
 BANDS_PER_JOB = 4
-NOTICEABLE, REPORT_EVERY = 0.2, 0.1
+NOTICEABLE, REPORT_EVERY, REPORT_FROM_AFAR = 0.2, 0.1, 0.4
 
 Rehearsal = Callable[[Scene, Camera], Iterator[None]]
 
@@ -142,7 +142,8 @@ class Director(QObject):
         else:
             self._idling.resume()
         # Painting after every slice would leave long work half the time.
-        if not self.busy or time.monotonic() - self._reported_at > REPORT_EVERY:
+        interval = REPORT_EVERY if self.camera.zoom >= WRAPPING_ZOOM else REPORT_FROM_AFAR
+        if not self.busy or time.monotonic() - self._reported_at > interval:
             self._reported_at = time.monotonic()
             self.changed.emit()
 
