@@ -36,9 +36,11 @@ class Progress:
             raise Cancelled
 
 
-def finish(work: Generator[object, None, T]) -> T:
+def finish(work: Generator[object, None, T], progress: Progress | None = None) -> T:
     """Do all at once a piece of work that pauses between its slices."""
     while True:
+        if progress:
+            progress.check()
         try:
             next(work)
         except StopIteration as done:

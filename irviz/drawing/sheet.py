@@ -176,7 +176,7 @@ class Sheet:
         if earlier.trace is not self.trace or same_folds != self.view:
             return {}, {}
         ends = earlier.steps[0], earlier.steps[-1], self.steps[0], self.steps[-1]
-        changed = changed_between(self.trace.history, min(ends), max(ends))
+        changed = yield from changed_between(self.trace.history, min(ends), max(ends))
         if changed is None:
             return {}, {}
         old, new = earlier.lens, self.lens

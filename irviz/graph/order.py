@@ -50,22 +50,34 @@ class UnitedOrder:
         if block in self._listed or not (whole or len(self._steps) == 2):
             return
         if len(self._steps) == 2:
-            old = yield from _listed(self._ids_at(self._steps[0], block))
-            new = yield from _listed(self._ids_at(self._steps[1], block))
-            order = old if old == new else (yield from _listed(_merged(old, new)))
+            old = yield from self._list(self._ids_at(self._steps[0], block))
+            new = yield from self._list(self._ids_at(self._steps[1], block))
+            order = old if old == new else (yield from self._list(_merged(old, new)))
         else:
-            order = yield from _listed(self.ids(block))
+            order = yield from self._list(self.ids(block))
         self._listed[block] = order, dict(zip(order, range(len(order)), strict=True))
+
+    def speed_up(self) -> Generator[None, None, None]:
+        """Call it now and then during a long read. It changes no answer."""
+        if self._links_read >= MANY_LINKS and not self._all_links:
+            for step in self._steps if len(self._steps) == 2 else self._steps[:1]:
+                self._all_links[step] = yield from self._history.links_at(step)
+
+    def _list(self, ids: Iterator[int]) -> Generator[None, None, list[int]]:
+        found: list[int] = []
+        while batch := list(islice(ids, IDS_PER_PAUSE)):
+            found += batch
+            yield
+            yield from self.speed_up()
+        return found
 
     def _ids_at(self, step: int, block: int, start: int = END) -> Iterator[int]:
         history = self._history
         id = start or (history.links.get(block, step) if history.blocks.get(block, step) else END)
-        while id and self._links_read < MANY_LINKS:
+        while id and step not in self._all_links:
             self._links_read += 1
             yield id
             id = history.links.get(id, step)
-        if id and step not in self._all_links:
-            self._all_links[step] = history.links_at(step)
         while id:
             yield id
             id = self._all_links[step].get(id)
@@ -100,14 +112,6 @@ class UnitedOrder:
     def _has_place(self, block: int, id: int) -> bool:
         op = self._history.ops.get(id, self._steps[0])
         return (op is not None and op.parent == block) or (block, id) in self._leads_to
-
-
-def _listed(ids: Iterator[int]) -> Generator[None, None, list[int]]:
-    found: list[int] = []
-    while batch := list(islice(ids, IDS_PER_PAUSE)):
-        found += batch
-        yield
-    return found
 
 
 def _merged(old: list[int], new: list[int]) -> Iterator[int]:

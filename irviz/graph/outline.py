@@ -135,6 +135,7 @@ def _inside(lens: Lens, versions: Versions, known: Mapping[Start, Stretch]) -> I
                 noting = lens.noting(set())
                 stretch = _cut(noting, start, noting.items(block, op))
             yield stretch
+            yield from lens.order.speed_up()
             op, number = stretch.following, number + 1
 
 

@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from irviz.ir.records import Block, Op, Value
@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 _FEW_CHANGES = 12
 _LEAST_BETWEEN_KEYFRAMES = 5_000
+_LINKS_PER_PAUSE = 10_000
 
 
 class Delta(NamedTuple):
@@ -129,16 +130,23 @@ class History:
             self._keyframes.append((step, array("q", list(links)), array("q", list(links.values()))))
             self._since_keyframe = 0
 
-    def links_at(self, step: int) -> Mapping[int, int | None]:
-        """All of `links` at one step. To read most of a module, this is several times quicker than asking."""
-        links: dict[int, int | None]
+    def links_at(self, step: int) -> Generator[None, None, Mapping[int, int | None]]:
+        """All of `links` at one step, with pauses. To read most of a module, this is quicker than asking."""
+        links: dict[int, int | None] = {}
         if position := bisect_right(self._keyframes, step, key=lambda keyframe: keyframe[0]):
             first, keys, values = self._keyframes[position - 1]
-            links = dict(zip(keys, values, strict=True))
+            for start in range(0, len(keys), _LINKS_PER_PAUSE):
+                end = start + _LINKS_PER_PAUSE
+                links.update(zip(keys[start:end], values[start:end], strict=True))
+                yield
         else:
             first, links = 0, dict(self.links.initial)
+        unpaused = 0
         for delta in self.deltas[first:step]:
             links.update(delta.links)
+            if (unpaused := unpaused + len(delta.links) + 1) > _LINKS_PER_PAUSE:
+                unpaused = 0
+                yield
         return links
 
     def users_ever(self, value: int) -> list[int]:

@@ -3,6 +3,7 @@
 import pytest
 
 from irviz.ir import history as history_module
+from irviz.progress import finish
 from irviz.trace import Attempt
 from irviz.trace.attempts import AttemptLog
 from tests.pictures.programs import random_trace
@@ -21,7 +22,7 @@ def test_every_step_reads_as_a_replay_leaves_it(seed, monkeypatch):
     for step, delta in enumerate(history.deltas, 1):
         ops, links = present(ops | delta.ops), present(links | delta.links)
         assert present({id: history.ops.get(id, step) for id in ids}) == ops
-        assert present(history.links_at(step)) == links
+        assert present(finish(history.links_at(step))) == links
         assert all(history.values.get(value.id, step) == value for op in ops.values() for value in op.results)
         assert {id for id, op in ops.items() if op.regions} <= history.holders.keys()
     assert history.ops.latest == ops

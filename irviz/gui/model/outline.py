@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irviz.ir import Module, Op
-from irviz.progress import Progress
+from irviz.progress import Progress, finish
 
 Entries = NDArray[np.int64]
 Piece = range | list[int]
@@ -85,7 +85,7 @@ def distance(known: Module, module: Module, limit: int) -> int:
 
 
 def _all_entries(module: Module, progress: Progress) -> list[int]:
-    link, holders = module.history.links_at(module.step).get, module.history.holders
+    link, holders = finish(module.history.links_at(module.step), progress).get, module.history.holders
     entries: list[int] = []
     pending: list[tuple[int | None, int]] = [(module.history.root, 0)]
     """Ops to go on from, each with the entry that comes before it."""
