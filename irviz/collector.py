@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_MANY_OBJECTS = 50_000
+_MANY_OBJECTS = 200_000
 
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """For work that makes many lasting objects, which the collector would walk again and again."""
-    was_enabled = gc.isenabled()
+    was_enabled, young = gc.isenabled(), gc.get_count()[0]
     gc.disable()
     try:
         yield
     finally:
         if was_enabled:
-            if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            if gc.get_count()[0] - young > _MANY_OBJECTS and not gc.get_freeze_count():
                 # This makes them all old, unwalked. Left young, they would be walked at once.
                 gc.freeze()
                 gc.unfreeze()
