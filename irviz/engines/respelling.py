@@ -120,7 +120,7 @@ def _spellings(
     except IrvizError:
         return {}
     check = (progress or Progress()).check
-    pairs = align(printed, module, check)
+    pairs = align(printed, module, progress)
     ours = {
         theirs.id: names.get(id) or value.name
         for id, theirs in pairs.values.items()

@@ -102,9 +102,8 @@ class Commands(QObject):
         for declared, action, find_target in self._commands:
             target = targets[find_target]
             enabled = target is not None and bool(declared.enabled is None or declared.enabled(target))
-            if enabled != (
-                action not in self._disabled
-            ):  # asking Qt would cost every key press a millisecond
+            was_enabled = action not in self._disabled  # asking Qt would cost every key press a millisecond
+            if enabled != was_enabled:
                 action.setEnabled(enabled)
                 self._disabled ^= {action}
             if declared.checked and target is not None:

@@ -4,10 +4,10 @@ The engine has more: implicit terminators, hidden bodies, and constants that an 
 can't pair them, since `loc(…)` overrides those, so position and name do.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from irviz.ir import Block, Module, Op, Value
+from irviz.progress import Progress
 
 # How far to look for an op's partner before deciding that the engine has none.
 _LOOKAHEAD = 12
@@ -23,8 +23,8 @@ class Alignment(NamedTuple):
     """The engine's ops that their parent's syntax leaves unwritten."""
 
 
-def align(written: Module, exact: Module, check: Callable[[], None] = lambda: None) -> Alignment:
-    """`check` is called often, and may raise to give up."""
+def align(written: Module, exact: Module, progress: Progress | None = None) -> Alignment:
+    check = (progress or Progress()).check
     pairs = Alignment({}, {}, {}, set())
     pending = [(written.root, exact.root)]
     while pending:

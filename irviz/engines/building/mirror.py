@@ -79,9 +79,8 @@ class Mirror:
         """Whether the op is part of the IR."""
         depth = 0
         while op != self.root:
-            if (
-                op in self.hidden or op not in self.ops or depth > len(self.owner)
-            ):  # stale facts may form a cycle
+            is_in_a_cycle = depth > len(self.owner)  # which stale facts could form
+            if op in self.hidden or op not in self.ops or is_in_a_cycle:
                 return False
             op, depth = self.owner.get(self.order.block_of.get(op, 0), 0), depth + 1
         return True

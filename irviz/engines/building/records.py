@@ -43,11 +43,11 @@ class Records:
 
     def op(self, event: Event) -> Op:
         _, id, name, operands, results, properties, attributes, regions, successors, location = event
-        where = self._locations.get(location) or self._location(location)
         return make_op((
             id, self.texts[name], 0, tuple(operands), self._values(results, id, len(results) > 2),
             self._dictionaries[properties], self._dictionaries[attributes],
-            tuple(map(tuple, regions)) if regions else (), tuple(successors), where, 0, 0, None,
+            tuple(map(tuple, regions)) if regions else (), tuple(successors),
+            self._location(location), 0, 0, None,
         ))  # fmt: skip
 
     def block(self, event: Event) -> Block:

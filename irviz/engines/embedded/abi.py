@@ -46,7 +46,7 @@ _GREEDY_DRIVERS = (
 
 _FUNCTION_REF = Struct("Q Q").unpack_from
 # An Action is a vtable, a TypeID and an ArrayRef of IR units; its subclass's first field follows.
-_ACTION = Struct("Q 8x Q 8x Q").unpack_from
+_ACTION = Struct("16x Q 8x Q").unpack_from
 # A Region is a block list's two links, then the op that holds it.
 _REGION_CONTAINER = 16
 # A Pattern is a root, a root kind, a 16-bit benefit, a context, SmallVector<_, 2>, then its name.
@@ -129,7 +129,7 @@ def fingerprint(op: int, nested: bool) -> bytes:
 
 def action_op(action: int) -> int:
     """The op of a pass action, or the region of an iteration. An IR unit's low bits are a tag."""
-    return word(_ACTION(BYTES, action)[1]) & ~7
+    return word(_ACTION(BYTES, action)[0]) & ~7
 
 
 def iteration_op(action: int) -> int:
@@ -138,7 +138,7 @@ def iteration_op(action: int) -> int:
 
 def action_subject(action: int) -> int:
     """The action's pass, its pattern, or its iteration number."""
-    subject: int = _ACTION(BYTES, action)[2]
+    subject: int = _ACTION(BYTES, action)[1]
     return subject
 
 
@@ -153,7 +153,7 @@ def pass_names(pass_: int) -> tuple[str, str]:
 def attempt(function_ref: int, action: int) -> tuple[int, int, tuple[int, ...], int, Any, int]:
     """An attempt's root, its rewriter, the address and size of the pattern's name, where it will leave
     whether it matched, and the function and argument that run it. All at once: a model makes a million."""
-    _, units, pattern = _ACTION(BYTES, action)
+    units, pattern = _ACTION(BYTES, action)
     code, closure = _FUNCTION_REF(BYTES, function_ref)
     rewriter, matched = _REWRITER_AND_MATCHED(BYTES, closure)
     return word(units) & ~7, rewriter, _PATTERN_NAME(BYTES, pattern), matched, _Call(code), closure

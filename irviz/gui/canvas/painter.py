@@ -69,7 +69,7 @@ class ScenePainter:
         illustrator: Illustrator,
         glide: Glide | None,
     ) -> None:
-        area, scale = column.area.grown(OVERHANG / min(zoom, 1)), zoom * painter.device().devicePixelRatio()
+        area, scale = _painted_area(column, zoom), zoom * painter.device().devicePixelRatio()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, zoom < DETAIL_ZOOM)
         for index in scene.bands_in(area):
             painter.setTransform(QTransform(zoom, 0, 0, zoom, *_origin(scene, index, column, zoom)))
@@ -118,7 +118,7 @@ class ScenePainter:
 def look_of(scene: Scene, illustrator: Illustrator, camera: Camera) -> object:
     """Equal for two frames that are alike, from near enough for text. Bands out of sight don't count."""
     column, sheet = camera.columns(scene.bounds)[0], scene.sheet
-    area = column.area.grown(OVERHANG / min(camera.zoom, 1))
+    area = _painted_area(column, camera.zoom)
     bands: list[object] = []
     for index in scene.bands_in(area):
         band = sheet.likely_band(index)
@@ -126,6 +126,10 @@ def look_of(scene: Scene, illustrator: Illustrator, camera: Camera) -> object:
         bands += band, _origin(scene, index, column, camera.zoom), sees_seam and sheet.likely_band(index + 1)
     marks = scene.marks.first, scene.marks.last
     return bands, camera.zoom, scene.view, marks, illustrator.shown, illustrator.emphasis
+
+
+def _painted_area(column: Column, zoom: float) -> Area:
+    return column.area.grown(OVERHANG / min(zoom, 1))
 
 
 def _origin(scene: Scene, index: int, column: Column, zoom: float) -> tuple[int, int]:

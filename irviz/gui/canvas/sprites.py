@@ -26,18 +26,18 @@ class Sprites:
         self._plain: dict[tuple[int, object], tuple[Card, QImage]] = {}
         """A short cut to those images that needs no shapes. Holding the card keeps its id its own."""
         self._bytes = 0
-        self.scale = 0.0
+        self._scale = 0.0
         """In device pixels to the unit; 0 before the first frame."""
         self._ratio = 1.0
         self._is_zooming = False
 
     def begin_frame(self, zoom: float, ratio: float) -> None:
         scale, self._ratio = zoom * ratio, ratio
-        self._is_zooming = scale != self.scale and self.scale > 0
-        if scale != self.scale:
+        self._is_zooming = scale != self._scale and self._scale > 0
+        if scale != self._scale:
             self._images.clear()
             self._plain.clear()
-            self.scale, self._bytes = scale, 0
+            self._scale, self._bytes = scale, 0
 
     def paint(self, painter: QPainter, illustrator: Illustrator, figures: list[Figure]) -> None:
         if self._is_zooming:
@@ -47,23 +47,23 @@ class Sprites:
         left, top = to_view.dx() * ratio, to_view.dy() * ratio
         painter.resetTransform()
         for figure in figures:
-            if (image := self.image(illustrator, figure)) is None:
+            if (image := self._image(illustrator, figure)) is None:
                 painter.setTransform(to_view)
                 paint(painter, illustrator.figure(figure))
                 painter.resetTransform()
                 continue
-            x = round(left + (figure.x - BORDER) * self.scale)
-            y = round(top + (figure.y - figure.card.rise - BORDER) * self.scale)
+            x = round(left + (figure.x - BORDER) * self._scale)
+            y = round(top + (figure.y - figure.card.rise - BORDER) * self._scale)
             painter.drawImage(QPointF(x / ratio, y / ratio), image)
         painter.setTransform(to_view)
 
-    def image(self, illustrator: Illustrator, figure: Figure) -> QImage | None:
+    def _image(self, illustrator: Illustrator, figure: Figure) -> QImage | None:
         """None for a figure that is too large to keep."""
         card, look = figure.card, illustrator.plain_look(figure)
         if known := self._plain.get((id(card), look)):
             return known[1]
-        width = math.ceil((card.width + 2 * BORDER) * self.scale)
-        height = math.ceil((card.rise + card.height + 2 * BORDER) * self.scale)
+        width = math.ceil((card.width + 2 * BORDER) * self._scale)
+        height = math.ceil((card.rise + card.height + 2 * BORDER) * self._scale)
         if width * height > LARGEST:
             return None
         shapes = tuple(illustrator.figure(Figure(figure.node, card, BORDER, BORDER + card.rise)))
@@ -90,7 +90,7 @@ class Sprites:
             image.setDevicePixelRatio(self._ratio)
             image.fill(Qt.GlobalColor.transparent)
         with QPainter(image) as painter:
-            painter.scale(self.scale / self._ratio, self.scale / self._ratio)
+            painter.scale(self._scale / self._ratio, self._scale / self._ratio)
             paint(painter, names or shapes)
         self._images[shapes] = image
         self._bytes += image.sizeInBytes()
