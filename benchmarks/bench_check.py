@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.harness import IRVIZ, RESNET, Corpus, Figure, Ratio, seconds, tool
 from irviz.analysis.check import check
-from irviz.analysis.what_if import as_input
+from irviz.analysis.rerunning import as_input
 from irviz.engines.recording import record
 from irviz.trace import Recipe
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from irviz import processes
-from irviz.analysis.endings import ending
-from irviz.analysis.scopes import function_named, is_within
+from irviz.analysis.function_scope import function_named, is_within
+from irviz.analysis.run_outcome import ending
 from irviz.engines.custom_syntax import print_step
 from irviz.engines.verification import VALID, excuse, is_passes_own_work, missing_verifier, verdicts
 from irviz.errors import Cancelled, UsageError

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from irviz.analysis.places import WrittenArguments
+from irviz.analysis.source_locations import WrittenArguments
 from irviz.errors import UsageError
 from irviz.ir import Module, Op
 from irviz.progress import Progress

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from irviz.analysis.endings import breakdown, stopped_at_limit, unfinished_run
-from irviz.analysis.scopes import is_within, steps_in
+from irviz.analysis.function_scope import is_within, steps_in
+from irviz.analysis.run_outcome import breakdown, stopped_at_limit, unfinished_run
 from irviz.ir import traits
 from irviz.progress import Progress
 from irviz.tensors.arithmetic import arithmetic_text, may_compute, total

@@ -7,8 +7,8 @@ from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from irviz.analysis.endings import never_ran
-from irviz.analysis.scopes import attempts_in, steps_in
+from irviz.analysis.function_scope import attempts_in, steps_in
+from irviz.analysis.run_outcome import never_ran
 from irviz.analysis.sources import Place, Sources
 from irviz.progress import Progress
 from irviz.trace import Trace

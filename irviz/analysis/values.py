@@ -7,7 +7,7 @@ from irviz.progress import Progress
 from irviz.trace import Trace
 
 if TYPE_CHECKING:
-    from irviz.evaluate.valuation import Valuation
+    from irviz.evaluate.trace_values import Valuation
 
 
 def valuation(
@@ -18,7 +18,7 @@ def valuation(
     """`options` are the fields of an `InputChoice`. For the check's input, this runs the check."""
     # Imported here, so that an export without values doesn't load numpy.
     from irviz.analysis.check import check
-    from irviz.evaluate.valuation import InputChoice, Valuation
+    from irviz.evaluate.trace_values import InputChoice, Valuation
 
     choice, witness = InputChoice(*options), None
     if choice.values == "check":

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from irviz import trace as core
-from irviz.analysis.lit_results import LitFile, TestReport
+from irviz.analysis.lit.report import TestReport
+from irviz.analysis.lit.running import LitFile
 from irviz.api.objects import Recording, Trace
 from irviz.engines import recording
 from irviz.engines.commands import Command

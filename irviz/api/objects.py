@@ -7,14 +7,14 @@ from typing import SupportsIndex, Unpack, overload
 
 from irviz import trace as core
 from irviz.analysis.check import RUN_SECONDS, CheckReport, check
-from irviz.analysis.check.lit import numbers_test
-from irviz.analysis.comparison import ComparisonReport, compare
+from irviz.analysis.compare.one_module import ComparisonReport, compare
 from irviz.analysis.find import Match, find
+from irviz.analysis.function_scope import function_named
+from irviz.analysis.lit.making_numbers_test import numbers_test
 from irviz.analysis.passes import PassSummary, pass_summaries
-from irviz.analysis.scopes import function_named
 from irviz.analysis.sources import Folders, Found, sources_of
 from irviz.analysis.statistics import PatternRecord, pattern_records
-from irviz.analysis.why import WhyReport, about_failure, why_report
+from irviz.analysis.why.attempts import WhyReport, about_failure, why_report
 from irviz.api import notebooks
 from irviz.api.exports import ExportOptions, Subject
 from irviz.api.graphs import Graph

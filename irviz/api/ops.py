@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from irviz import ir
 from irviz import trace as core
 from irviz.analysis.blame import OpHistory, op_history
-from irviz.analysis.other_passes import OtherPasses, other_passes
 from irviz.analysis.sources import Folders, sources_of
-from irviz.analysis.why import WhyReport, about_op, why_report
+from irviz.analysis.why.attempts import WhyReport, about_op, why_report
+from irviz.analysis.why.pass_search import OtherPasses, other_passes
 from irviz.drawing.captions import op_notes
 from irviz.errors import IrvizError
 from irviz.tensors.arithmetic import arithmetic

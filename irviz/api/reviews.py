@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from irviz.analysis import review as analysis
-from irviz.analysis.comparison import ComparisonReport
+from irviz.analysis.compare import whole_file as analysis
+from irviz.analysis.compare.one_module import ComparisonReport
 from irviz.api.loading import listed, opened
 from irviz.engines.listing import engine_for
 from irviz.engines.recording import record

@@ -3,9 +3,9 @@
 import argparse
 import json
 
-from irviz.analysis.endings import ending
-from irviz.analysis.places import ops_at_line, ops_defining
-from irviz.analysis.scopes import ever_within
+from irviz.analysis.function_scope import ever_within
+from irviz.analysis.op_lookup import ops_at_line, ops_defining
+from irviz.analysis.run_outcome import ending
 from irviz.analysis.sources import Sources, sources_of
 from irviz.cli.loading import ChosenModule, LoadedInput
 from irviz.cli.options import positive

@@ -6,7 +6,7 @@ import math
 
 from irviz.analysis import bisecting
 from irviz.analysis.bisecting import Bisection
-from irviz.analysis.endings import ending
+from irviz.analysis.run_outcome import ending
 from irviz.cli import options
 from irviz.cli.loading import ChosenModule, LoadedInput, heading
 from irviz.cli.reporting import terminal_progress

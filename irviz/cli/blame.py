@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Iterator
 
 from irviz.analysis.blame import op_history, origins
-from irviz.analysis.endings import ending
+from irviz.analysis.run_outcome import ending
 from irviz.cli import options
 from irviz.cli.answers import add_op_choice, chosen_ops, print_json, title, warn_if_cut_short
 from irviz.cli.loading import LoadedInput, heading, step_number

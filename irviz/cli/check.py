@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from irviz.analysis.check import RUN_SECONDS, CheckReport, check, summary
-from irviz.analysis.check.lit import numbers_test
+from irviz.analysis.lit.making_numbers_test import numbers_test
 from irviz.cli import options
 from irviz.cli.answers import only_part, print_json
 from irviz.cli.loading import LoadedInput, heading

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import replace
 
-from irviz.analysis.comparison import RUN_NAMES, Comparison, compare
-from irviz.analysis.review import Review, file_names, partners_of, review, side_names, title
-from irviz.analysis.what_if import own_recipe
+from irviz.analysis.compare.one_module import RUN_NAMES, Comparison, compare
+from irviz.analysis.compare.whole_file import Review, file_names, partners_of, review, side_names, title
+from irviz.analysis.rerunning import own_recipe
 from irviz.cli import options
 from irviz.cli.answers import print_json
 from irviz.cli.loading import LoadedInput

@@ -6,7 +6,6 @@ import shlex
 import sys
 from collections.abc import Sequence
 
-from irviz.analysis.endings import ending
 from irviz.analysis.find import (
     COLUMNS,
     Match,
@@ -17,6 +16,7 @@ from irviz.analysis.find import (
     sorted_matches,
     summary,
 )
+from irviz.analysis.run_outcome import ending
 from irviz.cli import options
 from irviz.cli.answers import print_json
 from irviz.cli.loading import LoadedInput, heading, step_number

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from irviz.analysis.endings import breakdown
-from irviz.analysis.lit import LitTest, lit_test, reproducer
-from irviz.analysis.scopes import steps_in
+from irviz.analysis.function_scope import steps_in
+from irviz.analysis.lit.making import LitTest, lit_test, reproducer
+from irviz.analysis.run_outcome import breakdown
 from irviz.cli import options
 from irviz.cli.answers import only_part
 from irviz.cli.loading import LoadedInput, step_number

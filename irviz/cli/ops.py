@@ -7,7 +7,7 @@ from itertools import chain
 from json.encoder import encode_basestring_ascii as _string
 from typing import NamedTuple
 
-from irviz.analysis.places import ops_at_line
+from irviz.analysis.op_lookup import ops_at_line
 from irviz.cli import options
 from irviz.cli.loading import LoadedInput, heading, step_number
 from irviz.cli.parsing import given

@@ -43,7 +43,7 @@ def save_traces(traces: Sequence[Trace], path: str | os.PathLike[str]) -> None:
 
     If no pass ran, this raises and leaves the file as it was.
     """
-    from irviz.analysis.endings import never_ran
+    from irviz.analysis.run_outcome import never_ran
     from irviz.engines.custom_syntax import spell_out
 
     if all(map(never_ran, traces)):

@@ -8,8 +8,8 @@ from difflib import get_close_matches
 from itertools import islice
 
 from irviz.analysis import passes
-from irviz.analysis.endings import ending
 from irviz.analysis.passes import PassSummary, signed, sum_of, summed
+from irviz.analysis.run_outcome import ending
 from irviz.cli import options
 from irviz.cli.loading import LoadedInput, heading
 from irviz.cli.reporting import shown

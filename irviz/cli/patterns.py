@@ -2,7 +2,7 @@
 
 import argparse
 
-from irviz.analysis.endings import ending
+from irviz.analysis.run_outcome import ending
 from irviz.analysis.statistics import pattern_records, why_no_patterns
 from irviz.cli import options
 from irviz.cli.answers import find_sources, print_json

@@ -2,7 +2,7 @@
 
 import argparse
 
-from irviz.analysis.endings import never_ran
+from irviz.analysis.run_outcome import never_ran
 from irviz.cli import options
 from irviz.cli.answers import warn_if_cut_short
 from irviz.cli.loading import LoadedInput, step_number

@@ -3,9 +3,9 @@
 import argparse
 from dataclasses import replace
 
-from irviz.analysis.endings import ending, never_ran
-from irviz.analysis.scopes import steps_in
-from irviz.analysis.what_if import starting_point
+from irviz.analysis.function_scope import steps_in
+from irviz.analysis.rerunning import starting_point
+from irviz.analysis.run_outcome import ending, never_ran
 from irviz.cli import options
 from irviz.cli.answers import only_part
 from irviz.cli.loading import LoadedInput, step_number

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import partial
 from itertools import groupby
 
-from irviz.analysis.endings import stopped_at_limit, unfinished_pass
-from irviz.analysis.scopes import steps_in
+from irviz.analysis.function_scope import steps_in
+from irviz.analysis.run_outcome import stopped_at_limit, unfinished_pass
 from irviz.cli import options
 from irviz.cli.loading import ChosenModule, LoadedInput, heading
 from irviz.cli.outputs import check_output, save_traces

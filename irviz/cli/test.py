@@ -4,8 +4,9 @@ import argparse
 from collections import Counter
 from dataclasses import replace
 
-from irviz.analysis.lit_results import Failure, LitFile, TestReport
-from irviz.analysis.lit_updates import update_checks
+from irviz.analysis.lit.report import Failure, TestReport
+from irviz.analysis.lit.running import LitFile
+from irviz.analysis.lit.updating import update_checks
 from irviz.cli import options
 from irviz.cli.answers import print_json
 from irviz.cli.loading import LoadedInput

@@ -14,7 +14,7 @@ from irviz.cli.loading import LoadedInput, heading, step_number
 from irviz.cli.reporting import shown, terminal_progress
 from irviz.drawing.view import InputKind
 from irviz.errors import UsageError
-from irviz.evaluate.valuation import Computed, compared, item_of
+from irviz.evaluate.trace_values import Computed, compared, item_of
 from irviz.ir import Module, Op, Value
 from irviz.ir.symbols import functions
 from irviz.tensors.elements import item_json

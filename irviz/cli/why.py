@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from types import SimpleNamespace
 
-from irviz.analysis.endings import breakdown
-from irviz.analysis.op_facts import OpFacts, ValueFacts
-from irviz.analysis.other_passes import OtherPasses, other_passes
-from irviz.analysis.places import ops_at_line
+from irviz.analysis.op_lookup import ops_at_line
+from irviz.analysis.run_outcome import breakdown
 from irviz.analysis.sources import Sources
-from irviz.analysis.why import (
+from irviz.analysis.why.attempts import (
     SEE_USERS,
     Answer,
     Explanation,
@@ -22,6 +20,8 @@ from irviz.analysis.why import (
     verdict,
     why_report,
 )
+from irviz.analysis.why.op_facts import OpFacts, ValueFacts
+from irviz.analysis.why.pass_search import OtherPasses, other_passes
 from irviz.cli import options
 from irviz.cli.answers import add_op_choice, chosen_ops, find_sources, print_json, title
 from irviz.cli.loading import ChosenModule, LoadedInput, heading

@@ -15,7 +15,7 @@ from irviz.graph.visibility import Visibility
 from irviz.ir import Module, Op, traits
 
 if TYPE_CHECKING:
-    from irviz.evaluate.valuation import Valuation
+    from irviz.evaluate.trace_values import Valuation
 
 TITLE_SIZE, NOTE_SIZE, TYPE_SIZE, CHIP_SIZE = 12, 10, 11, 10
 PADDING = 10.0

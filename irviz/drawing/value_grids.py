@@ -9,7 +9,7 @@ from irviz.drawing.theme import Theme
 from irviz.tensors.shapes import elide
 
 if TYPE_CHECKING:
-    from irviz.evaluate.valuation import Computed
+    from irviz.evaluate.trace_values import Computed
 
 SIZE, ROW_HEIGHT, CELL_PADDING, BLOCK_GAP = 9, 12.0, 3.0, 4.0
 MOST_ROWS, MOST_COLUMNS = 8, 10

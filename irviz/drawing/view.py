@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from irviz.drawing.theme import LIGHT, Theme
 
 if TYPE_CHECKING:
-    from irviz.evaluate.valuation import Valuation
+    from irviz.evaluate.trace_values import Valuation
 
 ColorBy = Literal["kind", "dialect", "size", "element", "layout"]
 ViewKind = Literal["rewrite", "context"]

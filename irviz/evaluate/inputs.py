@@ -14,7 +14,7 @@ import numpy as np
 
 from irviz.errors import IrvizError, UsageError
 from irviz.evaluate.errors import OverLimit
-from irviz.evaluate.sizes import SHAPED_DIALECTS, SizeSolver
+from irviz.evaluate.size_solver import SHAPED_DIALECTS, SizeSolver
 from irviz.evaluate.values import Array, Data, Opaque, Sizes, Type, convert, parse_type, storage
 from irviz.ir import Module, Op, Value, traits
 from irviz.tensors.elements import Element

@@ -39,10 +39,10 @@ def meaning(
 
 @cache
 def meanings() -> dict[str, Meaning]:
-    """Every module of this package is imported, so a new dialect needs only its file."""
-    package = importlib.import_module(__package__)
+    """Every module in `dialects/` is imported, so a new dialect needs only its file."""
+    package = importlib.import_module("irviz.evaluate.dialects")
     for module in pkgutil.iter_modules(package.__path__):
-        importlib.import_module(f"{__package__}.{module.name}")
+        importlib.import_module(f"{package.__name__}.{module.name}")
     return _meanings
 
 

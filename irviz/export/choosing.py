@@ -24,7 +24,7 @@ from irviz.trace import Trace
 from irviz.trace.step_tree import without_namespaces
 
 if TYPE_CHECKING:
-    from irviz.evaluate.valuation import Valuation
+    from irviz.evaluate.trace_values import Valuation
 
 ValuesOf = Callable[[Trace], "Valuation | None"]
 

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QProcess
 
-from irviz.analysis.places import SourcePlace, editor_command
+from irviz.analysis.source_locations import SourcePlace, editor_command
 from irviz.errors import IrvizError
 from irviz.gui import plain
 from irviz.gui.state.session import Notice, Session

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QToolButton, QVBoxLayout, QWidget
 
-from irviz.analysis.places import ops_at_line
+from irviz.analysis.op_lookup import ops_at_line
 from irviz.drawing.theme import Theme
 from irviz.gui.jobs import JobRunner
 from irviz.gui.panes.definition import DefinitionPane

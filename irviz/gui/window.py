@@ -10,7 +10,7 @@ from PySide6.QtCore import QByteArray, QMimeData, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu, QTabWidget, QWidget
 
-from irviz.analysis.review import Review
+from irviz.analysis.compare.whole_file import Review
 from irviz.gui import plain, style
 from irviz.gui.actions import debugging, exploring, files, reviewing, rewrites, stepping, viewing
 from irviz.gui.commands import Action, Commands

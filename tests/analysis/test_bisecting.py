@@ -5,7 +5,7 @@ import re
 import pytest
 
 from irviz.analysis.bisecting import bisect_command, bisect_verifier, search, summary
-from irviz.analysis.what_if import starting_point
+from irviz.analysis.rerunning import starting_point
 from irviz.engines.verification import VALID, Verdict
 from irviz.errors import Cancelled, IrvizError
 from tests.analysis.planted import (

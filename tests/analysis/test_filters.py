@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from irviz.analysis.places import SourcePlace, editor_command
+from irviz.analysis.source_locations import SourcePlace, editor_command
 from irviz.analysis.statistics import op_counts, pattern_records
 from irviz.errors import IrvizError
 from irviz.search.steps import Breakpoints, StepQuery

@@ -1,6 +1,7 @@
 from textwrap import indent
 
-from irviz.analysis.places import ops_at_line, source_places
+from irviz.analysis.op_lookup import ops_at_line
+from irviz.analysis.source_locations import source_places
 from irviz.inputs.opening import open_paths
 from irviz.trace.lineage import Lineage
 from tests.analysis.planted import CHAIN, log_of, op_at, pdl_renames, run, sample

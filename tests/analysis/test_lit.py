@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from irviz.analysis.lit import lit_test
-from irviz.analysis.lit_lines import check_lines
+from irviz.analysis.lit.generated_lines import check_lines
+from irviz.analysis.lit.making import lit_test
 from irviz.engines.recording import record
 from irviz.inputs.opening import open_paths
 from irviz.trace import Recipe

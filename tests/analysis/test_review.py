@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import QUrl
 
 import irviz
-from irviz.analysis.review import partners_of
+from irviz.analysis.compare.whole_file import partners_of
 from irviz.cli import main
 from irviz.gui.dialogs import questions
 from irviz.inputs.opening import open_text

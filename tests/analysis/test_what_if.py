@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from irviz.analysis.commands import reproducing_command
-from irviz.analysis.comparison import compare
+from irviz.analysis.command_lines import reproducing_command
+from irviz.analysis.compare.one_module import compare
 from irviz.engines.custom_syntax import print_step
 from irviz.engines.recording import record
 from irviz.inputs.opening import open_paths

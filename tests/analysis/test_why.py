@@ -1,6 +1,6 @@
 import re
 
-from irviz.analysis.why import explain
+from irviz.analysis.why.attempts import explain
 from irviz.store import saving
 from tests.analysis.planted import CHAIN, log_of, op_at, pdl_renames, python_patterns, run, sample
 from tests.support import SAMPLES

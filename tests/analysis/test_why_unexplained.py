@@ -6,9 +6,9 @@ import re
 import pytest
 
 import irviz
-from irviz.analysis.other_passes import other_passes
 from irviz.analysis.sources import sources_of
-from irviz.analysis.why import about_op, explain, why_report
+from irviz.analysis.why.attempts import about_op, explain, why_report
+from irviz.analysis.why.pass_search import other_passes
 from irviz.inputs.opening import open_paths
 from irviz.progress import Progress
 from irviz.store import saving

@@ -3,7 +3,7 @@ import pytest
 
 from irviz.drawing.value_grids import MOST_COLUMNS, MOST_ROWS, POISON, grid_of
 from irviz.evaluate import Array, parse_type
-from irviz.evaluate.valuation import Computed, changed_elements, compared
+from irviz.evaluate.trace_values import Computed, changed_elements, compared
 
 I8, I32, F32 = (parse_type(name).element for name in ("i8", "i32", "f32"))
 

@@ -19,8 +19,8 @@ from irviz.analysis.check.symbols import (
     users_of,
 )
 from irviz.analysis.check.trials import Baseline, Difference, NoAnswer
-from irviz.analysis.endings import ending
-from irviz.analysis.scopes import function_named
+from irviz.analysis.function_scope import function_named
+from irviz.analysis.run_outcome import ending
 from irviz.engines.custom_syntax import print_step
 from irviz.engines.verification import affordable_steps, excuse, verdict, verdicts
 from irviz.errors import IrvizError, UsageError

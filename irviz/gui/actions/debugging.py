@@ -7,10 +7,10 @@ from typing import Literal
 
 from PySide6.QtGui import QGuiApplication
 
-from irviz.analysis.commands import reproducing_command
-from irviz.analysis.endings import breakdown
-from irviz.analysis.places import source_places
-from irviz.analysis.what_if import can_veto
+from irviz.analysis.command_lines import reproducing_command
+from irviz.analysis.rerunning import can_veto
+from irviz.analysis.run_outcome import breakdown
+from irviz.analysis.source_locations import source_places
 from irviz.gui.actions import experiments
 from irviz.gui.actions.exploring import has_selection
 from irviz.gui.commands import Action

@@ -9,8 +9,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 
 from irviz.analysis import bisecting
-from irviz.analysis.lit import LitTest, lit_test, reproducer
-from irviz.analysis.what_if import starting_point
+from irviz.analysis.lit.making import LitTest, lit_test, reproducer
+from irviz.analysis.rerunning import starting_point
 from irviz.gui import plain
 from irviz.gui.dialogs import questions
 from irviz.gui.dialogs.inputs import InputsDialog
@@ -67,7 +67,7 @@ def make_numbers_test(tab: Tab) -> None:
     trace, report = tab.session.trace, tab.numbers.report
 
     def make(folder: Path, job: Job) -> LitTest:
-        from irviz.analysis.check.lit import numbers_test
+        from irviz.analysis.lit.making_numbers_test import numbers_test
 
         assert report
         return numbers_test(trace, report, folder, job, trusted=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
-from irviz.analysis.commands import run_settings
+from irviz.analysis.command_lines import run_settings
 from irviz.engines.custom_syntax import print_step, spell_out
 from irviz.gui.commands import Action
 from irviz.gui.dialogs.export import ExportDialog

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from irviz.analysis.review import Review, file_names, review, side_names
+from irviz.analysis.compare.whole_file import Review, file_names, review, side_names
 from irviz.engines.builder_process import build_in_child
 from irviz.engines.listing import engine_for
 from irviz.engines.recording import record

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
-from irviz.analysis.commands import Settings, as_words
+from irviz.analysis.command_lines import Settings, as_words
 from irviz.errors import UsageError
 from irviz.export.choosing import applications, choose_figures, matching_ops
 from irviz.export.figures import Figure

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QSyntaxHighlighter, QTextCursor, QTextFormat
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QTextEdit, QVBoxLayout, QWidget
 
-from irviz.analysis.places import SourcePlace
+from irviz.analysis.source_locations import SourcePlace
 from irviz.analysis.sources import Found, Place, sources_of
 from irviz.analysis.sources.trees import read
 from irviz.gui import plain

@@ -7,8 +7,8 @@ from html import escape
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QTextBrowser, QVBoxLayout, QWidget
 
-from irviz.analysis.comparison import Comparison
-from irviz.analysis.review import title
+from irviz.analysis.compare.one_module import Comparison
+from irviz.analysis.compare.whole_file import title
 from irviz.gui import plain, style
 from irviz.gui.state.review import Differences, ReviewDocument
 from irviz.gui.state.session import Session

@@ -19,8 +19,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from irviz.analysis.lit_results import Checks, Failure
-from irviz.analysis.lit_updates import Update
+from irviz.analysis.lit.offending import Checks
+from irviz.analysis.lit.report import Failure
+from irviz.analysis.lit.updating import Update
 from irviz.gui import plain
 from irviz.gui.printout import LONGEST_LINE, Printout
 from irviz.gui.state.lit_runs import LitRuns

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from irviz.analysis.lit_results import Failure, LitFile, TestReport, offending_op
-from irviz.analysis.lit_updates import Update, update_checks
+from irviz.analysis.lit.offending import offending_op
+from irviz.analysis.lit.report import Failure, TestReport
+from irviz.analysis.lit.running import LitFile
+from irviz.analysis.lit.updating import Update, update_checks
 from irviz.engines.offers import StandIn, stand_in
 from irviz.errors import IrvizError
 from irviz.gui.jobs import Job, JobRunner

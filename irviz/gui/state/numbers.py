@@ -100,7 +100,7 @@ class Numbers(QObject):
         options = self.inputs, self.sizes, self.seed, self.function
 
         def work(_: Job) -> object:
-            from irviz.evaluate.valuation import InputChoice, Valuation
+            from irviz.evaluate.trace_values import InputChoice, Valuation
 
             return Valuation.on(trace, InputChoice(kind, *options), witness)
 

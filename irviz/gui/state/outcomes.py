@@ -6,8 +6,8 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from irviz.analysis.endings import cause_of_runaway, ending, never_ran
-from irviz.analysis.why import failures
+from irviz.analysis.run_outcome import cause_of_runaway, ending, never_ran
+from irviz.analysis.why.attempts import failures
 from irviz.confinement import why_trust_is_needed
 from irviz.engines.listing import ListedEngine
 from irviz.engines.offers import offer

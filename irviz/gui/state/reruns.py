@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from irviz.analysis import what_if
-from irviz.analysis.comparison import Comparison, compare
-from irviz.analysis.review import Review
+from irviz.analysis import rerunning as what_if
+from irviz.analysis.compare.one_module import Comparison, compare
+from irviz.analysis.compare.whole_file import Review
 from irviz.engines.commands import Command
 from irviz.gui.jobs import JobRunner
 from irviz.gui.state.command_runs import CommandRuns

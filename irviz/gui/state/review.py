@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from irviz.analysis.comparison import Comparison
-from irviz.analysis.review import Review, file_names, partners_of, review
-from irviz.analysis.scopes import function_named
+from irviz.analysis.compare.one_module import Comparison
+from irviz.analysis.compare.whole_file import Review, file_names, partners_of, review
+from irviz.analysis.function_scope import function_named
 from irviz.errors import UsageError
 from irviz.gui.jobs import Job
 from irviz.gui.state.pipeline_runs import PipelineRuns

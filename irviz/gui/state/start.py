@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from irviz.analysis.places import ops_at_line
-from irviz.analysis.review import Review
+from irviz.analysis.compare.whole_file import Review
+from irviz.analysis.op_lookup import ops_at_line
 from irviz.errors import UsageError
 from irviz.gui import plain
 from irviz.gui.jobs import Job, JobRunner

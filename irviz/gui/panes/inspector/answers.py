@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QPoint, QTimer, QUrl, Signal
 
-from irviz.analysis.endings import breakdown, ending
-from irviz.analysis.op_facts import OpFacts, ValueFacts
-from irviz.analysis.other_passes import OtherPasses, Unanswered, other_passes
-from irviz.analysis.why import (
+from irviz.analysis.run_outcome import breakdown, ending
+from irviz.analysis.why.attempts import (
     NO_CULPRIT,
     SEE_USERS,
     Explanation,
@@ -23,6 +21,8 @@ from irviz.analysis.why import (
     rows_of,
     verdict,
 )
+from irviz.analysis.why.op_facts import OpFacts, ValueFacts
+from irviz.analysis.why.pass_search import OtherPasses, Unanswered, other_passes
 from irviz.gui import plain
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.panes.inspector.pane import Inspector

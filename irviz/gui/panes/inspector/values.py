@@ -15,7 +15,7 @@ from irviz.tensors.constants.values import Values
 from irviz.tensors.shapes import count_text
 
 if TYPE_CHECKING:
-    from irviz.evaluate.valuation import Computed, Valuation
+    from irviz.evaluate.trace_values import Computed, Valuation
     from irviz.evaluate.values import Array
 
 MOST_CHOICES = 200
@@ -154,7 +154,7 @@ def _sides(valuation: "Valuation", choice: Choice, span: tuple[int, int]) -> lis
 
 
 def _differs(valuation: "Valuation", choice: Choice, span: tuple[int, int]) -> bool:
-    from irviz.evaluate.valuation import changed_elements
+    from irviz.evaluate.trace_values import changed_elements
 
     if span[0] == span[1]:
         return False
@@ -164,7 +164,7 @@ def _differs(valuation: "Valuation", choice: Choice, span: tuple[int, int]) -> b
 
 
 def _pages(valuation: "Valuation", choice: Choice, span: tuple[int, int], job: Job) -> tuple[str, list[Page]]:
-    from irviz.evaluate.valuation import compared
+    from irviz.evaluate.trace_values import compared
 
     if span[0] == span[1]:
         return "", [_page("", valuation, choice.id, span[0], job)[0]]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
-from irviz.analysis.endings import stopped_at_limit
+from irviz.analysis.run_outcome import stopped_at_limit
 from irviz.drawing.pictures import INEXACT_MARK
 from irviz.drawing.theme import Theme
 from irviz.gui import plain, style

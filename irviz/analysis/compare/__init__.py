@@ -1,0 +1,1 @@
+"""Comparing two runs: of two compilers, or of one with and without a step."""

@@ -1,0 +1,1 @@
+"""Why a pattern didn't fire on an op."""

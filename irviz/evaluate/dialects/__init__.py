@@ -1,0 +1,1 @@
+"""What ops mean, in a file for each dialect."""
