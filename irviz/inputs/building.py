@@ -3,7 +3,6 @@
 Each function hands over its traces one by one, and returns the problems of the input as a whole.
 """
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,14 +26,14 @@ def from_folder(path: Path, store: Store, progress: Progress, on_start: OnStart)
     return notes + read_logs(runs, "", store, progress, on_start)
 
 
-def from_events(data: bytes, name: str, store: Store, progress: Progress, on_start: OnStart) -> list[Problem]:
-    return _hand_over(read_event_file(data, name, store, progress), on_start)
+def from_events(path: Path, name: str, store: Store, progress: Progress, on_start: OnStart) -> list[Problem]:
+    return _hand_over(read_event_file(path, name, store, progress), on_start)
 
 
 def from_format_1(
-    data: bytes, name: str, store: Store, progress: Progress, on_start: OnStart
+    path: Path, name: str, store: Store, progress: Progress, on_start: OnStart
 ) -> list[Problem]:
-    return _hand_over(read_format_1(io.BytesIO(data), name, store, progress), on_start)
+    return _hand_over(read_format_1(path, name, store, progress), on_start)
 
 
 def from_pairs(

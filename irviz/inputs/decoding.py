@@ -84,6 +84,20 @@ def read_whole(file: IO[bytes], name: str, progress: Progress) -> bytes:
         return file.read()
 
 
+@contextmanager
+def temporary_copy(file: IO[bytes], name: str, progress: Progress) -> Iterator[Path]:
+    """For another process to read, whether the input is a file, a pipe or compressed."""
+    with tempfile.NamedTemporaryFile(prefix="irviz-") as copy:
+        with reading(name):
+            while piece := file.read(PIECE):
+                progress.check()
+                copy.write(piece)
+                if isinstance(file, gzip.GzipFile):  # a small one could fill the disk
+                    check_size(copy.tell(), name)
+            copy.flush()
+        yield Path(copy.name)
+
+
 def log_pieces(file: IO[bytes], name: str, progress: Progress) -> Iterator[str]:
     """What `decode` and `tidy` make of a log, some whole lines at a time. The size limit is for each dump."""
     dump_size = 0

@@ -90,18 +90,12 @@ def _open_path(given: str, opening: _Opening) -> Document:
             start = decoding.start_of(file, decoding.PIECE)
             if start.startswith(_SQLITE):
                 return _open_saved(file, name, path, opening)
+        if start.startswith(_EVENTS) or (start.startswith(_ZIP) and start[30:].startswith(_FORMAT_1)):
+            return _open_recorded(file, start.startswith(_EVENTS), name, path, opening)
         if len(start) == decoding.PIECE and (log := _open_long_log(file, start, name, path, opening)):
             return log
         converted = isinstance(file, gzip.GzipFile) or start.startswith(_BYTECODE)
         data = decoding.read_whole(file, name, opening.progress)
-    if data.startswith(_ZIP) and data[30:].startswith(_FORMAT_1):
-        from irviz.inputs.building import from_format_1
-
-        return _build(Document(name, "trace", [], path), partial(from_format_1, data, name), opening)
-    if data.startswith(_EVENTS):
-        from irviz.inputs.building import from_events
-
-        return _build(Document(name, "log", [], path), partial(from_events, data, name), opening)
     start = data[: foreign.SNIFF_LENGTH]
     if data.startswith(_BYTECODE):
         text = _bytecode_text(data, name)
@@ -118,9 +112,7 @@ def _open_long_log(
 ) -> Document | None:
     """Only one dump at a time is in memory. None for anything else, and for a log that needs repair."""
     head = start[: foreign.SNIFF_LENGTH]
-    if head.startswith((_ZIP, _EVENTS, _BYTECODE)) or foreign.describe_binary(
-        head, decoding.decode(head), name
-    ):
+    if head.startswith((_ZIP, _BYTECODE)) or foreign.describe_binary(head, decoding.decode(head), name):
         return None
     text = decoding.tidy(decoding.decode(start)).rpartition("\n")[0]
     # Whether it was wrapped shows only in what follows a header.
@@ -148,6 +140,17 @@ def _spooled(spool: IO[bytes], text: str) -> Callable[[], str]:
 def _unspooled(spool: str, start: int, size: int) -> str:
     with Path(spool).open("rb") as file:
         return zlib.decompress(os.pread(file.fileno(), size, start)).decode()
+
+
+def _open_recorded(
+    file: IO[bytes], is_events: bool, name: str, path: Path | None, opening: _Opening
+) -> Document:
+    """An events file, or a trace of format 1. Only a part of it at a time is in memory."""
+    from irviz.inputs.building import from_events, from_format_1
+
+    with decoding.temporary_copy(file, name, opening.progress) as copy:
+        work = partial(from_events if is_events else from_format_1, copy, name)
+        return _build(Document(name, "log" if is_events else "trace", [], path), work, opening)
 
 
 def _open_saved(file: IO[bytes], name: str, path: Path | None, opening: _Opening) -> Document:

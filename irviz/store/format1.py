@@ -7,7 +7,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import IO, Any, Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from msgspec import Struct, ValidationError, convert
 
@@ -53,9 +54,9 @@ class _Input(Struct):
     verdicts: list[tuple[Id, Literal["valid", "invalid"], str, Id]] = []
 
 
-def read_format_1(file: IO[bytes], name: str, store: Store, progress: Progress) -> list[Trace]:
+def read_format_1(path: Path, name: str, store: Store, progress: Progress) -> list[Trace]:
     try:
-        with zipfile.ZipFile(file) as archive:
+        with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _LARGEST_UNPACKED:
                 raise IrvizError(f"this trace unpacks to more than {_LARGEST_UNPACKED >> 30} GiB", name)
             manifest = json.loads(archive.read(_MANIFEST))

@@ -4,7 +4,9 @@ irviz 0.1.0's recorder wrote each `version1/NAME.events` in mlir-opt-22. `NAME.j
 of it: for each module, the listing of `irviz steps --json` and the generic IR of every step.
 """
 
+import gzip
 import json
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -42,3 +44,21 @@ def test_a_file_cut_short_or_damaged():
         file.write_bytes(damaged)
         with pytest.raises(IrvizError, match=message):
             open_paths([str(file)])
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_only_a_part_of_a_file_is_in_memory(version, tmp_path):
+    file, padding = tmp_path / "run.events", b'["text",999999,"%s"]\n' % (b"x" * 10_000) * 2000
+    if version == 1:
+        file.write_bytes(gzip.compress((FOLDER / "folds.events").read_bytes() + padding, 1))
+    else:
+        lines = b'["module","opt",[]]\n["text",1,"a.b"]\n["op",1,1,[],[],0,0,[],[],0]\n["input",1,0]\n'
+        file.write_bytes(b'["irviz-events",2,1,%d]\n' % (2 * len(padding)) + lines + padding)
+    open_paths([str(FOLDER / "folds.events")])  # imports what it needs
+    tracemalloc.start()
+    try:
+        [trace] = open_paths([str(file)]).traces
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert trace.exact and not trace.error and peak < len(padding) / 2

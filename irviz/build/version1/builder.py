@@ -20,8 +20,8 @@ _NOTIFICATIONS = frozenset({"inserted", "modified", "replaced", "erased", "block
 
 
 class Version1Builder(TraceBuilder):
-    def __init__(self, store: Store, written: Trace) -> None:
-        super().__init__(store, written, input_name=written.source.file)
+    def __init__(self, store: Store, written: Trace, input_name: str) -> None:
+        super().__init__(store, written, input_name=input_name)
         self._root = 0
         self._facts: list[Event] = []
         self._conversion: Conversion | None = None
