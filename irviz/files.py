@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import secrets
 import stat
 import sys
 import tempfile
@@ -55,7 +54,13 @@ def unsaved_stem(name: str) -> str:
 
 def unsaved_path(name: str, suffix: str) -> Path:
     """A new name in `unsaved_folder` for work on the input of this name."""
-    return unsaved_folder() / f"{unsaved_stem(name)}-{secrets.token_hex(3)}{suffix}"
+    return unsaved_folder() / f"{unsaved_stem(name)}-{os.urandom(3).hex()}{suffix}"
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="irviz-") as folder:
+        yield Path(folder)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -102,7 +107,7 @@ def replacing(path: str | os.PathLike[str], *, private: bool = False) -> Iterato
 
 
 def _new_scratch(target: Path, private: bool) -> Path:
-    scratch = target.with_name(f".irviz-{secrets.token_hex(8)}{target.suffix}")
+    scratch = target.with_name(f".irviz-{os.urandom(8).hex()}{target.suffix}")
     try:
         scratch.touch(0o600 if private or target.exists() else 0o666, exist_ok=False)
     except PermissionError:

@@ -8,103 +8,170 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import IO, NamedTuple
+from subprocess import DEVNULL
+from typing import IO, Any, NamedTuple
 
 from irviz.confinement import Access, Supervisor
 from irviz.errors import IrvizError, UsageError
 from irviz.progress import Progress
 
 CANCELLED = "was cancelled"
+QUESTION_SECONDS = 20.0
 
-_POLL_SECONDS = 0.005
-_MOST_BYTES, _MOST_BYTES_OF_A_QUESTION = 1 << 30, 1 << 24
+_CHECK_SECONDS = 0.02
+"""How often a wait is interrupted to look at what sends no event: cancelling, silence and a file's size."""
 _MEMORY_CHECK_SECONDS = 0.1
 _CLEANUP_SECONDS = 2.0
+_MOST_BYTES, _MOST_BYTES_OF_A_QUESTION = 1 << 30, 1 << 24
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+
+Variables = Mapping[str, str]
+"""To be added to irviz's own environment."""
 
 _running: set["Child"] = set()
 
 
-class Child:
-    """A process in a group of its own, started without a shell. Its standard error goes to `log`."""
+class CannotRun(IrvizError):
+    """The system refused to start a program. The cause is its `OSError`."""
+
+
+class Output(NamedTuple):
+    status: int | None
+    """None if irviz stopped it."""
+    stdout: str
+    stderr: str
+    exit_reason: str
+    """How it ended, to follow the program's name: `crashed (SIGSEGV)`, `stopped with status 1`."""
+    last_error_line: str
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == 0
+
+    @property
+    def interrupted(self) -> bool:
+        """It crashed or was stopped, rather than exiting."""
+        return self.status is None or self.status < 0
+
+    @property
+    def account(self) -> str:
+        return self.exit_reason + (f": {self.last_error_line}" if self.last_error_line else "")
+
+
+class Process(subprocess.Popen[bytes]):
+    """Any program that irviz starts, always without a shell. Leaving a `with` block ends it."""
+
+    def __init__(self, command: Sequence[str], variables: Variables | None = None, **options: Any) -> None:
+        try:
+            super().__init__(command, env={**os.environ, **(variables or {})}, **options)
+        except OSError as error:
+            raise CannotRun(f"cannot run {command[0]}: {error.strerror}") from error
+        except ValueError as error:
+            raise UsageError(f"cannot run {command[0]}: {error}") from error
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def has_ended(self, seconds: float = 0) -> bool:
+        """Waits this long at most."""
+        return self.poll() is not None or (seconds > 0 and self._ending.wait(seconds))
+
+    @cached_property
+    def _ending(self) -> threading.Event:
+        """With a timeout, `wait` would sleep and poll. So a thread waits without one."""
+        ending = threading.Event()
+
+        def wait() -> None:
+            self.wait()
+            ending.set()
+
+        threading.Thread(target=wait, name="process", daemon=True).start()
+        return ending
+
+    def close(self) -> None:
+        """End it and its descendants. Each has a moment to clean up before it is killed."""
+        family = [] if self.has_ended() else _with_descendants(self.pid)
+        for each in (signal.SIGTERM, signal.SIGKILL):
+            for pid in family:
+                with contextlib.suppress(OSError):
+                    os.kill(pid, each)
+            if self.has_ended(_CLEANUP_SECONDS):
+                return
+
+
+class Child(Process):
+    """A process in a group of its own, which dies with irviz. Its standard error goes to `log`."""
 
     def __init__(
         self,
         command: Sequence[str],
-        stdin: int | IO[bytes] = subprocess.DEVNULL,
-        stdout: int | IO[bytes] = subprocess.DEVNULL,
-        environment: Mapping[str, str] | None = None,
+        variables: Variables | None = None,
+        stdin: int | IO[bytes] = DEVNULL,
+        stdout: int | IO[bytes] = DEVNULL,
         inherited: Sequence[int] = (),
-        folder: str | None = None,
+        folder: str | Path | None = None,
     ) -> None:
         self.log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - it lives as long as the child
-        self.stopped_for: str | None = None
-        """Why `limit_memory` ended it, if it did."""
+        self._stopped_for: str | None = None
         self._resident, self._measured = 0, time.monotonic()
         lifeline, self._lifeline = os.pipe()
         try:
-            self.process = subprocess.Popen(
-                command,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=self.log,
-                env={**os.environ, **(environment or {})},
-                cwd=folder,
-                pass_fds=[lifeline, *inherited],
-                start_new_session=True,
-            )
+            super().__init__(
+                command, variables, stdin=stdin, stdout=stdout, stderr=self.log, cwd=folder,
+                pass_fds=[lifeline, *inherited], start_new_session=True,
+            )  # fmt: skip
             # If irviz is killed outright its end of the pipe closes, and Linux ends the group with SIGIO.
-            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -self.process.pid)
+            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -self.pid)
             fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-        except BaseException as error:
+        except BaseException:
             os.close(self._lifeline)
             self.log.close()
-            if isinstance(error, OSError):
-                raise IrvizError(f"cannot run {command[0]}: {error.strerror}") from error
-            if isinstance(error, ValueError):
-                raise UsageError(f"cannot run {command[0]}: {error}") from error
             raise
         finally:
             os.close(lifeline)
         _running.add(self)
 
-    def last_error_line(self) -> str:
-        """The last line it printed that isn't part of a stack dump."""
-        self.log.seek(max(0, os.fstat(self.log.fileno()).st_size - 16_384))
-        text = self.log.read().decode(errors="replace").partition("PLEASE submit a bug report")[0]
-        return text.partition("Please report issues")[0].strip().rpartition("\n")[2][:300]
-
-    def exit_reason(self) -> str:
-        """How it ended, to follow "the compiler": `crashed (SIGSEGV)`."""
-        status = self.process.wait()
-        if self.stopped_for:
-            return self.stopped_for
-        if status >= 0:
-            return f"stopped with status {status}"
-        name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
-        return f"{'was killed' if name in ('SIGKILL', 'SIGTERM') else 'crashed'} ({name})"
+    def supervise(self, seconds: float) -> bool:
+        """As `has_ended`, under the limit on memory."""
+        self.limit_memory()
+        return self.has_ended(seconds)
 
     def limit_memory(self) -> None:
         """Call while waiting for it. If all children together take too much and it is the largest, it ends.
 
         A limit on address space would not do: a tool with a sanitizer reserves terabytes.
         """
-        if time.monotonic() - self._measured < _MEMORY_CHECK_SECONDS:
+        if time.monotonic() - self._measured < _MEMORY_CHECK_SECONDS or self.has_ended():
             return
-        self._resident = sum(map(_resident_bytes, _with_descendants(self.process.pid)))
+        self._resident = sum(map(_resident_bytes, _with_descendants(self.pid)))
         self._measured = time.monotonic()
         sizes, most = [each._resident for each in list(_running)], _memory_limit()
         if sum(sizes) > most and self._resident == max(sizes):
-            self.stopped_for = f"took too much memory (IRVIZ_MEMORY_MIB is {most >> 20}) and has been stopped"
-            self.kill()
+            self.stop(f"took too much memory (IRVIZ_MEMORY_MIB is {most >> 20}) and has been stopped")
+
+    def stop(self, reason: str) -> None:
+        """Kill it, and have `output` give this reason."""
+        self._stopped_for = reason
+        self.kill()
 
     def kill(self) -> None:
         """End it and whatever it started. Safe from any thread."""
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
+
+    def output(self, stdout: IO[bytes] | None = None) -> Output:
+        """Waits for its end, and then ends whatever it left running."""
+        status = self.wait()
+        self.kill()
+        printed, log = _text(stdout) if stdout else "", _text(self.log)
+        reason = self._stopped_for or _exit_reason(status)
+        own_status = status if self._stopped_for is None else None
+        return Output(own_status, printed, log, reason, _last_error_line(log))
 
     def close(self) -> None:
         try:
@@ -112,12 +179,138 @@ class Child:
         except KeyError:
             return
         self.kill()
-        self.process.wait()
+        self.wait()
         os.close(self._lifeline)
-        for stream in (self.process.stdin, self.process.stdout, self.log):
+        for stream in filter(None, (self.stdin, self.stdout, self.log)):
             with contextlib.suppress(OSError):
-                if stream:
-                    stream.close()
+                stream.close()
+
+
+@atexit.register
+def _kill_all() -> None:
+    for child in list(_running):
+        child.kill()
+
+
+def python_command(module: str) -> tuple[list[str], dict[str, str]]:
+    """The words and the variables that run a module of this very irviz."""
+    search_path = filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
+    # -P keeps the current folder, and whatever came with the user's files, off the module path.
+    return [sys.executable, "-P", "-m", module], {"PYTHONPATH": os.pathsep.join(search_path)}
+
+
+@contextlib.contextmanager
+def started(
+    command: Sequence[str],
+    text: str,
+    variables: Variables | None = None,
+    stdout: int | IO[bytes] = DEVNULL,
+    access: Access | None = None,
+    folder: Path | None = None,
+) -> Iterator[Child]:
+    """A child that reads `text`. It is gone afterwards, with all that it started.
+
+    With `access` it is confined to that. If it tries more, it is killed and leaving raises `NeedsTrust`.
+    """
+    with tempfile.TemporaryFile() as stdin, contextlib.ExitStack() as stack:
+        stdin.write(text.encode(errors="replace"))
+        stdin.seek(0)
+        # A recorder writes only where irviz says. Symbolizing a crash's stack takes seconds, for nobody.
+        variables = {"IRVIZ_EVENTS": "", "LLVM_DISABLE_SYMBOLIZATION": "1", **(variables or {})}
+        supervisor, inherited = None, []
+        if access:
+            supervisor = stack.enter_context(contextlib.closing(Supervisor(stdin.fileno())))
+            supervisor.access = access
+            command, inherited = supervisor.command(command), [supervisor.channel]
+        child = Child(command, variables, stdin, stdout, inherited, folder)
+        with supervisor.serving(child.kill) if supervisor else contextlib.nullcontext(), child:
+            yield child
+    if supervisor:
+        supervisor.check()
+
+
+def run(
+    command: Sequence[str],
+    text: str,
+    timeout: float,
+    progress: Progress,
+    variables: Variables | None = None,
+    access: Access | None = None,
+    *,
+    is_question: bool = False,
+) -> Output:
+    """Real work, which may go on for as long as it keeps printing. Cancelling keeps what it has printed."""
+    most = _MOST_BYTES_OF_A_QUESTION if is_question else _MOST_BYTES
+    with tempfile.TemporaryFile("a+b") as stdout, started(command, text, variables, stdout, access) as child:
+        printed, heard = 0, time.monotonic()
+        while not child.supervise(_CHECK_SECONDS):
+            size = sum(os.fstat(file.fileno()).st_size for file in (stdout, child.log))
+            if size > printed and not is_question:
+                printed, heard = size, time.monotonic()
+            if progress.cancelled:
+                child.stop(CANCELLED)
+            elif size > most:
+                child.stop(f"printed more than {most >> 20} MiB and has been stopped")
+            elif time.monotonic() - heard > timeout:
+                wait = "gave no answer in" if is_question else "was silent for"
+                child.stop(f"{wait} {timeout:g} s and has been stopped")
+        return child.output(stdout)
+
+
+def ask(
+    command: Sequence[str],
+    text: str = "",
+    timeout: float = QUESTION_SECONDS,
+    progress: Progress | None = None,
+    variables: Variables | None = None,
+    access: Access | None = None,
+) -> Output:
+    """A small question, which must be answered in time. Cancelling raises."""
+    progress = progress or Progress()
+    output = run(command, text, timeout, progress, variables, access, is_question=True)
+    progress.check()
+    return output
+
+
+def run_as_given(command: Sequence[str], timeout: float, progress: Progress) -> Output:
+    """The user's own command, with no input, no added variables and no limit but time. Cancelling raises."""
+    with Child(command) as child:
+        if not wait_until(child.has_ended, timeout, progress):
+            child.stop(f"was still running after {timeout:g} s")
+        return child.output()
+
+
+def wait_until(is_done: Callable[[float], bool], timeout: float, progress: Progress) -> bool:
+    """False if the time runs out. `is_done` may wait the seconds that it is given. Cancelling raises."""
+    deadline = time.monotonic() + timeout
+    while not is_done(_CHECK_SECONDS):
+        progress.check()
+        if time.monotonic() > deadline:
+            return False
+    return True
+
+
+def signal_name(status: int) -> str:
+    """Of the signal that a negative exit status stands for."""
+    return next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
+
+
+def _exit_reason(status: int) -> str:
+    if status >= 0:
+        return f"stopped with status {status}"
+    name = signal_name(status)
+    return f"{'was killed' if name in ('SIGKILL', 'SIGTERM') else 'crashed'} ({name})"
+
+
+def _text(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read(_MOST_BYTES).decode(errors="replace")
+
+
+def _last_error_line(log: str) -> str:
+    """The last that isn't part of a stack dump."""
+    text = log[-16_384:].partition("PLEASE submit a bug report")[0].partition("Please report issues")[0]
+    return "".join(filter(str.isprintable, text.strip().rpartition("\n")[2][:300]))
 
 
 def _memory_limit() -> int:
@@ -142,177 +335,3 @@ def _with_descendants(top: int) -> list[int]:
                 with contextlib.suppress(OSError):
                     family += map(int, listing.read_text().split())
     return family
-
-
-def python_command(module: str) -> tuple[list[str], dict[str, str]]:
-    """The words and the variables that run a module of this very irviz."""
-    search_path = filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
-    # -P keeps the current folder, and whatever came with the user's files, off the module path.
-    return [sys.executable, "-P", "-m", module], {"PYTHONPATH": os.pathsep.join(search_path)}
-
-
-def end_with_descendants(process: subprocess.Popen[bytes]) -> None:
-    """For a process in irviz's own group. Each has a moment to clean up before it is killed."""
-    family = _with_descendants(process.pid) if process.poll() is None else []
-    for each in (signal.SIGTERM, signal.SIGKILL):
-        for pid in family:
-            with contextlib.suppress(OSError):
-                os.kill(pid, each)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(_CLEANUP_SECONDS)
-            return
-
-
-@atexit.register
-def kill_all() -> None:
-    for child in list(_running):
-        child.kill()
-
-
-class Output(NamedTuple):
-    status: int | None
-    """None if irviz stopped it."""
-    stdout: str
-    stderr: str
-    exit_reason: str
-    """How it ended, to follow the program's name: `crashed (SIGSEGV)`, `stopped with status 1`."""
-    interrupted: bool
-    """It crashed or was stopped, rather than exiting."""
-    last_error_line: str
-
-    @property
-    def succeeded(self) -> bool:
-        return self.status == 0
-
-    @property
-    def account(self) -> str:
-        return self.exit_reason + (f": {self.last_error_line}" if self.last_error_line else "")
-
-
-@contextlib.contextmanager
-def started(
-    command: Sequence[str],
-    text: str,
-    environment: Mapping[str, str] | None = None,
-    stdout: int | IO[bytes] = subprocess.DEVNULL,
-    access: Access | None = None,
-) -> Iterator[Child]:
-    """A child that reads `text`. It is gone afterwards, with all that it started.
-
-    With `access` it is confined to that. If it tries more, it is killed and leaving raises `NeedsTrust`.
-    """
-    with tempfile.TemporaryFile() as stdin, contextlib.ExitStack() as stack:
-        stdin.write(text.encode(errors="replace"))
-        stdin.seek(0)
-        # A recorder writes only where irviz says. Symbolizing a crash's stack takes seconds, for nobody.
-        defaults = {"IRVIZ_EVENTS": "", "LLVM_DISABLE_SYMBOLIZATION": "1"}
-        supervisor, inherited = None, []
-        if access:
-            supervisor = stack.enter_context(contextlib.closing(Supervisor(stdin.fileno())))
-            supervisor.access = access
-            command, inherited = supervisor.command(command), [supervisor.channel]
-        child = Child(command, stdin, stdout, {**defaults, **(environment or {})}, inherited)
-        with (
-            supervisor.serving(child.kill) if supervisor else contextlib.nullcontext(),
-            contextlib.closing(child),
-        ):
-            yield child
-    if supervisor:
-        supervisor.check()
-
-
-def has_ended(child: Child, seconds: float) -> bool:
-    if child.process.poll() is None:
-        child.limit_memory()
-        time.sleep(seconds)
-    return child.process.poll() is not None
-
-
-def output_of(child: Child, interruption: str | None, stdout: IO[bytes] | None = None) -> Output:
-    """End the child if it hasn't ended. `interruption` says why irviz stops it, if it does."""
-    child.kill()
-    status, interruption = child.process.wait(), interruption or child.stopped_for
-    words = "".join(each for each in child.last_error_line() if each.isprintable())
-    exit_reason = interruption or child.exit_reason()
-    interrupted = interruption is not None or status < 0
-    return Output(
-        status if interruption is None else None,
-        _text(stdout),
-        _text(child.log),
-        exit_reason,
-        interrupted,
-        words,
-    )
-
-
-def run(
-    command: Sequence[str],
-    text: str,
-    timeout: float,
-    progress: Progress,
-    environment: Mapping[str, str] | None = None,
-    access: Access | None = None,
-) -> Output:
-    """Real work, which may go on for as long as it keeps printing. Cancelling keeps what it has printed."""
-    return _run(command, text, timeout, progress, environment, access, is_question=False)
-
-
-def ask(
-    command: Sequence[str],
-    text: str,
-    timeout: float,
-    progress: Progress,
-    environment: Mapping[str, str] | None = None,
-    access: Access | None = None,
-) -> Output:
-    """A small question, which must be answered in time. Cancelling raises."""
-    output = _run(command, text, timeout, progress, environment, access, is_question=True)
-    progress.check()
-    return output
-
-
-def run_as_given(command: Sequence[str], timeout: float, progress: Progress) -> Output:
-    """The user's own command, with no input, no added variables and no limit but time. Cancelling raises."""
-    with contextlib.closing(Child(command)) as child:
-        deadline = time.monotonic() + timeout
-        while child.process.poll() is None and time.monotonic() < deadline:
-            progress.check()
-            time.sleep(_POLL_SECONDS)
-        is_late = child.process.poll() is None
-        return output_of(child, f"was still running after {timeout:g} s" if is_late else None)
-
-
-def _run(
-    command: Sequence[str],
-    text: str,
-    timeout: float,
-    progress: Progress,
-    environment: Mapping[str, str] | None,
-    access: Access | None,
-    is_question: bool,
-) -> Output:
-    most = _MOST_BYTES_OF_A_QUESTION if is_question else _MOST_BYTES
-    with (
-        tempfile.TemporaryFile("a+b") as stdout,
-        started(command, text, environment, stdout, access) as child,
-    ):
-        interruption, printed, heard = None, 0, time.monotonic()
-        while not (interruption or has_ended(child, _POLL_SECONDS)):
-            size = sum(os.fstat(file.fileno()).st_size for file in (stdout, child.log))
-            if size > printed and not is_question:
-                printed, heard = size, time.monotonic()
-            if progress.cancelled:
-                interruption = CANCELLED
-            elif size > most:
-                interruption = f"printed more than {most >> 20} MiB and has been stopped"
-            elif time.monotonic() - heard > timeout:
-                wait = "gave no answer in" if is_question else "was silent for"
-                interruption = f"{wait} {timeout:g} s and has been stopped"
-        return output_of(child, interruption, stdout)
-
-
-def _text(file: IO[bytes] | None) -> str:
-    if file is None:
-        return ""
-    file.seek(0)
-    return file.read(_MOST_BYTES).decode(errors="replace")

@@ -16,10 +16,10 @@ from irviz.cli import options
 from irviz.cli.outputs import check_output
 from irviz.cli.parsing import refuse
 from irviz.cli.reporting import report, terminal_progress
-from irviz.engines.commands import Command, Running, record_command
+from irviz.engines.commands import Command, record_command
 from irviz.errors import IrvizError, UsageError
 from irviz.ir import Problem
-from irviz.processes import end_with_descendants
+from irviz.processes import CannotRun, Process
 from irviz.progress import Progress, on_termination
 from irviz.store import saving
 from irviz.store.database import Store
@@ -27,13 +27,7 @@ from irviz.trace import Trace
 from irviz.trace.trace import module_name
 
 _LISTED_MODULES = 12
-_GRACE_SECONDS, _POLL_SECONDS = 3.0, 0.05
-
-
-class _CannotRun(IrvizError):
-    def __init__(self, program: str, error: OSError) -> None:
-        super().__init__(f"cannot run {program}: {error.strerror}")
-        self.status = 127 if isinstance(error, FileNotFoundError) else 126  # as a shell has it
+_GRACE_SECONDS = 3.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,9 +70,9 @@ def run(arguments: argparse.Namespace) -> int:
             traces, status, problems = record_command(
                 command, partial(_start, words, repeated, progress), store, progress
             )
-        except _CannotRun as error:
+        except CannotRun as error:
             report([Problem(error.message)], "")
-            return error.status
+            return 127 if isinstance(error.__cause__, FileNotFoundError) else 126  # as a shell has it
     try:
         if traces:
             saving.save(traces, arguments.output)
@@ -99,25 +93,25 @@ class _RepeatedInput:
 
     @contextlib.contextmanager
     def pipe(self) -> Iterator[int]:
-        reading, writing = os.pipe()
-        is_over = threading.Event()
-        feeder = threading.Thread(target=self._feed, args=(writing, is_over))
+        (reading, writing), (stop, stopper) = os.pipe(), os.pipe()
+        feeder = threading.Thread(target=self._feed, args=[writing, stop])
         feeder.start()
         try:
             yield reading
         finally:
-            is_over.set()
+            os.close(stopper)
             os.close(reading)
             feeder.join()
+            os.close(stop)
 
-    def _feed(self, descriptor: int, is_over: threading.Event) -> None:
+    def _feed(self, descriptor: int, stop: int) -> None:
+        """Until the input ends, or the other end of `stop` is closed."""
         with contextlib.suppress(OSError), os.fdopen(descriptor, "wb") as pipe:
             part = bytes(self._given)
-            while not is_over.is_set():
+            while True:
                 pipe.write(part)
                 pipe.flush()
-                part = b""
-                if select.select([0], [], [], _POLL_SECONDS)[0] and not (part := os.read(0, 1 << 16)):
+                if stop in select.select([0, stop], [], [])[0] or not (part := os.read(0, 1 << 16)):
                     return
                 self._given += part
 
@@ -129,25 +123,15 @@ def _start(
     progress: Progress,
     variables: Mapping[str, str],
     is_trial: bool,
-) -> Iterator[Running]:
-    def stop() -> None:
+) -> Iterator[Process]:
+    output = subprocess.DEVNULL if is_trial else None
+    with (
+        repeated.pipe() if repeated else contextlib.nullcontext() as stdin,
+        Process(words, variables, stdin=stdin, stdout=output, stderr=output, close_fds=False) as process,
+    ):
+        yield process
         if progress.cancelled:  # the terminal has sent it Ctrl-C too
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(_GRACE_SECONDS)
-        end_with_descendants(process)
-
-    output, environment = subprocess.DEVNULL if is_trial else None, {**os.environ, **variables}
-    with repeated.pipe() if repeated else contextlib.nullcontext() as stdin:
-        try:
-            process = subprocess.Popen(
-                words, stdin=stdin, stdout=output, stderr=output, env=environment, close_fds=False
-            )
-        except OSError as error:
-            raise _CannotRun(words[0], error) from error
-        try:
-            yield Running(process, stop)
-        finally:
-            end_with_descendants(process)
+            process.has_ended(_GRACE_SECONDS)
 
 
 def _summarize(traces: Sequence[Trace], path: str) -> None:

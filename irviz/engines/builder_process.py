@@ -10,7 +10,6 @@ import pickle
 import queue
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
@@ -19,10 +18,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any, TypeVar
 
 from irviz.errors import Cancelled, IrvizError, explained
-from irviz.processes import python_command
+from irviz.processes import Process, python_command
 from irviz.progress import Progress, exit_on_termination
 from irviz.store.database import Store
 from irviz.store.reader import SharingPickler, refresh
@@ -85,7 +85,7 @@ def end_children() -> None:
 
 def _take_child() -> "_Child":
     with suppress(IndexError):
-        while (child := _idle.pop()).process.poll() is not None:
+        while (child := _idle.pop()).process.has_ended():
             child.close()
         return child
     return _Child()
@@ -94,13 +94,13 @@ def _take_child() -> "_Child":
 class _Child:
     def __init__(self, starts_compiler: bool = False) -> None:
         self._socket, theirs = socket.socketpair()
-        command, environment = python_command("irviz.engines.builder_process")
+        command, variables = python_command("irviz.engines.builder_process")
+        command += [str(theirs.fileno()), *["compiler"] * starts_compiler]
         with theirs:
-            # Not a `processes.Child`, which is killed with irviz: this one must first stop its compiler.
-            self.process = subprocess.Popen(
-                [*command, str(theirs.fileno()), *["compiler"] * starts_compiler], stdin=subprocess.DEVNULL,
-                env=os.environ | environment, pass_fds=[theirs.fileno()], start_new_session=True,
-            )  # fmt: skip
+            # Not a `Child`, which is killed with irviz: this one must first stop its compiler.
+            self.process = Process(
+                command, variables, stdin=DEVNULL, pass_fds=[theirs.fileno()], start_new_session=True
+            )
         self._replies = Connection(os.dup(self._socket.fileno()))
 
     def call(
@@ -134,8 +134,7 @@ class _Child:
     def close(self) -> None:
         self._replies.close()
         self._socket.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(_EXIT_SECONDS)
+        self.process.has_ended(_EXIT_SECONDS)
 
     def _send(self, request: object) -> None:
         """Streamed, because pickling a model in one piece would hold the GIL against the window."""

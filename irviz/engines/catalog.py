@@ -11,9 +11,7 @@ from typing import NamedTuple
 from irviz import processes
 from irviz.engines.pattern_sources import SET_PREFIX
 from irviz.errors import IrvizError
-from irviz.progress import Progress
 
-_HELP_SECONDS = 20
 _HELP_ENTRY = re.compile(r"( +)--?([\w-]+)(?:=\S.*?)? +- +(.*)")
 
 
@@ -42,7 +40,7 @@ def passes(tool: str = "", arguments: tuple[str, ...] = ()) -> list[Pass]:
     """The passes and pipelines that a tool's `--help` lists; the embedded compiler's by default."""
     command = [tool or str(wheel_folder() / "iree-opt"), *arguments, "--help"]
     try:
-        return _parse_help(processes.ask(command, "", _HELP_SECONDS, Progress()).stdout)
+        return _parse_help(processes.ask(command).stdout)
     except IrvizError:
         return []
 
@@ -76,10 +74,12 @@ def pattern_sets(tool: str = "") -> list[str]:
 
 
 def _code_of(tool: str) -> list[Path]:
-    """The program, and the libraries that the loader lists for it. A script has none."""
+    return [each for each in map(Path, [tool, *libraries_of(tool)]) if os.access(each, os.R_OK)]
+
+
+def libraries_of(program: str) -> list[str]:
+    """Those that the loader lists for it. A script has none."""
     try:
-        listed = processes.ask(["ldd", os.path.realpath(tool)], "", _HELP_SECONDS, Progress()).stdout
+        return re.findall(r"=> (/.*) \(0x", processes.ask(["ldd", os.path.realpath(program)]).stdout)
     except IrvizError:
-        listed = ""
-    files = map(Path, [tool, *re.findall(r"=> (/.*) \(0x", listed)])
-    return [each for each in files if os.access(each, os.R_OK)]
+        return []

@@ -4,9 +4,6 @@ import contextlib
 import math
 import os
 import shlex
-import signal
-import subprocess
-import tempfile
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,6 +22,7 @@ from irviz.engines.following import NO_ROOM, POLL_SECONDS
 from irviz.engines.recorder import Skip, try_of
 from irviz.errors import IrvizError
 from irviz.ir import Problem
+from irviz.processes import CANCELLED, Process, signal_name
 from irviz.progress import Progress
 from irviz.store.database import NoRoom, Store
 from irviz.store.writer import complete
@@ -76,14 +74,9 @@ def _without_env(words: Sequence[str]) -> Iterator[str]:
                 rest[:1] = rest[0].split()
 
 
-class Running(NamedTuple):
-    process: subprocess.Popen[bytes]
-    stop: Callable[[], None]
-    """Ends it, and what it has started."""
-
-
-Start = Callable[[Mapping[str, str], bool], contextlib.AbstractContextManager[Running]]
-"""Starts the command with these variables added. If the flag is set, it is a trial that nobody is to see."""
+Start = Callable[[Mapping[str, str], bool], contextlib.AbstractContextManager[Process]]
+"""Starts the command with these variables added, and ends it afterwards. If the flag is set, it is a trial
+that nobody is to see."""
 
 
 class Recorded(NamedTuple):
@@ -159,17 +152,17 @@ def _run(
         builder.header.command = command.shown
 
     modules = Modules(Path(command.shown[0]).name, store, progress, prepare)
-    with tempfile.TemporaryDirectory(prefix="irviz-") as folder, Path(folder, "events").open("w+b") as file:
+    with recorder.events_file() as path, path.open("r+b") as file:
         environment = {
-            **recorder.settings(Path(file.name), command.disabled, skipped, is_input_known=False),
-            **recorder.preloading(Path(folder)),
+            **recorder.settings(path, command.disabled, skipped, is_input_known=False),
+            **recorder.preloading(path.parent),
             "IRVIZ_MAX_STEPS": "" if command.max_steps is None else str(command.max_steps),
             "IRVIZ_VERIFY_ALL": "1" * command.verifies_all,
         }
         events = EventFile(partial(os.pread, file.fileno()))
-        with start(environment, is_trial) as running:
-            stopped = _follow(events, modules, running, progress)
-            status = running.process.wait()
+        with start(environment, is_trial) as process:
+            stopped = _follow(events, modules, process, progress)
+        status = process.wait()
         deque(_read(events, modules, is_finished=True), maxlen=0)
         traces = modules.finish(events, stopped or _exit_reason(status), succeeded=status == 0)
         has_room = _can_grow(file.fileno())
@@ -197,10 +190,13 @@ def _can_grow(file: int) -> bool:
     return True
 
 
-def _follow(events: EventFile, modules: Modules, running: Running, progress: Progress) -> str:
-    """Until the command ends. Returns why irviz ended it, if it did."""
+def _follow(events: EventFile, modules: Modules, process: Process, progress: Progress) -> str:
+    """Until the command ends, or irviz has to end it. Then it returns why."""
     looping: dict[int, float] = {}  # for each stream that is no longer built, when its pass must have ended
-    while running.process.poll() is None and not progress.cancelled:
+    was_idle = False
+    while not process.has_ended(POLL_SECONDS if was_idle else 0):
+        if progress.cancelled:
+            return CANCELLED
         was_idle = True
         for stream, chunk in _read(events, modules, is_finished=False):
             was_idle, builder = False, modules.builders.get(stream)
@@ -210,17 +206,12 @@ def _follow(events: EventFile, modules: Modules, running: Running, progress: Pro
             elif chunk and stream in looping:  # another pass has begun
                 looping[stream] = math.inf
             if time.monotonic() > looping.get(stream, math.inf):
-                running.stop()
                 return "was stopped, because its rewrites go round in a circle"
-            if progress.cancelled or running.process.poll() is not None:
+            if progress.cancelled or process.has_ended():
                 break
         with contextlib.suppress(NoRoom):  # the builders hear of it, and the command goes on
             modules.store.commit_if_due()
-        time.sleep(POLL_SECONDS if was_idle else 0)
-    if running.process.poll() is not None:
-        return ""
-    running.stop()
-    return "was cancelled"
+    return ""
 
 
 def _read(events: EventFile, modules: Modules, is_finished: bool) -> Iterator[tuple[int, list[Event]]]:
@@ -237,8 +228,7 @@ def _read(events: EventFile, modules: Modules, is_finished: bool) -> Iterator[tu
 
 
 def _exit_reason(status: int) -> str:
-    name = next((each.name for each in signal.Signals if each == -status), "")
-    return f"was ended by {name}" if name else "stopped"
+    return f"was ended by {signal_name(status)}" if status < 0 else "stopped"
 
 
 def _why_nothing(modules: Modules, command: Command, status: int) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from irviz.build.builder import TraceBuilder
 from irviz.engines import recorder
-from irviz.engines.pattern_sources import INTERPRETER
+from irviz.engines.pattern_sources import INTERPRETER, PatternSource
 from irviz.ir import Problem
 from irviz.progress import Progress
 from irviz.store.database import Store
@@ -36,8 +36,8 @@ class Run(NamedTuple):
     def recorder_settings(self, events: Path) -> dict[str, str]:
         return recorder.settings(events, self.recipe.disabled, self.skipped, is_input_known=True)
 
-    def builder(self, engine: str, input_name: str, script_name: str) -> TraceBuilder:
-        names = {INTERPRETER: script_name} if script_name else {}
+    def builder(self, engine: str, input_name: str, script: PatternSource | None) -> TraceBuilder:
+        names = {INTERPRETER: Path(script.name).name} if script else {}
         return TraceBuilder(
             self.store, self.written, self.recipe, input_name, self.on_start, engine=engine, pass_names=names
         )

@@ -1,14 +1,13 @@
 """Running FileCheck: a tool's own, else the one from PyPI."""
 
 import re
-import tempfile
 from importlib import metadata
-from pathlib import Path
 from typing import NamedTuple
 
 from irviz import processes
 from irviz.engines.external.programs import Program
 from irviz.errors import IrvizError
+from irviz.files import temporary_folder
 from irviz.progress import Progress
 from irviz.text.lit_tests import Flag
 
@@ -57,8 +56,8 @@ class FileCheck(NamedTuple):
         else:
             command, environment = processes.python_command("filecheck")
             flags = tuple(each for each in flags if each.name != _UNUSED_PREFIXES.name)
-        with tempfile.TemporaryDirectory(prefix="irviz-") as folder:
-            file = Path(folder, "checks")
+        with temporary_folder() as folder:
+            file = folder / "checks"
             lines = (checks.get(number, "") for number in range(1, max(checks, default=0) + 1))
             file.write_text("".join(f"{line}\n" for line in lines), "utf-8", "replace")
             command += [*map(str, flags), str(file)]

@@ -39,10 +39,20 @@ def pattern_source(name: str) -> PatternSource:
     raise IrvizError(f"this holds neither a `pdl.pattern` nor a `transform.named_sequence`{advice}", name)
 
 
-def script_name(sources: list[PatternSource]) -> str:
-    """What to call the pass that applies the sets, or the transform script; empty if there is neither."""
+def transform_script(sources: list[PatternSource]) -> PatternSource | None:
+    """The script that applies all the sets, or the user's own."""
     sets = [source.name for source in sources if source.kind == "set"]
-    return ", ".join(sets) or next((Path(each.name).name for each in sources if each.kind == "transform"), "")
+    scripts = [PatternSource("transform", ", ".join(sets), set_script(sets))] if sets else []
+    scripts += [source for source in sources if source.kind == "transform"]
+    if len(scripts) > 1:
+        raise IrvizError("give pattern sets or one transform script, not several at once")
+    return next(iter(scripts), None)
+
+
+def script_passes(script: PatternSource, library: Path) -> list[str]:
+    """The two that apply it. It is written to `library`, so that it stays out of the user's module."""
+    library.write_text(script.text, encoding="utf-8")
+    return [f'{PRELOAD}{{transform-library-paths="{library}"}}', INTERPRETER]
 
 
 def set_script(names: list[str]) -> str:

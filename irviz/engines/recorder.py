@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from irviz.build.events import EventFile, shortcomings
 from irviz.errors import IrvizError
-from irviz.files import bundled
+from irviz.files import bundled, temporary_folder
 from irviz.trace import Trace
 
 
@@ -30,6 +31,14 @@ class Fit(NamedTuple):
     @property
     def why_whole_passes(self) -> str:
         return self.unusable and f"Steps are whole passes, because {self.unusable}"
+
+
+@contextmanager
+def events_file() -> Iterator[Path]:
+    """An empty one, in a temporary folder of its own."""
+    with temporary_folder() as folder:
+        (events := folder / "events").touch()
+        yield events
 
 
 def fit_in(events: Path, otherwise: str) -> Fit:

@@ -4,9 +4,8 @@ import ast
 import hashlib
 import os
 import re
-import shutil
-import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,12 +16,12 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from irviz import processes, version
+from irviz.engines import catalog
 from irviz.engines.external import programs
 from irviz.errors import IrvizError, explained
 from irviz.export.request import OPTIONS, WIDTHS
 from irviz.files import bundled, replacing
 from irviz.inputs.decoding import STDIN
-from irviz.progress import Progress
 from irviz.trace import Recipe
 
 FORMATS = ("svg", "png", "gif")
@@ -199,13 +198,9 @@ def _hash_files(paths: Iterable[Path]) -> list[tuple[str, str]]:
 
 def _build_of(program: str) -> object:
     """Passes may be in a shared library, and a script that wraps a compiler shows it only by its version."""
-
-    def ask(*command: str) -> str:
-        return processes.ask(command, "", programs.QUESTION_SECONDS, Progress()).stdout
-
-    libraries = re.findall(r"=> (/.*) \(0x", ask("ldd", program)) if shutil.which("ldd") else []
-    files = [(each.st_size, each.st_mtime_ns) for each in map(os.stat, [program, *libraries])]
-    return files, re.sub(r".*Host CPU.*", "", ask(program, "--version"))
+    code = [program, *catalog.libraries_of(program)]
+    files = [(each.st_size, each.st_mtime_ns) for each in map(os.stat, code)]
+    return files, re.sub(r".*Host CPU.*", "", processes.ask([program, "--version"]).stdout)
 
 
 def _words(request: Request, format: str) -> list[str]:
@@ -224,24 +219,25 @@ def _words(request: Request, format: str) -> list[str]:
 def _export(request: Request, words: list[str]) -> tuple[bytes, bytes]:
     """In a process of its own, which has the page's folder and keeps Qt out of the build."""
     command, variables = processes.python_command("irviz")
-    done = subprocess.run(
-        [*command, "export", *words],
-        input=request.ir.encode(),
-        capture_output=True,
-        cwd=request.page.parent,
-        env=os.environ | variables,
-    )
-    lines, expected = list(_placed(request, done.stderr)), request.option("expect-error")
+    command += ["export", *words]
+    with (
+        tempfile.TemporaryFile() as stdout,
+        processes.started(command, request.ir, variables, stdout, folder=request.page.parent) as child,
+    ):
+        done = child.output()
+        stdout.seek(0)
+        picture, messages = stdout.read(), done.stderr.encode()
+    lines, expected = list(_placed(request, messages)), request.option("expect-error")
     said = "\n".join(f"  {each}" for each in lines)
     # After the compiler's error, the command still draws the steps that came before it.
-    if expected and done.stdout and done.returncode in (0, 1):
+    if expected and picture and done.status in (0, 1):
         if not any(expected in each.partition("error: ")[2] for each in lines):
             raise IrvizError(
                 f"this figure expects an error that says {expected!r}, but has none\n{said}".strip()
             )
-    elif done.returncode:
-        raise IrvizError(f"this figure failed:\n{said or f'  irviz stopped with status {done.returncode}'}")
-    return done.stdout, done.stderr
+    elif done.status:
+        raise IrvizError(f"this figure failed:\n{said or f'  irviz {done.exit_reason}'}")
+    return picture, messages
 
 
 def _placed(request: Request, messages: bytes) -> Iterator[str]:

@@ -5,12 +5,12 @@ import re
 import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from irviz.engines.commands import Command, Running, record_command
+from irviz.engines.commands import Command, record_command
 from irviz.errors import UsageError
 from irviz.ir import Problem
 from irviz.processes import Child
@@ -83,11 +83,12 @@ def run_command(
         raise UsageError(f"there is no folder {launch.folder}")
 
     @contextmanager
-    def start(recorders: Mapping[str, str], is_trial: bool) -> Iterator[Running]:
+    def start(recorders: Mapping[str, str], is_trial: bool) -> Iterator[Child]:
         if not is_trial:
             progress.show(f"Running {Path(launch.command.shown[0]).name}")
-        with tempfile.TemporaryFile("a+b") as stdout, closing(_child(launch, recorders, stdout)) as child:
-            yield Running(child.process, child.kill)
+        with tempfile.TemporaryFile("a+b") as stdout, _child(launch, recorders, stdout) as child:
+            yield child
+            child.kill()
             outputs[:] = [_end_of(file, kept_bytes) for file in (stdout, child.log)]
 
     traces, status, problems = record_command(launch.command, start, store, progress)
@@ -100,7 +101,7 @@ def _child(launch: Launch, recorders: Mapping[str, str], stdout: IO[bytes]) -> C
     words, own = launch.command.words, launch.variables
     lists = {name: f"{own[name]}:{recorders[name]}" for name in _LISTS if own.get(name)}
     environment = {"PWD": str(Path(launch.folder).absolute()), **own, **recorders, **lists}
-    return Child(words, stdout=stdout, environment=environment, folder=launch.folder)
+    return Child(words, environment, stdout=stdout, folder=launch.folder)
 
 
 def _end_of(file: IO[bytes], kept_bytes: int | None) -> KeptOutput:

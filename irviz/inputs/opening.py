@@ -160,10 +160,10 @@ def _open_saved(file: IO[bytes], name: str, path: Path | None, opening: _Opening
 
 
 def _bytecode_text(data: bytes, name: str) -> str:
-    from irviz.engines.embedded.client import bytecode_to_text
+    from irviz.engines.embedded import client
 
     with _blaming(name):
-        return bytecode_to_text(data)
+        return str(client.ask("read_bytecode", data=data))
 
 
 def _open_text(

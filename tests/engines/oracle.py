@@ -31,7 +31,10 @@ def pass_flags(recipe, folder):
         script.write_text(Path(recipe.patterns[0]).read_text() if is_script else set_script(recipe.patterns))
         passes += [f"transform-preload-library{{transform-library-paths={script}}}", "transform-interpreter"]
     if recipe.pipeline:
-        nested = client.ask("resolve", pipeline=recipe.pipeline).get("pipeline", recipe.pipeline)
+        try:
+            nested = client.ask("resolve", pipeline=recipe.pipeline)
+        except client.RequestFailed:
+            nested = recipe.pipeline
         passes.append(
             nested.removeprefix("builtin.module(")[:-1] if nested.startswith("builtin.") else nested
         )

@@ -123,8 +123,8 @@ def test_a_child_in_the_middle_of_a_pattern_does_not_outlive_a_killed_irviz(patt
 def test_an_idle_child_that_died_is_replaced():
     with client.worker() as worker:
         pass
-    os.kill(worker.child.process.pid, signal.SIGKILL)
-    worker.child.process.wait()
+    os.kill(worker.pid, signal.SIGKILL)
+    worker.wait()
     assert recorded(TEXT).error is None
 
 

@@ -1,9 +1,6 @@
 """MLIR contexts set up as `iree-opt` sets up its own, and their diagnostics as plain data."""
 
-import os
-import sys
-from collections.abc import Iterable
-from typing import Any, NoReturn
+from typing import Any
 
 from iree.compiler import ir
 
@@ -27,12 +24,6 @@ def describe(diagnostic: Any) -> Diagnostic:
     return _SEVERITIES.get(diagnostic.severity.name, "note"), message, str(diagnostic.location)
 
 
-def errors_of(error: Any) -> Iterable[Diagnostic]:
+def errors_of(error: Any) -> list[Diagnostic]:
     """What an `MLIRError` holds."""
     return list(map(describe, error.error_diagnostics)) or [("error", "the compiler gave no reason", "")]
-
-
-def abandon(reason: str) -> NoReturn:
-    """End the process from inside a callback, where an exception would be swallowed."""
-    print(reason, file=sys.stderr, flush=True)
-    os._exit(1)

@@ -2,7 +2,6 @@
 
 import re
 import sys
-import tempfile
 from importlib import metadata
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from irviz.engines import catalog, recorder
 from irviz.engines.embedded import client
 from irviz.engines.engine import Engine, Refusal, Reply, Run
 from irviz.engines.following import NO_ROOM, follow
-from irviz.engines.pattern_sources import PatternSource, pattern_source, script_name
+from irviz.engines.pattern_sources import PatternSource, pattern_source, transform_script
 from irviz.errors import IrvizError
 from irviz.ir import Problem
 from irviz.progress import Progress
@@ -28,16 +27,14 @@ class EmbeddedEngine(Engine):
     def record(self, run: Run) -> Trace | Refusal:
         recipe, patterns = run.recipe, _pattern_sources(run.recipe)
         title = f"iree-base-compiler {metadata.version('iree-base-compiler')}"
-        builder = run.builder(title, "-", script_name(patterns))
+        builder = run.builder(title, "-", transform_script(patterns))
         with (
             client.worker() as worker,
-            tempfile.TemporaryDirectory(prefix="irviz-") as folder,
-            worker.confined(Access((recorder.library(),), (Path(folder),)) if recipe.confined else None),
+            recorder.events_file() as events,
+            worker.confined(Access((recorder.library(),), (events.parent,)) if recipe.confined else None),
         ):
             # The user's Python may have changed anything in that process.
             worker.reusable = not any(source.kind == "python" for source in patterns)
-            events = Path(folder, "events")
-            events.touch()
             worker.send(
                 "record",
                 text=run.text_on_its_lines,
@@ -49,19 +46,20 @@ class EmbeddedEngine(Engine):
             interruption = follow(events, builder, worker.has_replied, recipe.timeout, run.progress)
             if interruption is not None:
                 worker.reusable = False
-                worker.child.kill()
+                worker.kill()
                 return builder.finish(interruption)
             try:
-                reply = worker.reply()
-            except client.CompilerGone as gone:
-                worker.reusable = False
-                return builder.finish(builder.ending.crash or gone.exit_reason, gone.last_error_line)
-        if "error" in reply:
-            raise IrvizError(_with_advice(reply["error"]))
-        for diagnostic in reply["diagnostics"]:
+                is_refused, diagnostics = worker.reply()
+            except client.CompilerGone:
+                worker.reusable, output = False, worker.output()
+                return builder.finish(builder.ending.crash or output.exit_reason, output.last_error_line)
+            except client.RequestFailed as error:
+                error.message = _with_advice(error.message)
+                raise
+        for diagnostic in diagnostics:
             builder.ending.hear_diagnostic(*diagnostic)
         trace = builder.finish()
-        if reply["refused"]:
+        if is_refused:
             errors = [
                 each for each in trace.problems[len(run.written.problems) :] if each.severity == "error"
             ]
@@ -72,10 +70,10 @@ class EmbeddedEngine(Engine):
 
     def reprint(self, texts: list[str], custom: bool, timeout: float, progress: Progress) -> list[Reply]:
         replies = client.ask("reprint", progress, texts=texts, custom=custom)
-        return [(reply["text"], [_problem(*each) for each in reply["diagnostics"]]) for reply in replies]
+        return [(text, [_problem(*each) for each in diagnostics]) for text, diagnostics in replies]
 
     def nested_pipeline(self, recipe: Recipe, progress: Progress) -> str:
-        return str(client.ask("resolve", progress, pipeline=recipe.pipeline)["pipeline"])
+        return str(client.ask("resolve", progress, pipeline=recipe.pipeline))
 
 
 def _pattern_sources(recipe: Recipe) -> list[PatternSource]:

@@ -1,6 +1,8 @@
 """Passes that apply `--patterns`: upstream sets and transform scripts, PDL, and Python."""
 
 import contextlib
+import os
+import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -10,9 +12,10 @@ from iree.compiler import ir, rewrite
 from iree.compiler.passmanager import PassManager
 
 from irviz.engines.embedded.attaching import Namer, pdl_namer, python_namer
-from irviz.engines.embedded.contexts import abandon, errors_of
-from irviz.engines.embedded.pipelines import PipelineError
-from irviz.engines.pattern_sources import INTERPRETER, PRELOAD, PatternSource, set_script
+from irviz.engines.embedded.contexts import errors_of
+from irviz.engines.pattern_sources import PatternSource, script_passes, transform_script
+from irviz.engines.pipeline_text import whole
+from irviz.errors import IrvizError
 
 
 class PatternStage(NamedTuple):
@@ -25,12 +28,7 @@ class PatternStage(NamedTuple):
 
 def pattern_stages(sources: list[PatternSource], module: Any, folder: Path) -> list[PatternStage]:
     """One stage for all the upstream sets together, then one for each file. Needs a current context."""
-    sets = [source.name for source in sources if source.kind == "set"]
-    scripts = [PatternSource("transform", ", ".join(sets), set_script(sets))] if sets else []
-    scripts += [source for source in sources if source.kind == "transform"]
-    if len(scripts) > 1:
-        raise PipelineError("give pattern sets or one transform script, not several at once")
-    stages = [_transform_stage(script, module, folder) for script in scripts]
+    stages = [_transform_stage(script, module, folder)] if (script := transform_script(sources)) else []
     for source in sources:
         if source.kind in ("pdl", "python"):
             stages.append((_pdl_stage if source.kind == "pdl" else _python_stage)(source))
@@ -41,19 +39,16 @@ def _parse(source: PatternSource) -> Any:
     try:
         return ir.Module.parse(source.text)
     except ir.MLIRError as error:
-        _, message, location = next(iter(errors_of(error)))
+        _, message, location = errors_of(error)[0]
         place = location.removeprefix('loc("-"').removesuffix(")") if location.startswith('loc("-"') else ""
-        raise PipelineError(f"{source.name}{place}: {message}") from error
+        raise IrvizError(f"{source.name}{place}: {message}") from error
 
 
 def _transform_stage(source: PatternSource, module: Any, folder: Path) -> PatternStage:
     _parse(source)
-    # As a library, the script stays out of the user's module.
-    library = folder / "library.mlir"
-    library.write_text(source.text, encoding="utf-8")
-    preload = f'builtin.module({PRELOAD}{{transform-library-paths="{library}"}})'
-    PassManager.parse(preload).run(module.operation)
-    return PatternStage(PassManager.parse(f"builtin.module({INTERPRETER})"))
+    preload, interpreter = script_passes(source, folder / "library.mlir")
+    PassManager.parse(whole([preload])).run(module.operation)
+    return PatternStage(PassManager.parse(whole([interpreter])))
 
 
 def _greedy_stage(source: PatternSource, patterns: Any, namer: Namer, keep_alive: object) -> PatternStage:
@@ -121,7 +116,7 @@ def _python_stage(source: PatternSource) -> PatternStage:
     try:
         exec(compile(source.text, source.name, "exec"), namespace)
         if "populate" not in namespace:
-            raise PipelineError(
+            raise IrvizError(
                 f"{source.name}: define `populate(patterns)`, which calls `patterns.add(root, fn)`"
             )
         namespace["populate"](listed)
@@ -129,10 +124,10 @@ def _python_stage(source: PatternSource) -> PatternStage:
             wrapper = _reporting(function, source.name)
             names[wrapper] = getattr(function, "__name__", type(function).__name__)
             patterns.add(root, wrapper, benefit)
-    except PipelineError:
+    except IrvizError:
         raise
     except (Exception, SystemExit) as error:
-        raise PipelineError(_describe(error, source.name)) from error
+        raise IrvizError(_describe(error, source.name)) from error
     return _greedy_stage(source, patterns.freeze(), python_namer(names), (namespace, names))
 
 
@@ -143,7 +138,8 @@ def _reporting(pattern: Callable[..., Any], file: str) -> Callable[..., Any]:
                 return pattern(op, rewriter)
         except Exception as error:
             # The exception can't cross MLIR's frames, and the IR may be half rewritten.
-            abandon(_describe(error, file))
+            print(_describe(error, file), file=sys.stderr, flush=True)
+            os._exit(1)
 
     return run
 

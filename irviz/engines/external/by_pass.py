@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from irviz import processes
 from irviz.build.logs.dumps import Dump, index_log
@@ -11,7 +12,7 @@ from irviz.engines.engine import Run
 from irviz.engines.external.diagnostics import problems_in
 from irviz.engines.external.pipelines import Pipeline
 from irviz.engines.external.programs import Program
-from irviz.engines.pattern_sources import INTERPRETER, PRELOAD
+from irviz.engines.pattern_sources import INTERPRETER, PRELOAD, PatternSource
 from irviz.errors import Cancelled, IrvizError
 from irviz.ir import Module, Problem, State
 from irviz.store.database import NoRoom
@@ -35,7 +36,7 @@ def record_passes(program: Program, pipeline: Pipeline, run: Run) -> Trace | pro
     output = processes.run(
         command, run.text_on_its_lines, run.recipe.timeout, progress, access=pipeline.access()
     )
-    dumps = _named(index_log(output.stderr, run.written.source.file), pipeline.script_name)
+    dumps = _named(index_log(output.stderr, run.written.source.file), pipeline.script)
     if not (dumps or output.succeeded):
         return output
     if not (_MODULE.search(input.stdout) and (dumps or output.stdout == input.stdout)):
@@ -48,7 +49,7 @@ def record_passes(program: Program, pipeline: Pipeline, run: Run) -> Trace | pro
     try:
         finished = _replay(run, writer, dumps)
     except Cancelled:
-        output = output._replace(exit_reason=processes.CANCELLED, last_error_line="", interrupted=True)
+        output = output._replace(status=None, exit_reason=processes.CANCELLED, last_error_line="")
         finished = True
     except NoRoom:  # `finish` tells of it
         finished = False
@@ -83,11 +84,12 @@ def _diagnostics(output: processes.Output, dumps: list[Dump]) -> list[Problem]:
     return [survived.get(each, each) for each in dict.fromkeys(problems_in(output.stderr))]
 
 
-def _named(dumps: list[Dump], script_name: str) -> list[Dump]:
+def _named(dumps: list[Dump], script: PatternSource | None) -> list[Dump]:
     """The two passes that apply `--patterns` are one pass to the user."""
-    if not script_name:
+    if not script:
         return dumps
-    ours = (dump._replace(pass_name=script_name) for dump in dumps[:4] if dump.pass_name == INTERPRETER)
+    name = Path(script.name).name
+    ours = (dump._replace(pass_name=name) for dump in dumps[:4] if dump.pass_name == INTERPRETER)
     failed = (dump for dump in dumps[:2] if dump.pass_name == PRELOAD and dump.error)
     return [*failed, *ours, *dumps[4:]]
 

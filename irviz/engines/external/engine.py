@@ -1,11 +1,8 @@
 """An `*-opt` as an engine: recorded as finely as it allows."""
 
 import re
-import tempfile
 from dataclasses import replace
-from functools import partial
 from itertools import accumulate
-from pathlib import Path
 
 from irviz import processes
 from irviz.build.ending import Frame
@@ -14,9 +11,10 @@ from irviz.engines.engine import Engine, Refusal, Reply, Run
 from irviz.engines.external.by_pass import record_passes
 from irviz.engines.external.diagnostics import INPUT_NAME, errors_in
 from irviz.engines.external.pipelines import Pipeline
-from irviz.engines.external.programs import QUESTION_SECONDS, Program
+from irviz.engines.external.programs import Program
 from irviz.engines.following import follow
 from irviz.errors import IrvizError
+from irviz.files import temporary_folder
 from irviz.ir import Problem
 from irviz.processes import Output
 from irviz.progress import Progress
@@ -36,8 +34,8 @@ class ToolEngine(Engine):
         if why and (run.recipe.disabled or run.recipe.skipped):
             raise IrvizError(f"patterns can't be disabled or skipped here. {why}")
         method = record_passes if why else record_rewrites
-        with tempfile.TemporaryDirectory(prefix="irviz-") as folder:
-            pipeline = Pipeline(program, run.recipe, Path(folder))
+        with temporary_folder() as folder:
+            pipeline = Pipeline(program, run.recipe, folder)
             while not isinstance(result := method(program, pipeline, run), Trace):
                 run.progress.check()
                 if not pipeline.answer_complaint(result.stderr, run.progress):
@@ -71,8 +69,8 @@ class ToolEngine(Engine):
         ]
 
     def nested_pipeline(self, recipe: Recipe, progress: Progress) -> str:
-        with tempfile.TemporaryDirectory(prefix="irviz-") as folder:
-            pipeline = Pipeline(self._program, recipe, Path(folder))
+        with temporary_folder() as folder:
+            pipeline = Pipeline(self._program, recipe, folder)
             pipeline.nest_passes(progress)
             return pipeline.text
 
@@ -90,18 +88,15 @@ def _objections(program: Program, output: Output) -> list[Problem]:
 
 def record_rewrites(program: Program, pipeline: Pipeline, run: Run) -> Trace | processes.Output:
     """The trace, or what the tool printed if it never got as far as a pass."""
-    builder = run.builder(program.title, INPUT_NAME, pipeline.script_name)
-    with tempfile.TemporaryDirectory(prefix="irviz-") as folder:
-        (events := Path(folder, "events")).touch()
-        environment = run.recorder_settings(events) | recorder.preloading(Path(folder))
-        access = pipeline.access(writable=(Path(folder),))
-        with processes.started(
-            program.command(pipeline.flag), run.text_on_its_lines, environment, access=access
-        ) as child:
-            has_ended = partial(processes.has_ended, child)
-            output = processes.output_of(
-                child, follow(events, builder, has_ended, run.recipe.timeout, run.progress)
-            )
+    builder, command = run.builder(program.title, INPUT_NAME, pipeline.script), program.command(pipeline.flag)
+    with recorder.events_file() as events:
+        variables = run.recorder_settings(events) | recorder.preloading(events.parent)
+        access = pipeline.access(writable=(events.parent,))
+        with processes.started(command, run.text_on_its_lines, variables, access=access) as child:
+            interruption = follow(events, builder, child.supervise, run.recipe.timeout, run.progress)
+            if interruption is not None:
+                child.stop(interruption)
+            output = child.output()
     if builder.has_given_up:
         return builder.finish()
     if not builder.started:
@@ -121,7 +116,7 @@ def _with_sources(frames: list[Frame], program: Program) -> list[Frame]:
         return frames
     addresses = "".join(f'"{frame.file}" {frame.offset:#x}\n' for frame in frames)
     command = [symbolizer, "--no-inlines", "--functions=none", "--output-style=GNU", "--no-debuginfod"]
-    lines = processes.ask(command, addresses, QUESTION_SECONDS, Progress()).stdout.splitlines()
+    lines = processes.ask(command, addresses).stdout.splitlines()
     places = [line.partition(" (discriminator")[0] for line in lines]
     if len(places) != len(frames):
         return frames

@@ -8,14 +8,15 @@ from irviz import processes
 from irviz.build.naming import did_you_mean
 from irviz.confinement import Access
 from irviz.engines import catalog
-from irviz.engines.external.programs import QUESTION_SECONDS, Program
+from irviz.engines.external.programs import Program
 from irviz.engines.pattern_sources import (
     INTERPRETER,
     PRELOAD,
     SET_PREFIX,
     PatternSource,
     pattern_source,
-    set_script,
+    script_passes,
+    transform_script,
 )
 from irviz.engines.pipeline_text import MISPLACED, UNKNOWN_PASS, elements, nested, whole
 from irviz.errors import IrvizError
@@ -35,16 +36,10 @@ class Pipeline:
         self._program = program
         self._confined = recipe.confined
         self._elements = elements(recipe.pipeline)
-        self._prelude: list[str] = []
-        self.script_name = ""
-        """What to call the pass that applies the recipe's patterns."""
         self._library = folder / "patterns.mlir"
-        self._script = script = _script(recipe, program)
-        if script:
-            # As a library, the script stays out of the user's module.
-            self._library.write_text(script.text, encoding="utf-8")
-            self._prelude = [f'{PRELOAD}{{transform-library-paths="{self._library}"}}', INTERPRETER]
-            self.script_name = Path(script.name).name
+        self.script = _script(recipe, program)
+        """What applies the recipe's patterns."""
+        self._prelude = script_passes(self.script, self._library) if self.script else []
 
     @property
     def flag(self) -> str:
@@ -54,13 +49,13 @@ class Pipeline:
     def text(self) -> str:
         return whole([*self._prelude, *(_nested.get((self._program, each), each) for each in self._elements)])
 
-    def access(self, readable: tuple[Path, ...] = (), writable: tuple[Path, ...] = ()) -> Access | None:
+    def access(self, writable: tuple[Path, ...] = ()) -> Access | None:
         """What a run of this pipeline is confined to, with these paths added. None if it is not confined."""
         if not self._confined:
             return None
         # The user named these, as in `--irdl-file=ops.mlir`.
         named = (Path(each.rpartition("=")[2]) for each in self._program.tool.arguments)
-        return Access((self._library, *filter(os.path.isfile, named), *readable), writable)
+        return Access((self._library, *filter(os.path.isfile, named)), writable)
 
     def answer_complaint(self, stderr: str, progress: Progress) -> bool:
         """Nest the passes if that is the tool's complaint, and say if it helps. Raises for other ones."""
@@ -81,16 +76,16 @@ class Pipeline:
         for element in self._elements:
             if (self._program, element) not in _nested:
                 command = self._program.command(f"--pass-pipeline={whole([element])}")
-                output = processes.ask(command, "\n", QUESTION_SECONDS, progress, access=self.access())
+                output = processes.ask(command, "\n", progress=progress, access=self.access())
                 _nested[self._program, element] = nested(element, output.stderr)
 
     def reword(self, message: str) -> str:
         """A message about the transform script, in terms of what the user gave."""
-        if not self._script:
+        if not self.script:
             return message
         if unknown := re.search(rf"custom op '{re.escape(SET_PREFIX)}([\w.]+)' is unknown", message):
             return f"{self._program.name} has no pattern set '{unknown[1]}'"
-        return message.replace(str(self._library), self._script.name)
+        return message.replace(str(self._library), self.script.name)
 
     def _unknown(self, name: str) -> str:
         program = self._program
@@ -105,9 +100,4 @@ def _script(recipe: Recipe, program: Program) -> PatternSource | None:
     if other := next((source for source in sources if source.kind in ("pdl", "python")), None):
         message = f"{program.name} takes pattern sets and transform scripts, but not PDL or Python patterns"
         raise IrvizError(message, other.name)
-    sets = [source.name for source in sources if source.kind == "set"]
-    scripts = [PatternSource("transform", ", ".join(sets), set_script(sets))] if sets else []
-    scripts += [source for source in sources if source.kind == "transform"]
-    if len(scripts) > 1:
-        raise IrvizError("give pattern sets or one transform script, not several at once")
-    return next(iter(scripts), None)
+    return transform_script(sources)

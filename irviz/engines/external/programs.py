@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +11,9 @@ from irviz.engines import recorder
 from irviz.engines.external import settings
 from irviz.engines.external.settings import Tool
 from irviz.errors import IrvizError
+from irviz.processes import QUESTION_SECONDS
 from irviz.progress import Progress
 from irviz.trace import Recipe
-
-QUESTION_SECONDS = 20.0
 
 
 class Program(NamedTuple):
@@ -83,9 +81,8 @@ def _probe(program: Program, progress: Progress, timeout: float) -> tuple[proces
 
     if why := recorder.unbuilt():
         return ask({}), recorder.Fit(why)
-    with tempfile.TemporaryDirectory(prefix="irviz-") as folder:
-        (events := Path(folder, "events")).touch()
-        output = ask(recorder.settings(events, is_input_known=True) | recorder.preloading(Path(folder)))
+    with recorder.events_file() as events:
+        output = ask(recorder.settings(events, is_input_known=True) | recorder.preloading(events.parent))
         if output.interrupted and "crashed" not in output.exit_reason:
             return output, recorder.Fit()
         if not output.succeeded:
