@@ -11,10 +11,10 @@ from irviz.analysis.lit.report import TestReport
 from irviz.analysis.lit.running import LitFile
 from irviz.api.objects import Recording, Trace
 from irviz.engines import recording
-from irviz.engines.commands import Command
-from irviz.engines.offers import stand_in
+from irviz.engines.command_recording import Command
+from irviz.engines.tool_offers import stand_in
 from irviz.errors import IrvizError, UsageError
-from irviz.inputs.commands import Launch, run_command, split_command
+from irviz.inputs.command_launch import Launch, run_command, split_command
 from irviz.inputs.document import Document
 from irviz.inputs.lines import holder_of, split_line
 from irviz.inputs.opening import open_paths, open_text

@@ -23,7 +23,7 @@ from irviz.engines.custom_syntax import spell_out
 from irviz.errors import IrvizError, UsageError, diagnostic
 from irviz.evaluate.inputs import given_of
 from irviz.export.writing import FilePath
-from irviz.inputs.commands import CommandRun
+from irviz.inputs.command_launch import CommandRun
 from irviz.ir import Problem
 from irviz.ir.symbols import function_name
 from irviz.store import saving

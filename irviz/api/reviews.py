@@ -8,7 +8,7 @@ from pathlib import Path
 from irviz.analysis.compare import whole_file as analysis
 from irviz.analysis.compare.one_module import ComparisonReport
 from irviz.api.loading import listed, opened
-from irviz.engines.listing import engine_for
+from irviz.engines.compilers import engine_for
 from irviz.engines.recording import record
 from irviz.errors import UsageError
 from irviz.export.writing import FilePath

@@ -13,7 +13,7 @@ from irviz.cli.loading import LoadedInput
 from irviz.cli.outputs import check_output
 from irviz.cli.parsing import refuse
 from irviz.cli.reporting import report, shown, terminal_progress
-from irviz.engines.listing import engine_for
+from irviz.engines.compilers import engine_for
 from irviz.engines.recording import record
 from irviz.errors import Cancelled, UsageError
 from irviz.inputs.recipes import as_typed

@@ -9,9 +9,9 @@ import textwrap
 from irviz.cli import options
 from irviz.cli.reporting import terminal_progress
 from irviz.engines import recorder
+from irviz.engines.compilers import ListedEngine, describe, engines
 from irviz.engines.external import settings
 from irviz.engines.external.settings import Tool
-from irviz.engines.listing import ListedEngine, describe, engines
 from irviz.errors import IrvizError, UsageError
 
 

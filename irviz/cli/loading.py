@@ -93,7 +93,7 @@ class LoadedInput:
         self.status |= report(trace.problems, trace.source.file) | bool(trace.error)
 
     def _recipe(self) -> Recipe | None:
-        from irviz.engines.offers import stand_in
+        from irviz.engines.tool_offers import stand_in
 
         asked = asked_recipe(self._arguments)
         if self.document.kind != "mlir" and not (asked.pipeline or asked.patterns):

@@ -16,7 +16,7 @@ from irviz.cli import options
 from irviz.cli.outputs import check_output
 from irviz.cli.parsing import refuse
 from irviz.cli.reporting import report, terminal_progress
-from irviz.engines.commands import Command, record_command
+from irviz.engines.command_recording import Command, record_command
 from irviz.errors import IrvizError, UsageError
 from irviz.ir import Problem
 from irviz.processes import CannotRun, Process

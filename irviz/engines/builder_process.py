@@ -190,7 +190,7 @@ def _serve(descriptor: int, starts_compiler: bool) -> None:
     exit_on_termination()
     threading.Thread(target=listen, daemon=True).start()
     if starts_compiler:
-        from irviz.engines.listing import engine_for
+        from irviz.engines.compilers import engine_for
 
         with suppress(IrvizError, OSError):  # the recording will tell of it
             engine_for(Recipe(), Progress())

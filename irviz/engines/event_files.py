@@ -13,7 +13,7 @@ from irviz.build.builder import TraceBuilder
 from irviz.build.events import Event
 from irviz.build.version1.builder import Version1Builder
 from irviz.engines import recorder
-from irviz.engines.findings import examine
+from irviz.engines.final_checks import examine
 from irviz.engines.following import NO_ROOM
 from irviz.errors import IrvizError
 from irviz.ir import Op, State

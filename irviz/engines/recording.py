@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
+from irviz.engines.compilers import engine_for
 from irviz.engines.engine import Engine, Run
 from irviz.engines.external.programs import tool_of
-from irviz.engines.findings import examine, unused_vetoes
-from irviz.engines.listing import engine_for
-from irviz.engines.offers import mention_offer
+from irviz.engines.final_checks import examine, unused_vetoes
 from irviz.engines.recorder import Skip, try_of
+from irviz.engines.tool_offers import mention_offer
 from irviz.engines.upgrading import run_upgrading
 from irviz.errors import Cancelled, IrvizError
 from irviz.ir import Problem, State

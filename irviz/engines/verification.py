@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from irviz.engines.listing import engine_for
+from irviz.engines.compilers import engine_for
 from irviz.errors import Cancelled, IrvizError
 from irviz.ir import Module, Op, Problem
 from irviz.progress import Progress

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from irviz import processes, version
-from irviz.engines import catalog
+from irviz.engines import pass_catalog
 from irviz.engines.external import programs
 from irviz.errors import IrvizError, explained
 from irviz.export.request import OPTIONS, WIDTHS
@@ -198,7 +198,7 @@ def _hash_files(paths: Iterable[Path]) -> list[tuple[str, str]]:
 
 def _build_of(program: str) -> object:
     """Passes may be in a shared library, and a script that wraps a compiler shows it only by its version."""
-    code = [program, *catalog.libraries_of(program)]
+    code = [program, *pass_catalog.libraries_of(program)]
     files = [(each.st_size, each.st_mtime_ns) for each in map(os.stat, code)]
     return files, re.sub(r".*Host CPU.*", "", processes.ask([program, "--version"]).stdout)
 

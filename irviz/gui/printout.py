@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from irviz.gui import plain, style
 from irviz.gui.state.command_runs import ending
-from irviz.inputs.commands import CommandRun, KeptOutput
+from irviz.inputs.command_launch import CommandRun, KeptOutput
 from irviz.trace import Trace
 
 LONGEST_LINE = 2000

@@ -28,7 +28,7 @@ from irviz.gui.state.review import review_of_files
 from irviz.gui.state.session import Notice
 from irviz.gui.state.start import Reader, Start
 from irviz.gui.tab import Tab
-from irviz.inputs.commands import CommandRun
+from irviz.inputs.command_launch import CommandRun
 from irviz.inputs.document import Document
 from irviz.inputs.lines import split_line
 from irviz.trace import Recipe

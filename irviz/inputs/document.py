@@ -8,7 +8,7 @@ from irviz.ir import Problem
 from irviz.trace import Recipe, Trace
 
 if TYPE_CHECKING:
-    from irviz.inputs.commands import CommandRun
+    from irviz.inputs.command_launch import CommandRun
 
 
 class Suggestion(NamedTuple):

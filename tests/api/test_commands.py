@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import irviz
-from irviz.inputs.commands import split_command
+from irviz.inputs.command_launch import split_command
 from tests.support import BIN, SAMPLES, iree_opt
 
 

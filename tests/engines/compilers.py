@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from irviz.cli import main
-from irviz.engines.catalog import wheel_folder
+from irviz.engines.pass_catalog import wheel_folder
 from irviz.engines.recording import record
 from irviz.engines.upgrading import spellings
 from irviz.inputs.opening import open_text

@@ -4,9 +4,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from irviz.engines.catalog import wheel_folder
 from irviz.engines.embedded import client
 from irviz.engines.embedded.engine import EmbeddedEngine
+from irviz.engines.pass_catalog import wheel_folder
 from irviz.engines.pattern_sources import set_script
 from irviz.engines.recording import record
 from irviz.inputs.opening import open_text

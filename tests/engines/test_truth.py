@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from irviz.engines.catalog import wheel_folder
 from irviz.engines.custom_syntax import print_step
+from irviz.engines.pass_catalog import wheel_folder
 from irviz.engines.recording import record
 from irviz.engines.verification import VALID, verdict
 from irviz.inputs.opening import open_paths

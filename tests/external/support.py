@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from irviz.engines import catalog
+from irviz.engines import pass_catalog
 from irviz.engines.recording import record
 from irviz.inputs.opening import open_paths, open_text
 from irviz.text.printer import generic_text
@@ -18,7 +18,7 @@ HERE = Path(__file__).resolve().parent
 OPT_22, OPT_19 = "mlir-opt-22", "mlir-opt-19"
 LLVM_22 = Path("/usr/lib/llvm-22")
 # The first is the program itself, and the second a Python script that starts one.
-IREE_OPT, IREE_COMPILE = catalog.wheel_folder() / "iree-opt", BIN / "iree-compile"
+IREE_OPT, IREE_COMPILE = pass_catalog.wheel_folder() / "iree-opt", BIN / "iree-compile"
 
 
 def _needs(is_there, packages):

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from irviz.engines import listing
+from irviz.engines import compilers
 from irviz.engines.custom_syntax import print_step
 from irviz.engines.external import settings
 from irviz.engines.external.settings import Tool
-from irviz.engines.offers import offer
 from irviz.engines.pipeline_text import pass_names
 from irviz.engines.recording import record
+from irviz.engines.tool_offers import offer
 from irviz.errors import IrvizError
 from irviz.progress import Progress
 from irviz.trace import Recipe
@@ -67,7 +67,7 @@ def test_any_opt_steps_pass_by_pass(unreadable_opt):
     ]
     assert captions(trace) == ["canonicalize", "tosa-to-linalg"]
     assert trace.problems[0].message.startswith("Steps are whole passes, because the MLIR in ")
-    assert listing.describe(Tool(str(unreadable_opt))).records == "passes"
+    assert compilers.describe(Tool(str(unreadable_opt))).records == "passes"
     assert "%unused = arith.muli" in print_step(trace, 0)[0]
     expected = iree_opt(trace.source.text, "--pass-pipeline=builtin.module(canonicalize,any(tosa-to-linalg))")
     assert iree_opt(print_step(trace, 2)[0]) == expected
@@ -242,7 +242,7 @@ def test_where_the_recorder_cannot_go_steps_are_passes(tmp_path, start, why):
     tool = script(tmp_path, "own-opt", f'{start}\nexec {OPT_22} "$@"')
     trace = recorded(ARITHMETIC, tool)
     assert captions(trace) == ["canonicalize"] and why in trace.problems[0].message
-    assert listing.describe(Tool(str(tool))).records == "passes"
+    assert compilers.describe(Tool(str(tool))).records == "passes"
 
 
 @needs_22

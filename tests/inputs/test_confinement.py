@@ -7,7 +7,7 @@ import pytest
 
 from irviz import processes
 from irviz.confinement import Access, NeedsTrust, Supervisor, why_trust_is_needed
-from irviz.engines import catalog
+from irviz.engines import pass_catalog
 from irviz.engines.recording import record
 from irviz.inputs.opening import open_text
 from irviz.inputs.recipes import choose_recipe
@@ -15,7 +15,7 @@ from irviz.progress import Progress
 from irviz.trace import Recipe
 from tests.support import BIN, CASES, irviz
 
-OPT = catalog.wheel_folder() / "iree-opt"
+OPT = pass_catalog.wheel_folder() / "iree-opt"
 READS = (CASES / "pass-reads-a-file.mlir").read_text()
 MARKER = "SECRETSECRET"
 ORDINARY = """// RUN: mlir-opt %s -cse

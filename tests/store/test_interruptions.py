@@ -17,11 +17,11 @@ from pathlib import Path
 import pytest
 
 from irviz.engines.builder_process import build_in_child, end_children
-from irviz.engines.commands import Command
+from irviz.engines.command_recording import Command
 from irviz.engines.recording import record
 from irviz.errors import IrvizError
 from irviz.gui.state.command_runs import run_for_window
-from irviz.inputs.commands import Launch
+from irviz.inputs.command_launch import Launch
 from irviz.inputs.opening import open_text
 from irviz.progress import Progress
 from irviz.store.database import Store

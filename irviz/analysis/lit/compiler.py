@@ -15,7 +15,7 @@ from typing import NamedTuple
 from irviz import processes
 from irviz.analysis.run_outcome import ending, never_ran
 from irviz.confinement import Access
-from irviz.engines import catalog
+from irviz.engines import pass_catalog
 from irviz.engines.custom_syntax import print_step
 from irviz.engines.external import programs
 from irviz.engines.external.diagnostics import errors_in
@@ -70,7 +70,7 @@ class Compiler:
         self.program = (
             programs.locate(programs.tool_of(asked), progress, asked.timeout) if asked.tool else None
         )
-        self._path = self.program.path if self.program else str(catalog.wheel_folder() / "iree-opt")
+        self._path = self.program.path if self.program else str(pass_catalog.wheel_folder() / "iree-opt")
         self._arguments = self.program.tool.arguments if self.program else ()
         self._name = self.program.name if self.program else "the embedded compiler"
         self._folder = document.path.parent if document.path else None
@@ -150,7 +150,7 @@ class Compiler:
             return True
         if str(flag).lstrip("-") in (each.lstrip("-") for each in self._arguments):
             return True
-        return any(each.name == flag.name for each in catalog.passes(self._path, self._arguments))
+        return any(each.name == flag.name for each in pass_catalog.passes(self._path, self._arguments))
 
     def _pipe(self, commands: list[list[str]], text: str) -> tuple[processes.Output, bool]:
         """The output of the last stage that ran, and whether that was the first."""

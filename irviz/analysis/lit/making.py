@@ -28,9 +28,9 @@ from irviz.analysis.rerunning import (
 from irviz.analysis.run_outcome import breakdown, cause_of_runaway, ending, never_ran, unfinished_pass
 from irviz.analysis.why.attempts import failures
 from irviz.confinement import Access, NeedsTrust
+from irviz.engines.compilers import engine_for
 from irviz.engines.custom_syntax import print_step
 from irviz.engines.external.diagnostics import errors_in
-from irviz.engines.listing import engine_for
 from irviz.engines.recording import record
 from irviz.errors import IrvizError, UsageError
 from irviz.files import replacing

@@ -15,8 +15,8 @@ from irviz.analysis.lit.offending import Checks, offending_line, offending_op
 from irviz.analysis.lit.report import Failure, ModuleResult, TestReport, Unknown
 from irviz.analysis.run_outcome import breakdown, ending
 from irviz.engines.filecheck import FileCheck, Mismatch, filecheck_for
-from irviz.engines.offers import stand_in
 from irviz.engines.recording import record
+from irviz.engines.tool_offers import stand_in
 from irviz.errors import IrvizError, UsageError
 from irviz.evaluate.inputs import read_given
 from irviz.inputs.document import Document

@@ -15,11 +15,11 @@ from irviz import processes
 from irviz.analysis.rerunning import as_input, last_valid_step, smallest_inputs
 from irviz.analysis.run_outcome import failure_word, stopped_at_limit
 from irviz.confinement import Access, NeedsTrust, why_trust_is_needed
-from irviz.engines import catalog
+from irviz.engines import pass_catalog
+from irviz.engines.compilers import engine_for
 from irviz.engines.embedded import client
 from irviz.engines.engine import Engine, Refusal, Run
 from irviz.engines.external.programs import Program, locate, tool_of
-from irviz.engines.listing import engine_for
 from irviz.engines.upgrading import spellings
 from irviz.errors import Cancelled, IrvizError, UsageError
 from irviz.ir import Module, Op
@@ -235,12 +235,12 @@ def _printed(program: Program | None, written: Trace, timeout: float, progress: 
 def _candidates(program: Program | None, op: Op, only: str) -> list[tuple[str, Kind]]:
     """Those named after the op's dialect come first, for a user who doesn't wait for the end."""
     path, arguments = (program.path, program.tool.arguments) if program else ("", ())
-    passes = catalog.passes(path, arguments)
+    passes = pass_catalog.passes(path, arguments)
     if not passes:
         raise IrvizError(f"the --help of {path or 'the embedded compiler'} lists no passes")
     names: dict[Kind, list[str]] = {
         "pass": list(dict.fromkeys(each.name for each in passes)),
-        "pattern set": catalog.pattern_sets(path) or catalog.pattern_sets(),
+        "pattern set": pass_catalog.pattern_sets(path) or pass_catalog.pattern_sets(),
     }
     chosen = [(name, kind) for kind in names for name in names[kind] if fnmatchcase(name, only)]
     if not chosen:

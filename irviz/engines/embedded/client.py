@@ -13,7 +13,7 @@ from subprocess import PIPE
 from typing import IO, Any
 
 from irviz.confinement import Access, Supervisor
-from irviz.engines import catalog, recorder
+from irviz.engines import pass_catalog, recorder
 from irviz.engines.following import NO_ROOM
 from irviz.errors import IrvizError
 from irviz.processes import Child, python_command, wait_until
@@ -54,7 +54,7 @@ class Worker(Child):
                 self.supervisor.check()
         if access:
             # Python imports some modules only when they are first used.
-            packages = catalog.wheel_folder().parents[2]
+            packages = pass_catalog.wheel_folder().parents[2]
             modules = Path(sysconfig.get_path("stdlib")), packages, Path(__file__).parents[2]
             self.supervisor.access = access._replace(readable=(*access.readable, *modules))
         try:

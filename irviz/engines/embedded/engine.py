@@ -7,7 +7,7 @@ from pathlib import Path
 
 from irviz.build.naming import did_you_mean
 from irviz.confinement import Access
-from irviz.engines import catalog, recorder
+from irviz.engines import pass_catalog, recorder
 from irviz.engines.embedded import client
 from irviz.engines.engine import Engine, Refusal, Reply, Run
 from irviz.engines.following import NO_ROOM, follow
@@ -79,7 +79,7 @@ class EmbeddedEngine(Engine):
 def _pattern_sources(recipe: Recipe) -> list[PatternSource]:
     sources = [pattern_source(name) for name in recipe.patterns]
     for source in sources:
-        if source.kind == "set" and source.name not in (known := catalog.pattern_sets()):
+        if source.kind == "set" and source.name not in (known := pass_catalog.pattern_sets()):
             raise IrvizError(f"unknown pattern set '{source.name}'{did_you_mean(source.name, known)}")
     return sources
 
@@ -87,7 +87,7 @@ def _pattern_sources(recipe: Recipe) -> list[PatternSource]:
 def _with_advice(error: str) -> str:
     if not (unknown := re.fullmatch(r"unknown pass '(.*)'", error)):
         return error
-    hint = did_you_mean(unknown[1], [each.name for each in catalog.passes()])
+    hint = did_you_mean(unknown[1], [each.name for each in pass_catalog.passes()])
     hint = hint or "; choose another pipeline with -p, or another compiler with --opt"
     return f"{error} in the embedded compiler{hint}"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from irviz import processes
 from irviz.build.naming import did_you_mean
 from irviz.confinement import Access
-from irviz.engines import catalog
+from irviz.engines import pass_catalog
 from irviz.engines.external.programs import Program
 from irviz.engines.pattern_sources import (
     INTERPRETER,
@@ -91,7 +91,7 @@ class Pipeline:
         program = self._program
         if self._prelude and name in (PRELOAD, INTERPRETER):
             return f"--patterns needs the pass {name}, which {program.name} does not have"
-        known = [each.name for each in catalog.passes(program.path, program.tool.arguments)]
+        known = [each.name for each in pass_catalog.passes(program.path, program.tool.arguments)]
         return f"unknown pass '{name}' in {program.name}{did_you_mean(name, known)}"
 
 

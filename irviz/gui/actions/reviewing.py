@@ -6,7 +6,7 @@ from pathlib import Path
 
 from irviz.analysis.compare.whole_file import Review, file_names, review, side_names
 from irviz.engines.builder_process import build_in_child
-from irviz.engines.listing import engine_for
+from irviz.engines.compilers import engine_for
 from irviz.engines.recording import record
 from irviz.errors import IrvizError
 from irviz.export.page.review import write_review

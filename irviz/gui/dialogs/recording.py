@@ -19,14 +19,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from irviz.engines.commands import Command
+from irviz.engines.command_recording import Command
 from irviz.errors import IrvizError
 from irviz.gui import plain, style
 from irviz.gui.dialogs import questions
 from irviz.gui.jobs import JobRunner
 from irviz.gui.printout import Printout
 from irviz.gui.state.command_runs import run_for_window
-from irviz.inputs.commands import CommandRun, Launch, split_command
+from irviz.inputs.command_launch import CommandRun, Launch, split_command
 from irviz.text.brackets import split_top_level
 
 INTRODUCTION = (

@@ -8,14 +8,14 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from irviz.engines.builder_process import BuilderGone, build_in_child
-from irviz.engines.commands import Command, ModuleKey, module_keys
+from irviz.engines.command_recording import Command, ModuleKey, module_keys
 from irviz.errors import IrvizError
 from irviz.gui import plain
 from irviz.gui.jobs import JobRunner
 from irviz.gui.state import autosave
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.session import Notice, Session
-from irviz.inputs.commands import CommandRun, Launch, run_command
+from irviz.inputs.command_launch import CommandRun, Launch, run_command
 from irviz.inputs.document import Document
 from irviz.progress import Progress
 from irviz.store.database import Store

@@ -11,7 +11,7 @@ from irviz.analysis.lit.offending import offending_op
 from irviz.analysis.lit.report import Failure, TestReport
 from irviz.analysis.lit.running import LitFile
 from irviz.analysis.lit.updating import Update, update_checks
-from irviz.engines.offers import StandIn, stand_in
+from irviz.engines.tool_offers import StandIn, stand_in
 from irviz.errors import IrvizError
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.state.editing import Editing

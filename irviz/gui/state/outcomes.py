@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, Signal
 from irviz.analysis.run_outcome import cause_of_runaway, ending, never_ran
 from irviz.analysis.why.attempts import failures
 from irviz.confinement import why_trust_is_needed
-from irviz.engines.listing import ListedEngine
-from irviz.engines.offers import offer
+from irviz.engines.compilers import ListedEngine
+from irviz.engines.tool_offers import offer
 from irviz.engines.upgrading import upgrade_notes
 from irviz.gui import plain
 from irviz.gui.jobs import JobRunner

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from irviz.analysis import rerunning as what_if
 from irviz.analysis.compare.one_module import Comparison, compare
 from irviz.analysis.compare.whole_file import Review
-from irviz.engines.commands import Command
+from irviz.engines.command_recording import Command
 from irviz.gui.jobs import JobRunner
 from irviz.gui.state.command_runs import CommandRuns
 from irviz.gui.state.pipeline_runs import PipelineRuns

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QStyledItemDelegate
 
+from irviz.engines.compilers import candidates
 from irviz.engines.external.settings import Tool
-from irviz.engines.listing import candidates
 from irviz.errors import IrvizError
 from irviz.gui import plain
 from irviz.gui.dialogs.tools import ToolDialog

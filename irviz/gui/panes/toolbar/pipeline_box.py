@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QVBoxLayout
 
-from irviz.engines import catalog
+from irviz.engines import pass_catalog
 from irviz.engines.external.settings import Tool
 from irviz.gui import plain, style
 from irviz.gui.choices import ChoiceList
@@ -180,6 +180,6 @@ class _Popup(QFrame):
 def _read_choices(tool: Tool) -> list[Choice]:
     passes = [
         Choice(each.name, each.help, tuple(Choice(f"{option.name}=", option.help) for option in each.options))
-        for each in catalog.passes(tool.command, tool.arguments)
+        for each in pass_catalog.passes(tool.command, tool.arguments)
     ]
-    return passes + [Choice(name, PATTERN_SET) for name in catalog.pattern_sets()]
+    return passes + [Choice(name, PATTERN_SET) for name in pass_catalog.pattern_sets()]

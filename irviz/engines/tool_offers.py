@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from irviz import processes
-from irviz.engines import catalog
+from irviz.engines import pass_catalog
+from irviz.engines.compilers import ListedEngine, candidates, describe
 from irviz.engines.external import programs
 from irviz.engines.external.programs import Program
 from irviz.engines.external.settings import Tool
-from irviz.engines.listing import ListedEngine, candidates, describe
 from irviz.engines.pattern_sources import INTERPRETER
 from irviz.engines.pipeline_text import pass_names
 from irviz.engines.upgrading import spellings
@@ -93,7 +93,7 @@ def _programs(progress: Progress) -> list[Program]:
 
 
 def _passes(program: Program) -> set[str]:
-    return {each.name for each in catalog.passes(program.path, program.tool.arguments)}
+    return {each.name for each in pass_catalog.passes(program.path, program.tool.arguments)}
 
 
 def _reads(program: Program, text: str, timeout: float, progress: Progress) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from irviz.engines.commands import Command, record_command
+from irviz.engines.command_recording import Command, record_command
 from irviz.errors import UsageError
 from irviz.ir import Problem
 from irviz.processes import Child

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from irviz.engines import catalog
+from irviz.engines import pass_catalog
 from irviz.engines.embedded import client
 from irviz.engines.embedded.engine import EmbeddedEngine
 from irviz.engines.engine import Engine
@@ -50,7 +50,7 @@ def engine_for(recipe: Recipe, progress: Progress) -> Engine:
     if recipe.tool:
         return ToolEngine(programs.locate(programs.tool_of(recipe), progress, recipe.timeout))
     if (fit := client.fit()).unusable:  # the wheel has an `*-opt` too, which can dump whole passes
-        program = programs.locate(Tool(str(catalog.wheel_folder() / "iree-opt")), progress)
+        program = programs.locate(Tool(str(pass_catalog.wheel_folder() / "iree-opt")), progress)
         return ToolEngine(program._replace(fit=fit))
     return EmbeddedEngine()
 

@@ -17,7 +17,7 @@ from irviz.build.builder import TraceBuilder
 from irviz.build.events import Event, EventFile
 from irviz.engines import recorder
 from irviz.engines.event_files import DAMAGE, Modules
-from irviz.engines.findings import examine, unused_vetoes
+from irviz.engines.final_checks import examine, unused_vetoes
 from irviz.engines.following import NO_ROOM, POLL_SECONDS
 from irviz.engines.recorder import Skip, try_of
 from irviz.errors import IrvizError
