@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from benchmarks.harness import SDXL, Corpus, Figure, Ratio
 from irviz.ir import Module
-from irviz.tensors.facts import facts, node_notes, problems
+from irviz.tensors.facts import facts, problems
+from irviz.tensors.notes import node_notes
 from irviz.text.reader import read_module
 from irviz.trace import Source, Trace
 

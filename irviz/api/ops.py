@@ -12,12 +12,12 @@ from irviz.analysis.why.pass_search import OtherPasses, other_passes
 from irviz.drawing.captions import op_notes
 from irviz.errors import IrvizError
 from irviz.tensors.arithmetic import arithmetic
+from irviz.tensors.computations import computation
 from irviz.tensors.constants.constant import Constant
 from irviz.tensors.constants.search import constants_of
 from irviz.tensors.elements import BadData
 from irviz.tensors.encodings import encoding_name
-from irviz.tensors.kinds import plain_name
-from irviz.tensors.purposes import purpose
+from irviz.tensors.op_kinds import plain_name
 from irviz.tensors.shapes import Shape, parse_shape, short_type
 
 if TYPE_CHECKING:
@@ -104,12 +104,12 @@ class Op:
     @property
     def kind(self) -> str:
         """What it is coloured by: `contraction`, `reduction`, `elementwise`, `layout` and so on."""
-        return purpose(self._module, self._op).kind
+        return computation(self._module, self._op).kind
 
     @property
     def computes(self) -> str:
         """What it is called from afar: `matmul` or `sum` for a `linalg.generic`, and mostly its own name."""
-        return purpose(self._module, self._op).name or plain_name(self.name)
+        return computation(self._module, self._op).name or plain_name(self.name)
 
     @property
     def notes(self) -> list[str]:

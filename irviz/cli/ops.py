@@ -16,10 +16,10 @@ from irviz.errors import UsageError
 from irviz.ir import Module, Op, Problem, Value
 from irviz.ir.state import is_named
 from irviz.tensors.arithmetic import arithmetic, arithmetic_text
+from irviz.tensors.computations import computation
 from irviz.tensors.encodings import type_label
 from irviz.tensors.facts import facts, facts_key
-from irviz.tensors.kinds import plain_name
-from irviz.tensors.purposes import purpose
+from irviz.tensors.op_kinds import plain_name
 from irviz.tensors.shapes import short_type
 from irviz.trace import Trace
 
@@ -183,7 +183,7 @@ def _ops_json(module: Module, ops: Iterator[Op], writes: _Writes, cards: bool) -
 def _card(module: Module, op: Op) -> _Card:
     from irviz.drawing.captions import op_notes
 
-    kind, name = purpose(module, op)
+    kind, name = computation(module, op)
     results = [type_label(module, value.type) for value in op.results]
     return _Card(kind, name or plain_name(op.name), op_notes(module, op, True), results)
 

@@ -16,10 +16,10 @@ from irviz.graph.repeats import sum_up
 from irviz.graph.union import ALWAYS
 from irviz.graph.visibility import Layers, Visibility
 from irviz.ir import Module, Op, Value, traits
+from irviz.tensors.computations import computation
 from irviz.tensors.encodings import encoding_name, encoding_number, type_label
-from irviz.tensors.facts import known_notes, node_notes
-from irviz.tensors.kinds import Kind
-from irviz.tensors.purposes import purpose
+from irviz.tensors.notes import known_notes, node_notes
+from irviz.tensors.op_kinds import Kind
 from irviz.tensors.shapes import elide, parse_shape
 
 LONGEST_TITLE = 44
@@ -172,7 +172,7 @@ def op_face(
     type = op.results[0].type if op.results else None
     results = _results(module, op.results)
     return Face(
-        ALWAYS, prefix, title, tuple(notes), results, type, _layout(module, type), *purpose(module, op)
+        ALWAYS, prefix, title, tuple(notes), results, type, _layout(module, type), *computation(module, op)
     )
 
 

@@ -8,9 +8,9 @@ from irviz.drawing.captions import Face, symbols
 from irviz.drawing.differences import abbreviated
 from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import attribute, bracketed, mixed_sizes, written
-from irviz.tensors.facts import node_notes
 from irviz.tensors.indexing.loops import loop_nest
-from irviz.tensors.layouts.routes import Stage
+from irviz.tensors.layouts.chains import Stage
+from irviz.tensors.notes import node_notes
 from irviz.tensors.shapes import elide
 from irviz.trace.paths import without_folders_in_locations
 

@@ -9,7 +9,7 @@ from irviz.drawing.captions import Chip, Face
 from irviz.drawing.theme import Theme, blend
 from irviz.drawing.view import ColorBy
 from irviz.graph.marks import Mark
-from irviz.tensors.kinds import Kind
+from irviz.tensors.op_kinds import Kind
 from irviz.tensors.shapes import elide, parse_shape
 
 SIGNS: dict[Mark, str] = {"added": "+", "erased": "−", "modified": "~", "moved": "↕", "dead": "×"}

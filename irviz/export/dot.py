@@ -19,7 +19,7 @@ from irviz.graph.rewrite import WHOLE, find_rewrite
 from irviz.ir import Module, Op
 from irviz.progress import Progress
 from irviz.tensors.encodings import type_label
-from irviz.tensors.facts import node_notes
+from irviz.tensors.notes import node_notes
 from irviz.tensors.shapes import elide
 from irviz.trace.paths import without_folders
 

@@ -19,8 +19,8 @@ from irviz.graph.visibility import Layers, Visibility
 from irviz.ir import Module, Op, traits
 from irviz.progress import Progress
 from irviz.tensors.arithmetic import Total, total
-from irviz.tensors.kinds import Kind, plain_name
-from irviz.tensors.purposes import purpose
+from irviz.tensors.computations import computation
+from irviz.tensors.op_kinds import Kind, plain_name
 
 FEWEST_OPS, ENOUGH_OPS = 6, 24
 """A run folds if it has a quarter of the ops around it, within these bounds. Chips don't count."""
@@ -91,7 +91,7 @@ def sum_up(module: Module, box: Layers) -> Summary:
     ops = [op for op in map(module.find_op, box.last) if op and not _is_constant(op)]
     counts = Counter[tuple[int, str]]()
     for op in ops:
-        kind, name = purpose(module, op)
+        kind, name = computation(module, op)
         if kind in _TELLING:
             counts[_TELLING.index(kind), name or plain_name(op.name)] += 1
     ranked = sorted(counts, key=lambda key: (key[0], -counts[key]))[:MOST_LANDMARKS]

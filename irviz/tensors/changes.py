@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from irviz.ir import Module, Value, traits
 from irviz.tensors.layouts.broadcasts import Alignment, alignment
+from irviz.tensors.layouts.chains import Route, Stage, route_of, same_layout, stages_to
 from irviz.tensors.layouts.rearrangement import data_operands
-from irviz.tensors.layouts.routes import Route, Stage, route_of, same_layout, stages_to
 from irviz.tensors.shapes import Shape, parse_shape
 
 

@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 
 from irviz.ir import History, Module
 from irviz.tensors.shapes import elide, parse_shape, short_type
+from irviz.text.aliases import Aliases
 from irviz.text.brackets import split_top_level
 from irviz.text.reading.problems import Problems
-from irviz.text.reading.spelling import Aliases
 
 LONGEST = 32
 _LONGEST_ALIASED = 20_000

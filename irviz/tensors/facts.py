@@ -1,47 +1,25 @@
-"""What there is to say about an op: for `irviz ops --json`, for its node, and for the list of problems.
+"""What there is to say about an op: for `irviz ops --json` and for the list of problems.
 
 These run on every op of a model, so an ordinary op costs a few look-ups, and no constant is decoded.
 """
 
-import re
 from collections.abc import Hashable
 
-from irviz.ir import Module, Op, Problem, traits
+from irviz.ir import Module, Op, Problem
 from irviz.tensors.arithmetic import arithmetic, is_in_scalar_body, may_compute
-from irviz.tensors.attributes import integers, written
 from irviz.tensors.constants.constant import Constant
 from irviz.tensors.constants.search import constants_of, may_have_elements
 from irviz.tensors.dynamic_sizes import dynamic_sizes
 from irviz.tensors.elements import item_json
 from irviz.tensors.encodings import encoding_name
-from irviz.tensors.indexing import bodies
 from irviz.tensors.indexing.loops import STRUCTURED, LoopNest, has_loops, loop_nest
-from irviz.tensors.indexing.windows import WINDOWED, window, window_notes
-from irviz.tensors.kinds import kind_of_name
+from irviz.tensors.indexing.windows import window
 from irviz.tensors.layouts.indices import follow
-from irviz.tensors.layouts.ops import READERS, RESHAPES, rearrangement
+from irviz.tensors.layouts.ops import READERS, rearrangement
 from irviz.tensors.layouts.rearrangement import Rearrangement
 from irviz.tensors.layouts.reshaping import reshape
-from irviz.tensors.purposes import purpose
-from irviz.tensors.shapes import elide, parse_shape
-from irviz.text.words import own_words
+from irviz.tensors.shapes import parse_shape
 
-_MAX_NOTE = 40
-_SCALAR_BODIES = frozenset(("linalg.map", "linalg.reduce", "stablehlo.reduce", "mhlo.reduce", "tt.reduce"))
-_AXIS_NAMES = ("axis", "dimension", "dim")
-_PREDICATES = {
-    "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge",
-    "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
-    "llvm.icmp": "eq ne slt sle sgt sge ult ule ugt uge",
-    "llvm.fcmp": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
-    "comb.icmp": "eq ne slt sle sgt sge ult ule ugt uge ceq cne weq wne",
-}
-_AFFINE = frozenset(("affine.apply", "affine.min", "affine.max"))
-_AFFINE_MAP = re.compile(r"affine_map\s*<\s*(\([^()]*\)\s*(?:\[[^\]]*\])?)\s*->\s*\(([^>]*)\)\s*>")
-_WORDLESS = frozenset(
-    ("builtin", "func", "scf", "cf", "affine", "linalg", "tensor", "tosa", "arith", "math", "bufferization")
-)
-"""What matters of these dialects' ops is among the known notes."""
 _LARGEST_COUNT = 2**63
 
 
@@ -91,46 +69,6 @@ def facts_key(module: Module, op: Op) -> Hashable:
     return (key, *module.operand_types(op)) if READERS.get(op.name) is reshape else op.id
 
 
-def node_notes(module: Module, op: Op, limit: int = _MAX_NOTE) -> list[str]:
-    """The few short things worth showing on the op's node."""
-    notes = known_notes(module, op)
-    if not (notes or op.dialect in _WORDLESS or op.name in READERS or op.name in traits.CONSTANT):
-        notes = own_words(op)
-    return [elide(note, limit) for note in (*notes, _encoding_change(module, op)) if note]
-
-
-def known_notes(module: Module, op: Op) -> list[str]:
-    """Those that come from knowing what the op is."""
-    constants = list(constants_of(module, op).values())[:2]
-    notes = [constant.preview for constant in constants]
-    if any(constant.has_two_readings for constant in constants):
-        notes.append("read as packed bits")
-    if op.name in RESHAPES:
-        return notes  # its shapes say it all
-    if op.name == "linalg.elementwise":
-        notes.append(purpose(module, op).name)
-    elif op.name in _AFFINE:
-        notes.append(_affine_map(module, op))
-    elif moved := rearrangement(module, op):
-        notes += (
-            [f"{moved.kind} {' '.join(moved.notes)}".strip()] if op.name == "linalg.generic" else moved.notes
-        )
-    elif op.name in WINDOWED:
-        notes += window_notes(module, op, slid) if (slid := window(module, op)) else []
-    elif nest := loop_nest(module, op):
-        elementwise = all(map == nest.maps[-1] for map in nest.maps)
-        notes += ["" if elementwise else f"{nest.title} {nest.einsum}".strip(), nest.body]
-    elif op.name in _PREDICATES:
-        notes.append(_predicate(module, op))
-    elif (op.attribute(*_AXIS_NAMES) or op.dialect == "tosa" or op.name == "linalg.softmax") and (
-        axis := integers(module, op, *_AXIS_NAMES)
-    ):
-        notes.append(f"axis {','.join(map(str, axis))}")
-    if op.name in _SCALAR_BODIES:
-        notes.append(bodies.summary(bodies.body_ops(module, op)))
-    return list(filter(None, notes))
-
-
 def problems(module: Module) -> list[Problem]:
     """The input's constants whose data doesn't fit their types, each at its op."""
     return [
@@ -177,38 +115,3 @@ def _dimension_facts(moved: Rearrangement) -> dict[str, object]:
         if link.action == "concat":
             found |= {"axis": link.targets[0], "pieces": [piece.size for piece in link.segments]}
     return found
-
-
-def _affine_map(module: Module, op: Op) -> str:
-    """A long one loses the list of its dimensions, which are the op's operands in order."""
-    found = _AFFINE_MAP.search(op.attribute("map") or written(module, op))
-    if not found:
-        return ""
-    whole = " ".join(f"{found[1].strip()} → {found[2]}".split())
-    return whole if len(whole) <= _MAX_NOTE else " ".join(found[2].split())
-
-
-def _encoding_change(module: Module, op: Op) -> str:
-    """`#blocked → #mma`, for an op that changes nothing else of its operand's type."""
-    new = parse_shape(op.results[0].type) if len(op.results) == 1 and op.operands else None
-    operand = module.find_value(op.operands[0]) if new else None
-    old = parse_shape(operand.type) if operand else None
-    if op.name.endswith("convert_layout") and old and old == new:
-        return "to the same layout"
-    if not (operand and old and new) or old.extra == new.extra or old.label != new.label:
-        return ""
-    if len(op.operands) > 1 and kind_of_name(op.name) not in ("layout", "cast"):
-        return ""
-    before, after = (encoding_name(module.history, value.type) for value in (operand, op.results[0]))
-    if "strides" in before + after or not (before and after):
-        return "" if after else f"drops {before}"  # the result's type says the rest
-    return f"{before} → {after}" if len(before + after) < _MAX_NOTE - 3 else f"from {before}"
-
-
-def _predicate(module: Module, op: Op) -> str:
-    names = _PREDICATES[op.name].split()
-    number = re.match(r"\d{1,2}\b", op.attribute("predicate") or "")
-    if number and int(number[0]) < len(names):
-        return names[int(number[0])]
-    word = re.search(r'cmp[if]?\s+(?:bin )?"?(\w+)', written(module, op))
-    return word[1] if word else ""

@@ -5,16 +5,16 @@ from contextlib import suppress
 
 from irviz.ir import Problem, State
 from irviz.progress import Progress
+from irviz.text.aliases import Aliases
 from irviz.text.brackets import QUOTED, skip, split_top_level
 from irviz.text.reading.builder import ModuleBuilder, NeedsImplicitRoot
-from irviz.text.reading.custom import Context, read_custom
-from irviz.text.reading.forms import Form, read_generic
 from irviz.text.reading.partial_ops import CHECK_EVERY, OpenOp, PartialOp
 from irviz.text.reading.problems import Problems, quoted
 from irviz.text.reading.scanner import PLAIN_LINE, Scanner, Statement, split_location
 from irviz.text.reading.scopes import Region
-from irviz.text.reading.spelling import Aliases, TypeSpeller
-from irviz.text.reading.syntax import (
+from irviz.text.reading.templates import Context, Template, read_custom, read_generic
+from irviz.text.regex import regex
+from irviz.text.syntax import (
     RESULTS,
     STRING_OR_WORD,
     SUFFIX,
@@ -25,7 +25,7 @@ from irviz.text.reading.syntax import (
     skip_line,
     skip_trivia,
 )
-from irviz.text.regex import regex
+from irviz.text.types import TypeSpeller
 
 _HEAD = regex(rf"{TRIVIA}((?:({RESULTS}){TRIVIA})?+({STRING_OR_WORD}))")
 _RESULT = regex(rf"//[^\n]*+|(%{SUFFIX})(?:\s*+:\s*+(\d++))?")
@@ -60,7 +60,7 @@ class _Reader:
         self._scanner = Scanner(text, self._problems)
         self._aliases = Aliases(len(text), self._problems)
         self._speller = TypeSpeller(self._aliases)
-        self._forms = FormCache(self._speller)
+        self._templates = TemplateCache(self._speller)
         self._builder = ModuleBuilder(text, first_line, self._speller, self._problems, implicit_root)
         self._resources: list[str] = []
         self._results_left = _FREE_RESULTS + len(text)
@@ -90,17 +90,17 @@ class _Reader:
             rest, location = split_location(rest)
             written = written.removesuffix(" " + location) if location else written
         builder, region = self._builder, self._builder.region
-        key, names = self._forms.line_key(rest, result is not None, region)
-        if known := self._forms.lines.get(key):
-            name, form = known
+        key, names = self._templates.line_key(rest, result is not None, region)
+        if known := self._templates.lines.get(key):
+            name, template = known
             op = builder.begin_op(name, line.start(1), [result] if result else [])
             op.text, op.location = (written,), location
-            builder.end_op(op, form, names)
+            builder.end_op(op, template, names)
             return line.end()
         first = builder.op_count
         position = self._read_statement(line.start())
         if position == line.end() and builder.op_count > first and builder.region is region:
-            self._forms.remember_line(key, builder.last_op, written)
+            self._templates.remember_line(key, builder.last_op, written)
         return position
 
     def _read_statement(self, position: int) -> int:
@@ -153,8 +153,8 @@ class _Reader:
             self._builder.open_region(opened, position, previous)
         else:
             bound = tuple(previous.bound) if previous else ()
-            form, names = self._forms.read(opened, bound, self._builder.region)
-            self._builder.end_op(opened.close(), form, names)
+            template, names = self._templates.read(opened, bound, self._builder.region)
+            self._builder.end_op(opened.close(), template, names)
         return position
 
     def _result_names(self, results: str, offset: int) -> list[str]:
@@ -222,15 +222,15 @@ _LONGEST_SHARED = 10_000
 """Longer text is a constant, which is unlikely to come again."""
 
 
-class FormCache:
+class TemplateCache:
     def __init__(self, speller: TypeSpeller) -> None:
-        self.lines: dict[Key, tuple[str, Form]] = {}
-        """The name and form of each kind of line that has proved to be one whole op."""
-        self._forms: dict[Key, Form] = {}
+        self.lines: dict[Key, tuple[str, Template]] = {}
+        """The name and template of each kind of line that has proved to be one whole op."""
+        self._templates: dict[Key, Template] = {}
         self._speller = speller
 
-    def read(self, opened: OpenOp, bound: tuple[int, ...], around: Region) -> tuple[Form, list[str]]:
-        """The op's form, and all the `%names` after its own name."""
+    def read(self, opened: OpenOp, bound: tuple[int, ...], around: Region) -> tuple[Template, list[str]]:
+        """The op's template, and all the `%names` after its own name."""
         op, body = opened.op, "".join(opened.pieces)[opened.head_length :]
         context = Context(
             op.name, len(op.results), bound, bool(opened.regions), bool(around.function_dialect)
@@ -238,22 +238,24 @@ class FormCache:
         may_share = len(body) <= _LONGEST_SHARED and not opened.broken
         parts = _VALUE.split(body) if may_share else []
         key = (context, opened.generic, *parts[::2])
-        if form := self._forms.get(key):
-            return form, parts[1::2]
+        if template := self._templates.get(key):
+            return template, parts[1::2]
 
         values = find_names(body, "%")
         if opened.generic:
-            form = read_generic(body, values, len(op.results), self._speller)
+            template = read_generic(body, values, len(op.results), self._speller)
         else:
-            form = read_custom(body, values, context, self._speller)
+            template = read_custom(body, values, context, self._speller)
         if opened.broken:
-            identity = tuple(entry for entry in form.attributes if entry[0].startswith("sym_"))
-            form = Form(attributes=identity, operands=form.operands, successors=form.successors)
+            identity = tuple(entry for entry in template.attributes if entry[0].startswith("sym_"))
+            template = Template(
+                attributes=identity, operands=template.operands, successors=template.successors
+            )
         # The key also leaves out what only looks like a name, in a string or a dialect's type.
-        form.shareable &= may_share and len(values) == len(parts) // 2
-        if form.shareable:
-            self._forms[key] = form
-        return form, [value.text for value in values]
+        template.shareable &= may_share and len(values) == len(parts) // 2
+        if template.shareable:
+            self._templates[key] = template
+        return template, [value.text for value in values]
 
     @staticmethod
     def line_key(line: str, has_result: bool, around: Region) -> tuple[Key, list[str]]:
@@ -262,5 +264,5 @@ class FormCache:
         return (has_result, around.default_dialect, around.function_dialect, *parts[::2]), parts[1::2]
 
     def remember_line(self, key: Key, op: PartialOp, written: str) -> None:
-        if op.text == (written,) and op.form.shareable and not op.form.complaint:
-            self.lines[key] = op.name, op.form
+        if op.text == (written,) and op.template.shareable and not op.template.complaint:
+            self.lines[key] = op.name, op.template

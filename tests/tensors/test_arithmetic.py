@@ -3,8 +3,9 @@
 import pytest
 
 from irviz.tensors.arithmetic import arithmetic, total
-from irviz.tensors.facts import facts, node_notes
+from irviz.tensors.facts import facts
 from irviz.tensors.indexing.loops import loop_nest
+from irviz.tensors.notes import node_notes
 from tests.support import iree_opt
 from tests.tensors.reading import find, function, op_under_test, spellings, tensor
 from tests.text.reading import read

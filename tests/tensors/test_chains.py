@@ -13,8 +13,8 @@ from irviz.drawing.theme import LIGHT
 from irviz.drawing.view import View
 from irviz.inputs.opening import open_text
 from irviz.tensors.layouts.broadcasts import alignment
+from irviz.tensors.layouts.chains import route_of, same_layout, stages_to
 from irviz.tensors.layouts.indices import COPIED
-from irviz.tensors.layouts.routes import route_of, same_layout, stages_to
 from irviz.text.lit import split_modules
 from irviz.trace import Recipe
 from tests.support import SAMPLES

@@ -17,7 +17,8 @@ from irviz.tensors.constants.search import constants_of
 from irviz.tensors.constants.statistics import statistics
 from irviz.tensors.constants.values import decode, save_npy
 from irviz.tensors.elements import parse_element
-from irviz.tensors.facts import facts, node_notes, problems
+from irviz.tensors.facts import facts, problems
+from irviz.tensors.notes import node_notes
 from irviz.text.reader import read_module
 from tests.support import CASES, CORPUS, iree_opt, needs_corpus
 from tests.tensors.reading import constant, decoded, find, spellings

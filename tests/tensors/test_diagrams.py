@@ -11,9 +11,10 @@ from irviz.drawing.view import View
 from irviz.engines.recording import record
 from irviz.inputs.opening import open_text
 from irviz.ir import Module
-from irviz.tensors.facts import facts, node_notes, problems
+from irviz.tensors.facts import facts, problems
 from irviz.tensors.layouts.broadcasts import alignment
-from irviz.tensors.layouts.routes import route_of, same_layout, stages_to
+from irviz.tensors.layouts.chains import route_of, same_layout, stages_to
+from irviz.tensors.notes import node_notes
 from irviz.text.lit import split_modules
 from irviz.text.reader import read_module
 from irviz.trace import Recipe, Source, Trace

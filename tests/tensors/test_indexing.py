@@ -4,8 +4,9 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from irviz.tensors.facts import facts, node_notes
+from irviz.tensors.facts import facts
 from irviz.tensors.indexing.maps import classify, parse_map, parse_maps
+from irviz.tensors.notes import node_notes
 from tests.tensors.reading import find, function, op_under_test, spellings, tensor
 from tests.text.reading import read
 

@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from irviz.engines.pattern_sources import set_script
-from irviz.tensors.facts import facts, node_notes
+from irviz.tensors.facts import facts
 from irviz.tensors.layouts.indices import COPIED, REDUCED, follow
 from irviz.tensors.layouts.ops import rearrangement
+from irviz.tensors.notes import node_notes
 from tests import support
 from tests.tensors.reading import find, function, op_under_test, spellings, tensor
 from tests.text.reading import read

@@ -1,7 +1,7 @@
 import pytest
 
 from irviz.inputs.opening import open_text
-from irviz.tensors.facts import node_notes
+from irviz.tensors.notes import node_notes
 from tests.support import iree_opt
 
 SQUARE = """func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from irviz.ir import History, Op, Value
+from irviz.text.aliases import Aliases
 from irviz.text.brackets import STRING, group_end
 from irviz.text.printer import rename_values
 from irviz.text.reading.problems import Problems
-from irviz.text.reading.spelling import Aliases
-from irviz.text.reading.syntax import RESULTS, SUFFIX, VALUE
 from irviz.text.regex import regex
+from irviz.text.syntax import RESULTS, SUFFIX, VALUE
 
 _RESULTS = regex(rf"{RESULTS}\s*+")
 _NAME = regex(rf'({STRING}|"[^\n]*+)|{VALUE}|\^{SUFFIX}')

@@ -6,8 +6,8 @@ from irviz.drawing.diagrams.builder import SMALL, TEXT, DiagramBuilder
 from irviz.drawing.diagrams.ribbons import dimension_colors
 from irviz.drawing.shapes import Box, Label, text_width
 from irviz.tensors.attributes import Size
+from irviz.tensors.layouts.chains import Route, RoutePiece, concat_link
 from irviz.tensors.layouts.rearrangement import DimensionLink
-from irviz.tensors.layouts.routes import Route, RoutePiece, concat_link
 from irviz.tensors.shapes import elide
 
 _HEIGHT = 16

@@ -14,8 +14,8 @@ from irviz.drawing.theme import Theme
 from irviz.ir import Module, Op
 from irviz.tensors.indexing.loops import loop_nest
 from irviz.tensors.layouts.broadcasts import alignment
+from irviz.tensors.layouts.chains import Stage, chain_through, route_of
 from irviz.tensors.layouts.ops import rearrangement
-from irviz.tensors.layouts.routes import Stage, chain_through, route_of
 from irviz.trace import Trace
 from irviz.trace.paths import without_folders
 

@@ -10,7 +10,7 @@ from irviz.drawing.shapes import Drawing, Line, Shape, moved, scaled
 from irviz.drawing.view import View
 from irviz.ir import Op
 from irviz.tensors.layouts.broadcasts import alignment
-from irviz.tensors.layouts.routes import Route, Stage, chains_among
+from irviz.tensors.layouts.chains import Route, Stage, chains_among
 from irviz.trace import Trace
 
 _MOST_SHOWN = 12

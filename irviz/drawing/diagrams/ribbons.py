@@ -15,9 +15,9 @@ from irviz.drawing.diagrams.builder import (
 )
 from irviz.drawing.shapes import Box, Line, Point, text_width
 from irviz.drawing.theme import Theme
+from irviz.tensors.layouts.chains import Route, Stage, concat_link
 from irviz.tensors.layouts.indices import COPIED, Index
 from irviz.tensors.layouts.rearrangement import DimensionLink
-from irviz.tensors.layouts.routes import Route, Stage, concat_link
 from irviz.tensors.shapes import Shape, elide
 
 _STRAIGHT = 30

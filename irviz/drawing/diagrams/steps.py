@@ -13,7 +13,7 @@ from irviz.drawing.view import View
 from irviz.ir import Module, Value
 from irviz.tensors.changes import ShapeChange, shape_change
 from irviz.tensors.layouts.broadcasts import Alignment
-from irviz.tensors.layouts.routes import Route
+from irviz.tensors.layouts.chains import Route
 from irviz.tensors.shapes import Shape, short_element
 from irviz.trace import Trace
 

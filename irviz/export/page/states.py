@@ -16,7 +16,7 @@ from irviz.ir.history import BLOCK, BLOCK_END, KINDS, OP, OP_END
 from irviz.progress import Progress
 from irviz.tensors.arithmetic import arithmetic, arithmetic_text
 from irviz.tensors.encodings import type_label
-from irviz.tensors.facts import node_notes
+from irviz.tensors.notes import node_notes
 from irviz.tensors.shapes import parse_shape, size_text
 from irviz.text.outline import Diff, diff, entry, outline
 from irviz.text.strings import quote

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from irviz.ir import Module, Op, Value
 from irviz.tensors.attributes import attribute, list_items, parse_sizes, written
-from irviz.tensors.indexing import bodies
+from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.maps import (
     BATCH_REDUCE,
     CLASSES,
@@ -132,10 +132,10 @@ def loop_nest(module: Module, op: Op) -> LoopNest | None:
 
     inputs, contracts, body, arithmetic = len(maps) - 1, True, "", 2
     if op.name in _GENERIC:
-        names = bodies.body_ops(module, op)
-        inputs = max(len(maps) - (len(bodies.yielded_values(module, op)) or 1), 0)
-        contracts = len(maps) == 3 and bodies.multiplies_and_adds(module, op)
-        body, arithmetic = bodies.summary(names), bodies.arithmetic(names)
+        names = scalar_bodies.body_ops(module, op)
+        inputs = max(len(maps) - (len(scalar_bodies.yielded_values(module, op)) or 1), 0)
+        contracts = len(maps) == 3 and scalar_bodies.multiplies_and_adds(module, op)
+        body, arithmetic = scalar_bodies.summary(names), scalar_bodies.arithmetic(names)
     elif op.name == "vector.contract":
         contracts = "add" in (op.attribute("kind") or "add")
 

@@ -9,7 +9,7 @@ from irviz.tensors.attributes import (
     mixed_sizes,
     written,
 )
-from irviz.tensors.indexing import bodies
+from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.loops import loop_nest
 from irviz.tensors.indexing.maps import parse_map
 from irviz.tensors.layouts.rearrangement import (
@@ -46,7 +46,7 @@ def swap(op: ShapedOp) -> Rearrangement:
 
 def copying_generic(op: ShapedOp) -> Rearrangement:
     """A `linalg.generic` that only transposes or broadcasts."""
-    if not bodies.only_copies(op.module, op.op):
+    if not scalar_bodies.only_copies(op.module, op.op):
         raise LookupError("the body computes")
     read, write = known(loop_nest(op.module, op.op)).maps
     loops = [known(loop) for loop in write.positions]

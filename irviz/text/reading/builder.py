@@ -4,14 +4,13 @@ import sys
 from itertools import chain
 
 from irviz.ir import traits
-from irviz.text.reading.custom import defined_symbol
-from irviz.text.reading.forms import Form
 from irviz.text.reading.partial_ops import OpenOp, PartialBlock, PartialModule, PartialOp
 from irviz.text.reading.problems import LineCounter, Problems, quoted
 from irviz.text.reading.scopes import Binding, Region, Scopes, find_bindings
-from irviz.text.reading.spelling import TypeSpeller
-from irviz.text.reading.syntax import OLD_STANDARD, SUFFIX, TRIVIA, find_names, split_words
+from irviz.text.reading.templates import Template, defined_symbol
 from irviz.text.regex import regex
+from irviz.text.syntax import OLD_STANDARD, SUFFIX, TRIVIA, find_names, split_words
+from irviz.text.types import TypeSpeller
 
 _LABEL_WITH_ARGUMENTS = regex(rf"{TRIVIA}\^{SUFFIX}\s*+\(\s*+%")
 
@@ -90,23 +89,23 @@ class ModuleBuilder:
             region.last = id
         return op
 
-    def end_op(self, op: PartialOp, form: Form, names: list[str]) -> None:
+    def end_op(self, op: PartialOp, template: Template, names: list[str]) -> None:
         """`names` are all the `%names` in the op's text after its own name."""
         region, module = self.region, self._module
-        op.form = form
-        if form.complaint:
-            self._problems.add(op.offset, form.complaint)
-        if len(form.operands) < len(names):
-            names = [names[slot] for slot in form.operands]
+        op.template = template
+        if template.complaint:
+            self._problems.add(op.offset, template.complaint)
+        if len(template.operands) < len(names):
+            names = [names[slot] for slot in template.operands]
         if names:
             self._scopes.use(region, op, names)
-        if form.successors:
+        if template.successors:
             region.branches.append(op)
         for value in op.results:
             self._scopes.define(region, module.names[value], value, op.offset)
-        if form.result_types and not op.results:
+        if template.result_types and not op.results:
             # Generic form need not name results that nothing uses.
-            values = [module.new_id(f"%_{len(module.names)}") for _ in form.result_types]
+            values = [module.new_id(f"%_{len(module.names)}") for _ in template.result_types]
             op.results = range(values[0], values[-1] + 1)
 
     def begin_block(self, label: str, offset: int) -> None:

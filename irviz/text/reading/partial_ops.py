@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from irviz.ir import Block, Op, State, Value
 from irviz.progress import Progress
-from irviz.text.reading.conventions import infer_results
-from irviz.text.reading.forms import Form
+from irviz.text.aliases import Aliases
+from irviz.text.reading.result_types import infer_results
 from irviz.text.reading.scanner import Statement
-from irviz.text.reading.spelling import Aliases
+from irviz.text.reading.templates import Template
 
 CHECK_EVERY = 1024
 """How many ops are handled between two looks at whether the user has cancelled."""
 
-_NOT_READ = Form(shareable=False)
+_NOT_READ = Template(shareable=False)
 
 
 class PartialOp(Struct, gc=False):
@@ -29,7 +29,7 @@ class PartialOp(Struct, gc=False):
     line: int = 0
     column: int = 0
     results: range = range(0)
-    form: Form = _NOT_READ
+    template: Template = _NOT_READ
     operands: Sequence[int] = ()
     regions: tuple[tuple[int, ...], ...] = ()
     successors: tuple[int, ...] = ()
@@ -92,10 +92,10 @@ class PartialModule:
         for op in self._each_op(progress):
             if op.location not in locations:
                 locations[op.location] = aliases.resolve_location(op.location)
-            id, form = op.id, op.form
+            id, template = op.id, op.template
             results = tuple([Value(value, names[value], types[value], id) for value in op.results])
             ops[id] = Op(
-                id, op.name, op.parent, tuple(op.operands), results, form.properties, form.attributes,
+                id, op.name, op.parent, tuple(op.operands), results, template.properties, template.attributes,
                 op.regions, op.successors, locations[op.location], op.line, op.column,
                 op.text,
             )  # fmt: skip
@@ -120,19 +120,19 @@ class PartialModule:
         for value, type in self._argument_types.items():
             types[value] = type
         for op in self._each_op(progress):
-            if stated := op.form.result_types:
+            if stated := op.template.result_types:
                 types[op.results.start : op.results.stop] = stated
         for op in self._each_op(progress):
-            if op.form.operand_types:
-                for value, type in zip(op.operands, op.form.operand_types, strict=True):
+            if op.template.operand_types:
+                for value, type in zip(op.operands, op.template.operand_types, strict=True):
                     if value and not types[value]:
                         types[value] = type
         for op in self._each_op(progress):
             for argument, first_value in self.first_values.get(op.id, ()):
                 types[argument] = types[argument] or types[first_value]
-            if None in types[op.results.start : op.results.stop] and not (op.broken or op.form.generic):
+            if None in types[op.results.start : op.results.stop] and not (op.broken or op.template.generic):
                 operands = tuple([types[value] for value in op.operands])
-                inferred = infer_results(op.name, op.form, operands, len(op.results))
+                inferred = infer_results(op.name, op.template, operands, len(op.results))
                 for value, type in zip(op.results, inferred, strict=True):
                     types[value] = types[value] or type
         return types

@@ -4,8 +4,8 @@ from itertools import islice
 
 from irviz.errors import IrvizError
 from irviz.ir import Problem
-from irviz.text.reading.syntax import DOTTED_WORD, SUFFIX
 from irviz.text.regex import regex
+from irviz.text.syntax import DOTTED_WORD, SUFFIX
 
 MOST_PROBLEMS = 1000
 MOST_OPS = 2_000_000

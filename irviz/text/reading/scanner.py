@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from irviz.ir import traits
 from irviz.text.brackets import CLOSERS, LONG_CONSTANT, NOT_A_BRACKET, STRING, closing, group_pattern, skip
 from irviz.text.reading.problems import Problems
-from irviz.text.reading.syntax import (
+from irviz.text.regex import regex
+from irviz.text.syntax import (
     BUILTIN_TYPE,
     DOTTED_WORD,
     RESULTS,
@@ -20,7 +21,6 @@ from irviz.text.reading.syntax import (
     skip_line,
     skip_trivia,
 )
-from irviz.text.regex import regex
 
 _GENERIC_NAME = rf"{STRING}\s*+\("
 _USUAL_BARE_OP = r"(?:return|yield|call|call_indirect|module|func)(?![\w$.]|\s*+[=,])"

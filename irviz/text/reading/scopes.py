@@ -8,9 +8,9 @@ from typing import NamedTuple
 from irviz.text.brackets import group_end
 from irviz.text.reading.partial_ops import OpenOp, PartialBlock, PartialOp
 from irviz.text.reading.problems import Problems, quoted
-from irviz.text.reading.spelling import TypeSpeller
-from irviz.text.reading.syntax import BUILTIN_TYPE, SUFFIX, VALUE, Token, tokenize
 from irviz.text.regex import regex
+from irviz.text.syntax import BUILTIN_TYPE, SUFFIX, VALUE, Token, tokenize
+from irviz.text.types import TypeSpeller
 
 _LIST = rf"{VALUE}(?:\s*+,\s*+{VALUE})*+"
 _ASSIGNED = regex(rf"\s*+=\s*+({VALUE})?+\s*+(->|:)?+\s*+")
@@ -117,10 +117,12 @@ class Scopes:
             else:
                 del self.visible[name]
         for op in region.branches:
-            for label in op.form.successors:
+            for label in op.template.successors:
                 if label not in region.labels:
                     self._report(op, label, f"there is no block {quoted(label)} in this region")
-            op.successors = tuple(region.labels[each] for each in op.form.successors if each in region.labels)
+            op.successors = tuple(
+                region.labels[each] for each in op.template.successors if each in region.labels
+            )
         if outer is None:
             for name, uses in region.awaited.items():
                 for op in {op.id: op for op, _, _ in uses}.values():

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from irviz.ir import Module, Op
+from irviz.text.aliases import Aliases
 from irviz.text.brackets import QUOTED, closing, split_top_level
 from irviz.text.reader import read_module
 from irviz.text.reading.problems import Problems
-from irviz.text.reading.spelling import Aliases, TypeSpeller
 from irviz.text.regex import regex
+from irviz.text.types import TypeSpeller
 
 NEWEST, RELEASED = 24, 22
 """The MLIR versions that text can be spelled for: the embedded compiler's, and the one that systems ship."""

@@ -15,8 +15,8 @@ from irviz.ir import Module, Op, Value, traits
 from irviz.ir.symbols import functions
 from irviz.progress import Progress
 from irviz.tensors.arithmetic import arithmetic, arithmetic_text, may_compute, total
+from irviz.tensors.computations import computation
 from irviz.tensors.encodings import type_label
-from irviz.tensors.purposes import purpose
 from irviz.trace import Changes, Finding, Trace
 from irviz.trace.step_tree import qualifiers
 
@@ -130,7 +130,7 @@ def of_scope(module: Module, scope: Op, pages: Pages, progress: Progress) -> str
 
 
 def _work(module: Module, op: Op) -> str:
-    kind, name = purpose(module, op)
+    kind, name = computation(module, op)
     count = arithmetic(module, op)
     work = "arithmetic not counted" if count is None else arithmetic_text(count) if count else ""
     words = filter(None, ("" if kind == "other" else kind, name, work))

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from irviz.text.brackets import split_top_level
-from irviz.text.reading.forms import Form, Types
-from irviz.text.reading.syntax import is_type
+from irviz.text.reading.templates import Template, Types
 from irviz.text.regex import regex
+from irviz.text.syntax import is_type
 
-Rule = Callable[[Form, Types], Types]
-"""From an op's form and its operands' types to its results' types; a single one stands for them all."""
+Rule = Callable[[Template, Types], Types]
+"""From an op's template and its operands' types to its results' types; a single one stands for them all."""
 
 _SHAPED = regex(r"(tensor|memref|vector)<((?:(?:\d++|\?|\*|\[\d++\])x)*+)(.+)>")
 _WRAPPER = regex(r"(?:![\w$.]++|complex|tuple)<")
@@ -28,21 +28,21 @@ _CHANGES_TYPE = regex(
 )
 
 
-def infer_results(name: str, form: Form, operands: Types, count: int) -> Types:
+def infer_results(name: str, template: Template, operands: Types, count: int) -> Types:
     """One type or None for each result."""
     dialect, _, mnemonic = name.partition(".")
     types: Types
-    if form.tied_results:
-        tied = dict(form.tied_results)
+    if template.tied_results:
+        tied = dict(template.tied_results)
         types = tuple(operands[tied[result]] if result in tied else None for result in range(count))
-    elif form.is_async:
+    elif template.is_async:
         token = "!gpu.async.token" if dialect == "gpu" else None
-        types = (*form.listed_types[: count - 1], token)
+        types = (*template.listed_types[: count - 1], token)
     elif rule := _rule_for(name):
-        types = rule(form, operands)
+        types = rule(template, operands)
         types *= count if len(types) == 1 else 1
     else:
-        types = _by_shape(form, operands, count, may_keep_type=not _CHANGES_TYPE.search(mnemonic))
+        types = _by_shape(template, operands, count, may_keep_type=not _CHANGES_TYPE.search(mnemonic))
     return types if len(types) == count else (None,) * count
 
 
@@ -52,17 +52,17 @@ def _rule_for(name: str) -> Rule | None:
     return _BY_NAME.get(name) or _BY_MNEMONIC.get(name.partition(".")[2]) or next(by_family, None)
 
 
-def _by_shape(form: Form, operands: Types, count: int, may_keep_type: bool = True) -> Types:
-    listed = form.listed_types
+def _by_shape(template: Template, operands: Types, count: int, may_keep_type: bool = True) -> Types:
+    listed = template.listed_types
     if not operands or not listed:
         return listed
     known = set(operands)
-    if form.has_predicate or None in listed:
+    if template.has_predicate or None in listed:
         return ()
     if None not in known and len(unexplained := tuple(t for t in listed if t not in known)) == count:
         # The listed types that no operand has can only be those of the results.
         return unexplained
-    if not may_keep_type or form.subscript:
+    if not may_keep_type or template.subscript:
         return ()
     if len(operands) == 1 and _WRAPPER.match(listed[0] or ""):
         # As likely as not, the op takes something out of a wrapper such as `!async.value<f32>`.
@@ -78,33 +78,33 @@ def _shape_of(type: str | None) -> tuple[str, str, list[str]]:
 
 
 def _always(type: str) -> Rule:
-    return lambda form, operands: (type,)
+    return lambda template, operands: (type,)
 
 
-def _first(form: Form, operands: Types) -> Types:
-    return form.listed_types[:1]
+def _first(template: Template, operands: Types) -> Types:
+    return template.listed_types[:1]
 
 
-def _last(form: Form, operands: Types) -> Types:
-    return form.listed_types[-1:]
+def _last(template: Template, operands: Types) -> Types:
+    return template.listed_types[-1:]
 
 
-def _constant(form: Form, operands: Types) -> Types:
-    is_boolean = dict(form.attributes).get("value") in ("true", "false")
-    return form.listed_types[-1:] or (("i1",) if is_boolean else ())
+def _constant(template: Template, operands: Types) -> Types:
+    is_boolean = dict(template.attributes).get("value") in ("true", "false")
+    return template.listed_types[-1:] or (("i1",) if is_boolean else ())
 
 
-def _arith_constant(form: Form, operands: Types) -> Types:
+def _arith_constant(template: Template, operands: Types) -> Types:
     """A number with no type is 64 bits wide."""
-    value = dict(form.attributes).get("value", "")
-    if form.listed_types or not value.lstrip("-")[:1].isdigit():
-        return _constant(form, operands)
+    value = dict(template.attributes).get("value", "")
+    if template.listed_types or not value.lstrip("-")[:1].isdigit():
+        return _constant(template, operands)
     return ("f64" if "." in value else "i64",)
 
 
-def _comparison(form: Form, operands: Types) -> Types:
+def _comparison(template: Template, operands: Types) -> Types:
     """`i1`, in the shape of the operands."""
-    if len(form.listed_types) != 1 or not (type := form.listed_types[0]):
+    if len(template.listed_types) != 1 or not (type := template.listed_types[0]):
         return ()
     kind, sizes, rest = _shape_of(type)
     if kind:
@@ -112,61 +112,65 @@ def _comparison(form: Form, operands: Types) -> Types:
     return ("i1",) if not type.startswith("!") or type.startswith("!llvm.ptr") else ()
 
 
-def _element(form: Form, operands: Types) -> Types:
-    return tuple(_shape_of(form.listed_types[0])[2][:1]) if form.listed_types else ()
+def _element(template: Template, operands: Types) -> Types:
+    return tuple(_shape_of(template.listed_types[0])[2][:1]) if template.listed_types else ()
 
 
-def _loaded(form: Form, operands: Types) -> Types:
-    if not form.subscript:
-        return _by_shape(form, operands, 1, may_keep_type=False)
-    if len(form.listed_types) != 1:
-        return _last(form, operands) if len(form.listed_types) == 2 else ()
+def _loaded(template: Template, operands: Types) -> Types:
+    if not template.subscript:
+        return _by_shape(template, operands, 1, may_keep_type=False)
+    if len(template.listed_types) != 1:
+        return _last(template, operands) if len(template.listed_types) == 2 else ()
     # Indices are scalars; with vectors of them the op gathers, and gives no single element.
     is_indexed = all(type in ("index", "i32", "i64", None) for type in operands[1:])
-    return _element(form, operands) if is_indexed and operands[:1] in ((None,), form.listed_types) else ()
+    return (
+        _element(template, operands)
+        if is_indexed and operands[:1] in ((None,), template.listed_types)
+        else ()
+    )
 
 
-def _extracted(form: Form, operands: Types) -> Types:
+def _extracted(template: Template, operands: Types) -> Types:
     """An element, unless it comes from a vector, whose rows can be extracted too."""
-    is_vector = any(_shape_of(type)[0] == "vector" for type in form.listed_types)
-    return () if is_vector else _loaded(form, operands)
+    is_vector = any(_shape_of(type)[0] == "vector" for type in template.listed_types)
+    return () if is_vector else _loaded(template, operands)
 
 
-def _pointed_at(form: Form, operands: Types) -> Types:
+def _pointed_at(template: Template, operands: Types) -> Types:
     """Triton's `load` lists its pointers, and gives what they point at."""
-    type = form.listed_types[0] if len(form.listed_types) == 1 else None
+    type = template.listed_types[0] if len(template.listed_types) == 1 else None
     return (_POINTER.sub(r"\1", type),) if type and _POINTER.search(type) else ()
 
 
-def _member(form: Form, operands: Types) -> Types:
+def _member(template: Template, operands: Types) -> Types:
     """The part of an LLVM struct or array at `[1, 0]`. Inside these, types drop their `!llvm.`."""
-    type = form.listed_types[0] if form.listed_types else None
-    if form.subscript.count(",") >= _DEEPEST_MEMBER:
+    type = template.listed_types[0] if template.listed_types else None
+    if template.subscript.count(",") >= _DEEPEST_MEMBER:
         return ()
-    for index in split_top_level(form.subscript[1:-1]):
+    for index in split_top_level(template.subscript[1:-1]):
         if not (aggregate := _AGGREGATE.fullmatch(type or "")) or not index.isdecimal() or len(index) > 9:
             return ()
         members = [aggregate[1]] if aggregate[1] else split_top_level(aggregate[2])[int(index) :]
         type = members[0] if members else None
-    if not type or type == form.listed_types[0]:
+    if not type or type == template.listed_types[0]:
         return ()
     return (type if is_type(type) else f"!llvm.{type}",)
 
 
-def _shuffled(form: Form, operands: Types) -> Types:
+def _shuffled(template: Template, operands: Types) -> Types:
     """As many rows as the mask has."""
-    kind, sizes, rest = _shape_of(form.listed_types[0] if form.listed_types else None)
-    if kind != "vector" or not form.subscript or "[" in sizes:
+    kind, sizes, rest = _shape_of(template.listed_types[0] if template.listed_types else None)
+    if kind != "vector" or not template.subscript or "[" in sizes:
         return ()
-    return (f"vector<{form.subscript.count(',') + 1}x{sizes.partition('x')[2]}{rest[0]}>",)
+    return (f"vector<{template.subscript.count(',') + 1}x{sizes.partition('x')[2]}{rest[0]}>",)
 
 
-def _complex_part(form: Form, operands: Types) -> Types:
-    return tuple(type[8:-1] for type in form.listed_types if type and type.startswith("complex<"))
+def _complex_part(template: Template, operands: Types) -> Types:
+    return tuple(type[8:-1] for type in template.listed_types if type and type.startswith("complex<"))
 
 
-def _as_tensor(form: Form, operands: Types) -> Types:
-    kind, sizes, rest = _shape_of(form.listed_types[0] if form.listed_types else None)
+def _as_tensor(template: Template, operands: Types) -> Types:
+    kind, sizes, rest = _shape_of(template.listed_types[0] if template.listed_types else None)
     return (f"tensor<{sizes}{rest[0]}>",) if kind else ()
 
 
@@ -199,7 +203,7 @@ _BY_NAME = _table(
         "bufferization.to_tensor": _as_tensor,
         "arith.constant": _arith_constant,
         "llvm.extractvalue": _member,
-        "stream.timepoint.await vector.scan": lambda form, operands: form.listed_types,
+        "stream.timepoint.await vector.scan": lambda template, operands: template.listed_types,
         "pdl.attribute": _always("!pdl.attribute"),
         "pdl.operation": _always("!pdl.operation"),
         "pdl.operand pdl.result": _always("!pdl.value"),

@@ -1,31 +1,64 @@
-"""Custom syntax, read by the habits that dialects share rather than by any op's own grammar."""
+"""What an op's text says, apart from the names of its values.
+
+Custom syntax is read by the habits that dialects share rather than by any op's own grammar.
+"""
 
 from bisect import bisect_left
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from irviz.ir import traits
-from irviz.text.brackets import split_top_level
-from irviz.text.reading.forms import LITERAL, Entries, Form, Types, read_dictionary, typed_literal
-from irviz.text.reading.spelling import TypeSpeller, function_type
-from irviz.text.reading.syntax import SYMBOL, Token, find_names, is_type, split_words, tokenize
+from irviz.ir import Attributes, traits
+from irviz.text.aliases import Aliases
+from irviz.text.brackets import STRING, split_top_level
 from irviz.text.regex import regex
+from irviz.text.strings import unquote
+from irviz.text.syntax import SYMBOL, Token, find_names, is_type, split_words, tokenize
+from irviz.text.types import TypeSpeller, function_type
 
+Types = tuple[str | None, ...]
+Entries = list[tuple[str, str]]
+
+_LITERAL = regex(r'-?\d|["#\[]|true$|false$|(?:dense|sparse|dense_resource|opaque)\s*+<')
+_ENTRY = regex(rf"({STRING}|[\w$.-]++)\s*+(=\s*+|\Z)")
 _CONVERSIONS = ("->", "to", "into")
 _MARKS = frozenset((":", "=>", "from", *_CONVERSIONS))
-
-
 _VISIBILITIES = ("private", "public", "nested")
-
-
 _COLON = regex(r"\s*+:")
 _PREDICATE_SHAPE = regex(r"w+,?%,%w*:")
 _LONE_SYMBOL = regex(rf"\(({SYMBOL}(?:::{SYMBOL})*+)\)")
 _DANGLING = (":", "->", ",", "=")
 
 
+@dataclass(slots=True)
+class Template:
+    generic: bool = False
+    properties: Attributes = ()
+    attributes: Attributes = ()
+    successors: tuple[str, ...] = ()
+    operands: tuple[int, ...] = ()
+    """Which of the text's `%names` are uses, counted from 0."""
+    operand_types: Types = ()
+    """One for each operand, or none at all."""
+    result_types: Types = ()
+    """Those that the text states outright: one for each result, or none at all."""
+    listed_types: Types = ()
+    """The types after the last `:`, whose meaning depends on the op."""
+    subscript: str = ""
+    """The brackets in `load %buffer[%i]`. The names in them may be those of another op of this template."""
+    has_predicate: bool = False
+    """As in `cmp slt, %a, %b`."""
+    is_async: bool = False
+    """As in `alloc async [%token]`, whose last result is a token that the text gives no type."""
+    tied_results: tuple[tuple[int, int], ...] = ()
+    """Results that have the type of an operand, as in `-> %buffer`."""
+    shareable: bool = True
+    """False if anything here depends on the values' names."""
+    complaint: str = ""
+
+
 class Context(NamedTuple):
-    """What a form depends on besides the op's text."""
+    """What a template depends on besides the op's text."""
 
     name: str
     result_count: int
@@ -35,61 +68,120 @@ class Context(NamedTuple):
     in_function: bool
 
 
-def read_custom(body: str, values: list[Token], context: Context, speller: TypeSpeller) -> Form:
+def _typed_literal(literal: str, type: str | None) -> str:
+    return f"{literal} : {type}" if type and literal not in ("true", "false") else literal
+
+
+def _read_dictionary(text: str, aliases: Aliases) -> Attributes:
+    """The entries of `{a = 1, b}`."""
+    entries = []
+    for item in split_top_level(text[1:-1]):
+        if entry := _ENTRY.match(item):
+            value = aliases.resolve(item[entry.end() :]) if entry[2] else "unit"
+            entries.append((unquote(entry[1]), value))
+    return tuple(entries)
+
+
+def read_generic(body: str, values: list[Token], result_count: int, speller: TypeSpeller) -> Template:
+    """`body` is the op's text after its name, with its regions empty."""
+    template = Template(generic=True, operands=tuple(range(len(values))))
+    words = split_words(body)
+    colon = words.index(":") if ":" in words else len(words)
+    for word in words[1:colon]:
+        if word[0] == "[":
+            template.successors = tuple(label.text for label in find_names(word, "^"))
+        elif word[0] == "<":
+            inside = speller.aliases.resolve(word[1:-1].strip())
+            is_dictionary = inside.startswith("{")
+            template.properties = (
+                _read_dictionary(inside, speller.aliases) if is_dictionary else (("", inside),)
+            )
+        elif word[0] == "{":
+            template.attributes = _read_dictionary(word, speller.aliases)
+
+    signature = words[colon + 1 :]
+    if len(signature) == 1:
+        signature = split_words(speller.aliases.resolve(signature[0]))
+    if len(signature) != 3 or signature[1] != "->" or not signature[0].startswith("("):
+        template.complaint = "expected the op to end with its type, as in ': (i32) -> i32'"
+        return template
+    inputs, results = speller.spell_list(signature[0]), speller.spell_list(signature[2])
+    if len(inputs) == len(values):
+        template.operand_types = inputs
+    else:
+        template.complaint = f"the op has {len(values)} operands, but its type lists {len(inputs)}"
+    if result_count in (0, len(results)):
+        template.result_types = results
+    else:
+        template.complaint = f"the op names {result_count} results, but its type lists {len(results)}"
+    if None in inputs + results:
+        template.complaint = "the op's type lists something that is not a type"
+    return template
+
+
+def read_custom(body: str, values: list[Token], context: Context, speller: TypeSpeller) -> Template:
     """`body` is the op's text after its name, with its regions empty."""
     tokens = tokenize(body)
     words = [token.text for token in tokens]
     symbol = None
     if "@" in body and not context.result_count:
         symbol = defined_symbol(words, context.has_regions, context.in_function)
-    form = Form(successors=tuple([label.text for label in find_names(body, "^")]) if "^" in body else ())
+    template = Template(
+        successors=tuple([label.text for label in find_names(body, "^")]) if "^" in body else ()
+    )
     if values:
-        _find_operands(form, body, values, set(context.bound), is_definition=symbol is not None)
-        _note_shape(form, words)
+        _find_operands(template, body, values, set(context.bound), is_definition=symbol is not None)
+        _note_shape(template, words)
 
     if symbol is not None:
         entries = _read_definition(tokens, symbol, speller)
     else:
-        if form.operands and "->" in words:
-            _untie(form, tokens[words.index("->") + 1 :], values)
+        if template.operands and "->" in words:
+            _untie(template, tokens[words.index("->") + 1 :], values)
         _read_types(
-            form, tokens, [values[slot].start for slot in form.operands], context.result_count, speller
+            template,
+            tokens,
+            [values[slot].start for slot in template.operands],
+            context.result_count,
+            speller,
         )
         entries = _references(words, context.name) if "@" in body else []
-        if not form.operands and context.result_count == 1 and not context.has_regions:
-            entries += _constant(form, words, context.name, speller)
+        if not template.operands and context.result_count == 1 and not context.has_regions:
+            entries += _constant(template, words, context.name, speller)
     if "=" in words or "{" in body:
         entries += _clauses(words, speller)
-    form.attributes = tuple(dict(entries).items())
-    form.is_async = words[:1] == ["async"]
+    template.attributes = tuple(dict(entries).items())
+    template.is_async = words[:1] == ["async"]
     if values and any("%" in value for _, value in entries):
-        form.shareable = False
+        template.shareable = False
     if words and words[-1] in _DANGLING:
-        form.complaint = f"expected more after the '{words[-1]}' that ends this op"
-    return form
+        template.complaint = f"expected more after the '{words[-1]}' that ends this op"
+    return template
 
 
-def _find_operands(form: Form, body: str, values: list[Token], bound: set[int], is_definition: bool) -> None:
+def _find_operands(
+    template: Template, body: str, values: list[Token], bound: set[int], is_definition: bool
+) -> None:
     if is_definition:
         # A declaration names its parameters too, and may name them again to tie a result to one.
         parameters = {value.text for value in values if _COLON.match(body, value.end)}
         bound.update(slot for slot, value in enumerate(values) if value.text in parameters)
-        form.shareable = False
-    form.operands = tuple([slot for slot in range(len(values)) if slot not in bound])
+        template.shareable = False
+    template.operands = tuple([slot for slot in range(len(values)) if slot not in bound])
 
 
-def _note_shape(form: Form, words: list[str]) -> None:
-    form.subscript = next((b for a, b in pairwise(words) if a[0] == "%" and b[0] == "["), "")
-    if len(form.operands) == 2:
+def _note_shape(template: Template, words: list[str]) -> None:
+    template.subscript = next((b for a, b in pairwise(words) if a[0] == "%" and b[0] == "["), "")
+    if len(template.operands) == 2:
         shape = "".join(word[0] if word[0] in "%,:" else "w" for word in words[:8] if word[0] != "{")
-        form.has_predicate = _PREDICATE_SHAPE.match(shape) is not None
+        template.has_predicate = _PREDICATE_SHAPE.match(shape) is not None
 
 
-def _untie(form: Form, after_arrow: list[Token], values: list[Token]) -> None:
+def _untie(template: Template, after_arrow: list[Token], values: list[Token]) -> None:
     """In `call @f(%a) -> %a`, the second `%a` is no operand: it ties the result to the first."""
     if not after_arrow or "%" not in (results := after_arrow[0]).text:
         return
-    names = (values[slot] for slot in form.operands)
+    names = (values[slot] for slot in template.operands)
     earlier = {name.text: operand for operand, name in enumerate(names) if name.start < results.start}
     items = split_top_level(results.text[1:-1]) if results.text[0] == "(" else [results.text]
     repeated = set()
@@ -102,9 +194,9 @@ def _untie(form: Form, after_arrow: list[Token], values: list[Token]) -> None:
             if item == name or item.startswith("{", len(name)):
                 tied.append((result, earlier[name]))
         offset += len(item)
-    form.operands = tuple(slot for slot in form.operands if values[slot].start not in repeated)
-    form.tied_results = tuple(tied)
-    form.shareable = False
+    template.operands = tuple(slot for slot in template.operands if values[slot].start not in repeated)
+    template.tied_results = tuple(tied)
+    template.shareable = False
 
 
 def _references(words: list[str], name: str) -> Entries:
@@ -119,23 +211,23 @@ def _references(words: list[str], name: str) -> Entries:
     return entries
 
 
-def _constant(form: Form, words: list[str], name: str, speller: TypeSpeller) -> Entries:
+def _constant(template: Template, words: list[str], name: str, speller: TypeSpeller) -> Entries:
     """The `value` of an op that is nothing but a literal: `constant 1 : i32`, `constant(1 : i32) : i32`."""
     words = [word for word in words if word[0] != "{"]
-    if not words or not (words[0][0] == "(" or LITERAL.match(words[0])):
+    if not words or not (words[0][0] == "(" or _LITERAL.match(words[0])):
         return []
     if name in traits.CONSTANT:
         if words[0][0] == "(":
             words = split_words(words[0][1:-1]) + words[1:]
         elif len(words) == 1 and words[0][0] == "#":
             words = split_words(speller.aliases.resolve(words[0]))
-            form.listed_types = tuple(map(speller.spell, words[2:3]))
+            template.listed_types = tuple(map(speller.spell, words[2:3]))
     elif len(words) != 3 or words[1] != ":":
         return []
-    if not words or not LITERAL.match(words[0]):
+    if not words or not _LITERAL.match(words[0]):
         return []
     type = speller.spell(words[2]) if words[1:2] == [":"] and len(words) > 2 else None
-    return [("value", typed_literal(speller.aliases.resolve(words[0]), type))]
+    return [("value", _typed_literal(speller.aliases.resolve(words[0]), type))]
 
 
 def _clauses(words: list[str], speller: TypeSpeller) -> Entries:
@@ -143,9 +235,9 @@ def _clauses(words: list[str], speller: TypeSpeller) -> Entries:
     entries: Entries = []
     for index, (previous, word) in enumerate(pairwise(["", *words])):
         if word[0] == "{" and (previous != "=" or words[index - 2] == "attrs"):
-            entries += read_dictionary(word, speller.aliases)
+            entries += _read_dictionary(word, speller.aliases)
         elif word.startswith("<{"):
-            entries += read_dictionary(word[1:-1], speller.aliases)
+            entries += _read_dictionary(word[1:-1], speller.aliases)
         elif word == "=" and previous.isidentifier() and not is_type(previous) and previous != "attrs":
             entries.append((previous, speller.aliases.resolve(_clause_value(words[index + 1 : index + 6]))))
     return entries
@@ -168,8 +260,10 @@ class TypeList(NamedTuple):
     parenthesized: bool
 
 
-def _read_types(form: Form, tokens: list[Token], uses: list[int], count: int, speller: TypeSpeller) -> None:
-    """Fill in the form's types. `uses` has the offsets of the operands, `count` is the number of results."""
+def _read_types(
+    template: Template, tokens: list[Token], uses: list[int], count: int, speller: TypeSpeller
+) -> None:
+    """`uses` has the offsets of the operands, `count` is the number of results."""
     lists = _type_lists(tokens, speller)
     colon = next((each for each in reversed(lists) if each.mark == ":"), None)
     target = next((each for each in reversed(lists) if each.mark in _CONVERSIONS), None)
@@ -179,13 +273,13 @@ def _read_types(form: Form, tokens: list[Token], uses: list[int], count: int, sp
     outputs = _read_typed_groups(tokens, uses, operand_types, speller)
 
     if colon:
-        form.listed_types = colon.types
+        template.listed_types = colon.types
         typed = bisect_left(uses, colon.start)
         has_arrow = target and target.mark == "->" and target.start > colon.start
-        in_order = not form.subscript and (target or not count)
+        in_order = not template.subscript and (target or not count)
         if len(colon.types) == typed and (has_arrow or in_order):
             operand_types[:typed] = colon.types
-    form.operand_types = tuple(operand_types) if any(operand_types) else ()
+    template.operand_types = tuple(operand_types) if any(operand_types) else ()
 
     results: Types = ()
     is_constant = len(tokens) > 1 and tokens[0].text[0] == "@" and tokens[1].text == ":"
@@ -203,11 +297,11 @@ def _read_types(form: Form, tokens: list[Token], uses: list[int], count: int, sp
         results = tuple(each for each in outputs if not (each or "").startswith("memref"))
     if lists and lists[-1].mark == "=>":
         last = tuple(type for each in lists if each.mark == "=>" for type in each.types)
-        results = (results or form.listed_types)[: max(0, count - len(last))] + last
+        results = (results or template.listed_types)[: max(0, count - len(last))] + last
     if len(results) == count and any(results):
-        form.result_types = results
+        template.result_types = results
     if target or (tokens and tokens[0].text == "="):
-        form.listed_types = ()
+        template.listed_types = ()
 
 
 def _type_lists(tokens: list[Token], speller: TypeSpeller) -> list[TypeList]:
@@ -298,13 +392,13 @@ def _global(words: list[str], speller: TypeSpeller) -> Entries:
     initializer = split_words(words[0][1:-1]) if words[0][0] == "(" else []
     if "=" in words and (words[0] == "=" or is_type(words[words.index("=") - 1])):
         initializer = words[words.index("=") + 1 :]
-    if not initializer or not LITERAL.match(initializer[0]):
+    if not initializer or not _LITERAL.match(initializer[0]):
         return entries
     if initializer[1:2] == [":"] and len(initializer) > 2:
         type = speller.spell(initializer[2])
     elif type and type.startswith("memref<"):
         type = f"tensor<{''.join(split_top_level(type[7:-1])[:1])}>"
-    return [*entries, ("value", typed_literal(speller.aliases.resolve(initializer[0]), type))]
+    return [*entries, ("value", _typed_literal(speller.aliases.resolve(initializer[0]), type))]
 
 
 def _signature(parameters: str, results: Types, speller: TypeSpeller) -> Entries:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from irviz.ir import Module, Op
 from irviz.tensors.attributes import written
-from irviz.tensors.indexing import bodies
+from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.loops import LoopNest, loop_nest
 from irviz.tensors.indexing.maps import DIM
-from irviz.tensors.kinds import Kind, kind_of_name
 from irviz.tensors.layouts.ops import rearrangement
+from irviz.tensors.op_kinds import Kind, kind_of_name
 
 _MOST_WORDS = 3
 _TYPE_SUFFIX = re.compile(r"(?<=...)(?:imum|num)?(?:f|[su]?i)$")
@@ -18,48 +18,48 @@ _REDUCTIONS = {"add": "sum", "mul": "product", "and": "all", "or": "any"}
 _QUOTED_NAME = re.compile(r'"([\w.]+)"')
 
 
-class Purpose(NamedTuple):
+class Computation(NamedTuple):
     kind: Kind
     name: str
     """Empty if the op's own name says it."""
 
 
-def purpose(module: Module, op: Op) -> Purpose:
+def computation(module: Module, op: Op) -> Computation:
     """A `linalg.generic` may be a `matmul`, a `sum`, a `transpose`, or `mul add`."""
     if op.name == "torch.operator":
         quoted = _QUOTED_NAME.search(op.attribute("name") or written(module, op))
         kind = kind_of_name(quoted[1]) if quoted else "other"
         name = quoted[1].removeprefix("torch.aten.") if quoted else ""
-        return Purpose(kind, "attention" if "attention" in name else name)
+        return Computation(kind, "attention" if "attention" in name else name)
     if op.name in ("linalg.map", "linalg.reduce"):
-        return _of_body(bodies.body_ops(module, op), op.name == "linalg.reduce")
+        return _of_body(scalar_bodies.body_ops(module, op), op.name == "linalg.reduce")
     if op.name == "linalg.elementwise":
         stated = re.search(r"<(\w+)>", op.attribute("kind") or written(module, op).partition("(")[0])
-        return Purpose("elementwise", stated[1] if stated else "")
+        return Computation("elementwise", stated[1] if stated else "")
     if op.name in ("linalg.generic", "linalg.indexed_generic") and (nest := loop_nest(module, op)):
         return _of_generic(module, op, nest)
-    return Purpose(kind_of_name(op.name), "")
+    return Computation(kind_of_name(op.name), "")
 
 
-def _of_generic(module: Module, op: Op, nest: LoopNest) -> Purpose:
+def _of_generic(module: Module, op: Op, nest: LoopNest) -> Computation:
     slides = any(len(DIM.findall(index)) > 1 for map in nest.maps[: nest.inputs] for index in map.results)
     if nest.contracts:
-        return Purpose("contraction", "convolution" if slides else nest.title)
-    names = bodies.body_ops(module, op)
+        return Computation("contraction", "convolution" if slides else nest.title)
+    names = scalar_bodies.body_ops(module, op)
     if any(loop.kind == "reduction" for loop in nest.loops):
         found = _of_body(names, True)
         if found.name.startswith("sum") and {"mulf", "muli"} & set(names) and _pairs_its_inputs(nest):
-            return Purpose("contraction", "fused convolution" if slides else "fused contraction")
+            return Computation("contraction", "fused convolution" if slides else "fused contraction")
         return found._replace(name=f"{found.name} pool") if slides else found
     if {"extract", "load"} & set(names) and "index" in names:
-        return Purpose("layout", "gather")
+        return Computation("layout", "gather")
     if set(names) - {"constant"}:
         return _of_body(names, False)
     if moved := rearrangement(module, op):
-        return Purpose("layout", moved.kind)
-    if not bodies.only_copies(module, op):
-        return Purpose("memory", "copy" if nest.inputs else "fill")
-    return Purpose("memory", "copy") if len(set(nest.maps)) == 1 else Purpose("layout", "rearrange")
+        return Computation("layout", moved.kind)
+    if not scalar_bodies.only_copies(module, op):
+        return Computation("memory", "copy" if nest.inputs else "fill")
+    return Computation("memory", "copy") if len(set(nest.maps)) == 1 else Computation("layout", "rearrange")
 
 
 def _pairs_its_inputs(nest: LoopNest) -> bool:
@@ -70,8 +70,8 @@ def _pairs_its_inputs(nest: LoopNest) -> bool:
     return any(one - other and other - one for one, other in combinations(kept, 2))
 
 
-def _of_body(names: list[str], reduces: bool) -> Purpose:
-    computing = [name for name in names if bodies.arithmetic([name])]
+def _of_body(names: list[str], reduces: bool) -> Computation:
+    computing = [name for name in names if scalar_bodies.arithmetic([name])]
     words = list(dict.fromkeys(_TYPE_SUFFIX.sub("", name) for name in computing))
     if reduces:
         last = _TYPE_SUFFIX.sub("", computing[-1]) if computing else ""
@@ -84,7 +84,9 @@ def _of_body(names: list[str], reduces: bool) -> Purpose:
         ]
     elif not words:
         if {"extract", "load"} & set(names):
-            return Purpose("layout", "gather")
-        return Purpose("constant", "iota") if "index" in names else Purpose("cast", "cast" * bool(names))
+            return Computation("layout", "gather")
+        return (
+            Computation("constant", "iota") if "index" in names else Computation("cast", "cast" * bool(names))
+        )
     name = " ".join(words[:_MOST_WORDS]) + "…" * (len(words) > _MOST_WORDS)
-    return Purpose("reduction" if reduces else "elementwise", name)
+    return Computation("reduction" if reduces else "elementwise", name)

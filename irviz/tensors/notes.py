@@ -1,0 +1,179 @@
+"""The few short things worth showing on an op's card. No constant is decoded for them."""
+
+import re
+from itertools import pairwise
+
+from irviz.ir import Module, Op, traits
+from irviz.tensors.attributes import integers, written
+from irviz.tensors.computations import computation
+from irviz.tensors.constants.search import constants_of
+from irviz.tensors.encodings import encoding_name
+from irviz.tensors.indexing import scalar_bodies
+from irviz.tensors.indexing.loops import loop_nest
+from irviz.tensors.indexing.windows import WINDOWED, window, window_notes
+from irviz.tensors.layouts.ops import READERS, RESHAPES, rearrangement
+from irviz.tensors.op_kinds import kind_of_name
+from irviz.tensors.shapes import elide, parse_shape
+from irviz.text.brackets import split_top_level
+from irviz.text.regex import regex
+from irviz.text.syntax import RESULTS, is_type, split_words
+
+_MAX_NOTE = 40
+_SCALAR_BODIES = frozenset(("linalg.map", "linalg.reduce", "stablehlo.reduce", "mhlo.reduce", "tt.reduce"))
+_AXIS_NAMES = ("axis", "dimension", "dim")
+_PREDICATES = {
+    "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge",
+    "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
+    "llvm.icmp": "eq ne slt sle sgt sge ult ule ugt uge",
+    "llvm.fcmp": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
+    "comb.icmp": "eq ne slt sle sgt sge ult ule ugt uge ceq cne weq wne",
+}
+_AFFINE = frozenset(("affine.apply", "affine.min", "affine.max"))
+_AFFINE_MAP = re.compile(r"affine_map\s*<\s*(\([^()]*\)\s*(?:\[[^\]]*\])?)\s*->\s*\(([^>]*)\)\s*>")
+_WORDLESS = frozenset(
+    ("builtin", "func", "scf", "cf", "affine", "linalg", "tensor", "tosa", "arith", "math", "bufferization")
+)
+"""What matters of these dialects' ops is among the known notes."""
+
+_LONGEST_READ = 4000
+_LONGEST_PORTS = 36
+"""Inputs and outputs share a line up to this length."""
+_HEAD = regex(rf'\s*(?:{RESULTS})?\s*("?)[\w$.]+')
+_WORD = re.compile(r'\w|"[^"]|-\d|<\w+>$|\[[\d, ]+\]$')
+_ARGUMENT = re.compile(r"\([\w-]{1,16}\)")
+_GROUP = re.compile(r"\(|\[[%#]")
+"""The keyword before one says nothing by itself."""
+_PORT = re.compile(r'((?:\w+ )?[\w$.]+|"[^"]*")\s*:|(@[\w$.]+)$')
+_SETTING = re.compile(r'(?:#[\w.]+<(?:\w+ )?([\w ,|]+)>|("[^"]*"|-?[\d.e+-]+|\w+))(?: : \w+)?')
+_FILLERS = frozenset(
+    ("attributes", "attrs", "private", "public", "nested", "ins", "outs", "iter_args", "loc", "offset", "sym")
+)
+_JOINERS = frozenset(("to", "into", "in", "from", "step", "as", "of", "and", "with"))
+_UNSAID = frozenset(("false", "none", "sym_name", "sym_visibility"))
+
+
+def node_notes(module: Module, op: Op, limit: int = _MAX_NOTE) -> list[str]:
+    """The few short things worth showing on the op's node."""
+    notes = known_notes(module, op)
+    if not (notes or op.dialect in _WORDLESS or op.name in READERS or op.name in traits.CONSTANT):
+        notes = _own_words(op)
+    return [elide(note, limit) for note in (*notes, _encoding_change(module, op)) if note]
+
+
+def known_notes(module: Module, op: Op) -> list[str]:
+    """Those that come from knowing what the op is."""
+    constants = list(constants_of(module, op).values())[:2]
+    notes = [constant.preview for constant in constants]
+    if any(constant.has_two_readings for constant in constants):
+        notes.append("read as packed bits")
+    if op.name in RESHAPES:
+        return notes  # its shapes say it all
+    if op.name == "linalg.elementwise":
+        notes.append(computation(module, op).name)
+    elif op.name in _AFFINE:
+        notes.append(_affine_map(module, op))
+    elif moved := rearrangement(module, op):
+        notes += (
+            [f"{moved.kind} {' '.join(moved.notes)}".strip()] if op.name == "linalg.generic" else moved.notes
+        )
+    elif op.name in WINDOWED:
+        notes += window_notes(module, op, slid) if (slid := window(module, op)) else []
+    elif nest := loop_nest(module, op):
+        elementwise = all(map == nest.maps[-1] for map in nest.maps)
+        notes += ["" if elementwise else f"{nest.title} {nest.einsum}".strip(), nest.body]
+    elif op.name in _PREDICATES:
+        notes.append(_predicate(module, op))
+    elif (op.attribute(*_AXIS_NAMES) or op.dialect == "tosa" or op.name == "linalg.softmax") and (
+        axis := integers(module, op, *_AXIS_NAMES)
+    ):
+        notes.append(f"axis {','.join(map(str, axis))}")
+    if op.name in _SCALAR_BODIES:
+        notes.append(scalar_bodies.summary(scalar_bodies.body_ops(module, op)))
+    return list(filter(None, notes))
+
+
+def _affine_map(module: Module, op: Op) -> str:
+    """A long one loses the list of its dimensions, which are the op's operands in order."""
+    found = _AFFINE_MAP.search(op.attribute("map") or written(module, op))
+    if not found:
+        return ""
+    whole = " ".join(f"{found[1].strip()} → {found[2]}".split())
+    return whole if len(whole) <= _MAX_NOTE else " ".join(found[2].split())
+
+
+def _encoding_change(module: Module, op: Op) -> str:
+    """`#blocked → #mma`, for an op that changes nothing else of its operand's type."""
+    new = parse_shape(op.results[0].type) if len(op.results) == 1 and op.operands else None
+    operand = module.find_value(op.operands[0]) if new else None
+    old = parse_shape(operand.type) if operand else None
+    if op.name.endswith("convert_layout") and old and old == new:
+        return "to the same layout"
+    if not (operand and old and new) or old.extra == new.extra or old.label != new.label:
+        return ""
+    if len(op.operands) > 1 and kind_of_name(op.name) not in ("layout", "cast"):
+        return ""
+    before, after = (encoding_name(module.history, value.type) for value in (operand, op.results[0]))
+    if "strides" in before + after or not (before and after):
+        return "" if after else f"drops {before}"  # the result's type says the rest
+    return f"{before} → {after}" if len(before + after) < _MAX_NOTE - 3 else f"from {before}"
+
+
+def _predicate(module: Module, op: Op) -> str:
+    names = _PREDICATES[op.name].split()
+    number = re.match(r"\d{1,2}\b", op.attribute("predicate") or "")
+    if number and int(number[0]) < len(names):
+        return names[int(number[0])]
+    word = re.search(r'cmp[if]?\s+(?:bin )?"?(\w+)', written(module, op))
+    return word[1] if word else ""
+
+
+def _own_words(op: Op) -> list[str]:
+    """What is left of its syntax without values, types and symbols: `eq`, `from 4`, `"u"`, `(clock, by)`.
+
+    Of generic form, that is its short properties.
+    """
+    head = _HEAD.match(op.text[0]) if op.text else None
+    if not (op.text and head) or head[1]:
+        return _settings(op.properties or (op.attributes if head else ()))
+    words = split_words(op.text[0][head.end() : _LONGEST_READ].removesuffix("{"))
+    notes: list[list[str]] = [[]]
+    is_type_list = False
+    for (previous, word), following in zip(pairwise(["", *words]), [*words[1:], ""], strict=False):
+        is_type_list |= word == ":"
+        if word[0] == "(" and (ports := _ports(word)):
+            listed = f"({', '.join(ports)})"
+            if previous == "->" and len(notes) > 1 and len("".join(notes[-2]) + listed) < _LONGEST_PORTS:
+                notes[-2] += ["→", listed]
+            else:
+                notes += [["→"] * (previous == "->") + [listed], []]
+        elif is_type_list or word in _FILLERS or is_type(word) or previous == "=":
+            continue
+        elif following == "=":
+            notes += [_settings(((word, op.attribute(word) or ""),)), []]
+        elif word in (*_JOINERS, "x") and following and (following[:1] in "%@^([" or is_type(following)):
+            continue
+        elif word.isidentifier() and _ARGUMENT.fullmatch(following):
+            notes[-1].append(word + following)
+        elif _WORD.match(word) and not (word.isidentifier() and _GROUP.match(following)):
+            notes[-1].append(word)
+    return [" ".join(note) for note in notes if not _JOINERS.issuperset(note)]
+
+
+def _ports(group: str) -> list[str]:
+    """The names in `(clock: %c: i1, by: %b: i4)` or `(@f, %x)`."""
+    return [
+        port[1] or port[2] for item in split_top_level(group[1:-1]) if (port := _PORT.match(item.strip()))
+    ]
+
+
+def _settings(attributes: tuple[tuple[str, str], ...]) -> list[str]:
+    notes = []
+    for name, text in attributes:
+        setting = _SETTING.fullmatch(text) if len(text) < _LONGEST_READ else None
+        value = (setting[1] or setting[2]) if setting else ""
+        if value and not is_type(value) and _UNSAID.isdisjoint((name, value)):
+            is_flag = value in ("unit", "true")
+            notes.append(name if is_flag else value if value[0] == '"' else f"{name} {value}")
+        elif name.endswith("Names") and text.startswith('["'):
+            notes.append("(" + text[1:_LONGEST_READ].rstrip("]").replace('"', "") + ")")
+    return notes[:4]
