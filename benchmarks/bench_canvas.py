@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QApplication
 from benchmarks.harness import Corpus, Figure, Ratio, percentile
 from benchmarks.models import open_pane, residual_model, settle
 from irviz.drawing.pictures import View, draw_graph
-from irviz.gui.canvas import GraphPane
-from irviz.gui.canvas.viewport import Viewport
+from irviz.gui.canvas.context_canvas import ContextCanvas
 from irviz.trace import Trace
 
 FRAMES = 120
@@ -42,7 +41,7 @@ def _frames(trace: Trace) -> dict[str, float]:
         return results
 
 
-def _time(pane: GraphPane, move: Callable[[int], None]) -> float:
+def _time(pane: ContextCanvas, move: Callable[[int], None]) -> float:
     """From an input to the frame that shows it, in milliseconds. What is left for later is not waited for."""
     times = []
     for frame in range(FRAMES):
@@ -54,12 +53,12 @@ def _time(pane: GraphPane, move: Callable[[int], None]) -> float:
     return percentile(times, 0.95) * 1000
 
 
-def _scroll(pane: GraphPane, pixels: int) -> None:
+def _scroll(pane: ContextCanvas, pixels: int) -> None:
     keys, buttons, at = Qt.KeyboardModifier.NoModifier, Qt.MouseButton.NoButton, QPointF(100, 100)
     event = QWheelEvent(
         at, at, QPoint(0, pixels), QPoint(), buttons, keys, Qt.ScrollPhase.ScrollUpdate, False
     )
-    QApplication.sendEvent(pane.findChildren(Viewport)[-1], event)
+    QApplication.sendEvent(pane, event)
 
 
 def _seconds(trace: Trace) -> float:

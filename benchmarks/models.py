@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from PySide6.QtWidgets import QApplication
 
-from irviz.gui.canvas import GraphPane
+from irviz.gui.canvas.context_canvas import ContextCanvas
 from irviz.text.reader import read_module
 from irviz.trace import Source, Trace
 
@@ -38,9 +38,9 @@ def residual_model(ops: int) -> Trace:
 
 
 @contextmanager
-def open_pane() -> Iterator[GraphPane]:
+def open_pane() -> Iterator[ContextCanvas]:
     application = QApplication.instance() or QApplication([])
-    pane = GraphPane()
+    pane = ContextCanvas()
     pane.resize(*PANE_SIZE)
     pane.show()
     application.processEvents()
@@ -50,7 +50,7 @@ def open_pane() -> Iterator[GraphPane]:
         pane.close()
 
 
-def settle(pane: GraphPane) -> float:
+def settle(pane: ContextCanvas) -> float:
     """Run the event loop until the picture is final and painted. Returns the longest turn, in CPU seconds."""
     longest = 0.0
     while True:

@@ -78,7 +78,7 @@ class Tab(QMainWindow):
         self.toolbar = Toolbar(session, self.pipeline_runs, self.runs, self.explorer)
         self.transport = Transport(session, self.index)
         self.steps = StepPane(session, self.index)
-        self.inspector = Inspector(session, lambda: self.graph.is_staging or self.text.diff.is_building)
+        self.inspector = Inspector(session, lambda: self.graph.is_behind or self.text.diff.is_building)
         self.text, self.problems = TextPane(session), ProblemsPane(session, self.pipeline_runs)
         self.source = SourceEditor(session, self.editing)
         self.output, self.backtrace = Printout("Output"), Printout("Backtrace")

@@ -3,7 +3,7 @@ from tests.pictures.test_layers import BLOCK, model
 
 
 def titles(tab):
-    layout = tab.graph.context._loader.scene.layout
+    layout = tab.graph.context.loader.scene.layout
     figures = (figure for band in layout.layouts for figure in band.groups)
     return [figure.card.faces[0].title for figure in figures]
 

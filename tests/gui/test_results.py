@@ -2,7 +2,6 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from irviz.analysis.find import COLUMNS
-from irviz.gui.canvas.viewport import Minimap
 from irviz.trace import Recipe
 from tests.analysis.planted import additions
 from tests.analysis.test_find import BUFFERIZE, COPIES
@@ -74,7 +73,7 @@ def test_a_search_tells_when_it_matches_and_lists_what_each_op_came_from(open_ta
 def test_matches_are_marked_on_the_minimap_in_their_order(open_tab, window, qtbot):
     tab = open_tab(additions(150), recipe=Recipe("cse"))
     search_for(qtbot, window, "%v15|%v75|%v140")
-    marks = sorted(tab.findChild(Minimap).marks)
+    marks = sorted(tab.graph.context.minimap.marks)
     assert len(marks) == 3
     assert all(abs(mark - place / 150) < 0.15 for mark, place in zip(marks, (15, 75, 140), strict=True))
 

@@ -10,8 +10,6 @@ from PySide6.QtTest import QTest
 from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
 from irviz.drawing.shapes import Label
 from irviz.export.figures import draw
-from irviz.gui.canvas.loader import SceneLoader
-from irviz.gui.canvas.viewport import Viewport
 from irviz.gui.dialogs.export import ExportDialog
 from irviz.trace import Recipe
 from tests.gui.driving import op_named, press, settle
@@ -381,8 +379,8 @@ def test_an_op_outside_the_rewrite_is_shown_in_context_until_the_next_step(open_
 
 def seen_in_context(tab):
     """The ops whose figures are wholly in view, before and after."""
-    for viewport, step in zip(tab.graph.context.findChildren(Viewport), tab.session.span, strict=True):
-        scene, area = tab.graph.context.findChild(SceneLoader).scene, viewport.camera.area
+    for viewport, step in zip(tab.graph.context.viewports, tab.session.span, strict=True):
+        scene, area = tab.graph.context.loader.scene, tab.graph.context.camera_of(viewport).area
         spots = scene.spots_in(area, scene.layout.visibility.union.bit(step))
         yield {spot.figure.node.id for spot in spots if area.holds(scene.area_of(spot))}
 

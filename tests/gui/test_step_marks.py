@@ -3,7 +3,6 @@
 import pytest
 
 import irviz
-from irviz.gui.canvas.viewport import Heading
 from irviz.store import saving
 from tests.export.browser import page_data
 from tests.gui.driving import FOLDING, settle
@@ -29,9 +28,9 @@ def test_an_inexact_step_is_marked_in_the_list_and_above_its_graph(
         assert [panel.name for panel in tab.graph.rewrite.panels if not panel.is_exact] == expected
         tab.graph.choose_view("context")
         settle(qtbot, window)
-        marked = [each for each in tab.graph.findChildren(Heading) if each.mark and each.isVisible()]
-        assert [each.text for each in marked] == expected
-        assert all("vouch" in each.toolTip() for each in marked)
+        marked = [each for each in tab.graph.context.viewports if not each.is_exact]
+        assert [each.name for each in marked] == expected
+        assert all("vouch" in tab.graph.context.tooltip_at(each.frame.topLeft()) for each in marked)
         tab.graph.choose_view("rewrite")
         row = tab.steps.list.row(tab.steps.list.current)
         assert ("vouch" in tab.steps.list.describe(row)) == (step == 2)

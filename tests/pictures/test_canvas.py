@@ -12,11 +12,10 @@ from irviz.drawing.pictures import View
 from irviz.drawing.shapes import Label
 from irviz.drawing.theme import DARK, LIGHT
 from irviz.engines.recording import record
-from irviz.gui.canvas import GraphPane, painter
+from irviz.gui.canvas import painter
 from irviz.gui.canvas.camera import displacements
-from irviz.gui.canvas.loader import SceneLoader
+from irviz.gui.canvas.context_canvas import ContextCanvas
 from irviz.gui.canvas.scene import Area
-from irviz.gui.canvas.viewport import Minimap, Viewport
 from irviz.inputs.opening import open_paths
 from irviz.inputs.recipes import choose_recipe
 from irviz.trace import Recipe
@@ -31,16 +30,16 @@ class Driver:
     """A pane, and what can be seen in it."""
 
     def __init__(self, qtbot):
-        self.qtbot, self.pane = qtbot, GraphPane()
+        self.qtbot, self.pane = qtbot, ContextCanvas()
         qtbot.addWidget(self.pane)
         self.pane.resize(900, 500)
         self.pane.show()
-        self.loader = self.pane.findChild(SceneLoader)
+        self.loader = self.pane.loader
         self.camera = self.loader.camera
 
     @property
     def sides(self):
-        return [side for side in self.pane.findChildren(Viewport) if side.isVisible()]
+        return self.pane.viewports
 
     def show(self, trace, first, last, view=None):
         self.pane.show_steps(trace, first, last, view)
@@ -63,13 +62,14 @@ class Driver:
         return self.visible()[id] + QPoint(round(45 * self.camera.zoom), round(12 * self.camera.zoom))
 
     def colors(self, side):
-        image = side.grab().toImage()
+        image = self.pane.grab(side.area.toRect()).toImage()
         return {image.pixel(x, y) for x in range(0, image.width(), 3) for y in range(image.height())}
 
     def wheel(self, at, angle=0, pixels=(0, 0), modifiers=NO_KEY):
         deltas = QPoint(*pixels), QPoint(0, angle)
         phase, buttons = Qt.ScrollPhase.NoScrollPhase, Qt.MouseButton.NoButton
-        QApplication.sendEvent(self.sides[-1], QWheelEvent(at, at, *deltas, buttons, modifiers, phase, False))
+        at = at + self.sides[-1].area.topLeft()
+        QApplication.sendEvent(self.pane, QWheelEvent(at, at, *deltas, buttons, modifiers, phase, False))
 
 
 @pytest.fixture
@@ -84,15 +84,15 @@ def model():
 
 def test_a_pinch_zooms_around_the_fingers_and_a_tooltip_names_the_op(driver, model):
     driver.show(model, 0, 0, View())
-    side, id = driver.sides[-1], named(model, "%a0")
+    pane, id = driver.pane, named(model, "%a0")
     driver.pane.select(id)
     driver.settle()
     at, zoom = QPointF(driver.title_of(id)), driver.camera.zoom
     pinch, device = Qt.NativeGestureType.ZoomNativeGesture, QPointingDevice.primaryPointingDevice()
-    QApplication.sendEvent(side, QNativeGestureEvent(pinch, device, 2, at, at, at, 0.25, QPointF()))
+    QApplication.sendEvent(pane, QNativeGestureEvent(pinch, device, 2, at, at, at, 0.25, QPointF()))
     assert driver.camera.zoom == pytest.approx(1.25 * zoom)
-    assert side.hit(at).op == id
-    QApplication.sendEvent(side, QHelpEvent(QEvent.Type.ToolTip, at.toPoint(), at.toPoint()))
+    assert pane.op_at(at) == id
+    QApplication.sendEvent(pane, QHelpEvent(QEvent.Type.ToolTip, at.toPoint(), at.toPoint()))
     assert model.at(0).op(id).name in QToolTip.text()
     QToolTip.hideText()
 
@@ -164,19 +164,19 @@ def test_a_trace_can_grow_while_it_is_shown(driver):
 
 def test_clicks_select_fold_and_activate(driver, qtbot):
     trace = read(GENERIC)
-    generic, (side,) = named(trace, "%r"), driver.sides
+    generic, pane = named(trace, "%r"), driver.pane
     driver.show(trace, 0, 0)
     with qtbot.waitSignal(driver.pane.selected, check_params_cb=lambda id: id == generic):
-        qtbot.mouseClick(side, LEFT, pos=driver.title_of(generic))
+        qtbot.mouseClick(pane, LEFT, pos=driver.title_of(generic))
     with qtbot.waitSignal(driver.pane.view_changed):
-        qtbot.mouseDClick(side, LEFT, pos=driver.title_of(generic))
+        qtbot.mouseDClick(pane, LEFT, pos=driver.title_of(generic))
     driver.settle()
     driver.pane.fit()
     square = named(trace, "%square")
     with qtbot.waitSignal(driver.pane.activated, check_params_cb=lambda id: id == square):
-        qtbot.mouseDClick(side, LEFT, pos=driver.title_of(square))
+        qtbot.mouseDClick(pane, LEFT, pos=driver.title_of(square))
     with qtbot.waitSignal(driver.pane.selected, check_params_cb=lambda id: id == 0):
-        qtbot.mouseClick(side, LEFT, pos=QPoint(2, 2))
+        qtbot.mouseClick(pane, LEFT, pos=QPoint(2, 2))
     driver.pane.toggle_fold(generic)
     driver.settle()
     assert square not in driver.visible()
@@ -219,7 +219,7 @@ def test_fit_wraps_a_long_model_into_columns_that_can_be_clicked(driver, model):
     x, y = scene.positions(scene.bounds, 0)[target]
     column = next(column for column in columns if column.area.top <= y + 20 < column.area.bottom)
     zoom = driver.camera.zoom
-    assert driver.sides[0].hit(QPointF(column.x + (x + 50) * zoom, column.y + (y + 20) * zoom)).op == target
+    assert driver.pane.op_at(QPointF(column.x + (x + 50) * zoom, column.y + (y + 20) * zoom)) == target
     driver.pane.select(target, reveal=False)
     driver.pane.zoom_to_selection()
     driver.settle()
@@ -228,7 +228,7 @@ def test_fit_wraps_a_long_model_into_columns_that_can_be_clicked(driver, model):
 
 def test_the_minimap_moves_the_view(driver, qtbot, model):
     driver.show(model, 0, 0)
-    minimap = driver.pane.findChild(Minimap)
+    minimap = driver.pane.minimap
     qtbot.mouseClick(minimap, LEFT, pos=minimap.rect().center())
     driver.settle()
     assert driver.camera.y / driver.loader.scene.bounds.height == pytest.approx(0.5, abs=0.1)
@@ -271,7 +271,9 @@ def test_each_side_has_its_half_of_every_change_on_screen(driver, sample):
             for side, spot in zip(driver.sides, scene.change, strict=True):
                 if spot:
                     left, top, *_ = scene.area_of(spot)
-                    assert side.camera.area.holds(Area(left, top, left + 60, top + 20)), step.number
+                    assert driver.pane.camera_of(side).area.holds(Area(left, top, left + 60, top + 20)), (
+                        step.number
+                    )
                     checked += 1
             assert scene.change.main or not any(step.changes), step.number
     assert checked
@@ -282,7 +284,7 @@ def test_both_sides_show_the_same_one_of_many_changes(driver):
     trace = recorded(re.sub(r"(%a\d+ = arith.muli %x\d+), %x\d+", r"\1, %w", twins), "cse")
     assert len(trace.changes(0, len(trace.steps)).erased) >= 130
     driver.show(trace, 0, len(trace.steps))
-    before, after = (side.camera.area for side in driver.sides)
+    before, after = (driver.pane.camera_of(side).area for side in driver.sides)
     assert before == after
     marks = driver.loader.scene.marks
     assert "erased" in map(marks.of, driver.visible(0)) and "modified" in map(marks.of, driver.visible())
@@ -312,21 +314,35 @@ def test_frames_keep_readable_titles_from_afar(driver, monkeypatch, zoom):
     driver.pane.zoom_by(zoom / driver.camera.zoom)
     driver.settle()
     painted.clear()
-    driver.sides[0].grab()
+    driver.pane.grab()
     assert any("for" in title for title in painted) and any("@" in title for title in painted)
 
 
-def test_bands_that_share_an_image_look_as_they_do_alone(driver, model, monkeypatch):
-    def ink():
-        driver.sides[0].refresh()
-        driver.settle()
-        image = driver.sides[0].grab().toImage().convertToFormat(QImage.Format.Format_Grayscale8)
-        rows = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1)
-        return (255.0 - rows[:480, :800]).reshape(12, 40, 20, 40).mean(axis=(1, 3))
+def ink(driver):
+    driver.settle()
+    image = driver.pane.grab().toImage().convertToFormat(QImage.Format.Format_Grayscale8)
+    rows = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1)
+    return (255.0 - rows[:480, :800]).reshape(12, 40, 20, 40).mean(axis=(1, 3))
 
+
+def test_bands_that_share_an_image_look_as_they_do_alone(driver, model, monkeypatch):
     driver.show(model, 0, 0)
     driver.pane.fit()
-    alone = ink()
+    monkeypatch.setattr(painter, "WIDEST_OVERVIEW", 0)
+    alone = ink(driver)
     monkeypatch.setattr(painter, "MOST_UNGROUPED", 1)
     monkeypatch.setattr(painter, "BANDS_PER_GROUP", 2)
-    assert alone.max() > 20 and np.abs(alone - ink()).max() < 5
+    driver.pane.refresh()
+    assert alone.max() > 20 and np.abs(alone - ink(driver)).max() < 5
+
+
+def test_a_panned_overview_looks_as_if_it_were_painted_afresh(driver, model, monkeypatch):
+    driver.show(model, 0, 0)
+    driver.pane.fit()
+    seen = [ink(driver)]
+    for pixels in ((0, 130), (70, -900), (-150, 300)):
+        driver.wheel(QPointF(50, 50), pixels=pixels)
+        seen.append(ink(driver))
+        with monkeypatch.context() as patch:
+            patch.setattr(painter, "WIDEST_OVERVIEW", 0)
+            assert np.abs(seen[-1] - ink(driver)).max() < 3 < np.abs(seen[-1] - seen[-2]).max()

@@ -71,7 +71,7 @@ def _dock(title: str, key: str, dock: Callable[[Tab], QDockWidget]) -> Action[Ta
 
 
 ACTIONS: list[Action[Tab]] = [
-    Action("View", 1, "Fit the graph", lambda tab: tab.graph.fit(), ("F", "Ctrl+0")),
+    Action("View", 1, "Fit the graph", lambda tab: tab.graph.canvas.fit(), ("F", "Ctrl+0")),
     Action(
         "View",
         1,
@@ -81,8 +81,8 @@ ACTIONS: list[Action[Tab]] = [
         has_selection,
         context="op",
     ),
-    Action("View", 1, "Zoom in", lambda tab: tab.graph.zoom_by(ZOOM), ("Ctrl++", "Ctrl+=")),
-    Action("View", 1, "Zoom out", lambda tab: tab.graph.zoom_by(1 / ZOOM), ("Ctrl+-",)),
+    Action("View", 1, "Zoom in", lambda tab: tab.graph.canvas.zoom_by(ZOOM), ("Ctrl++", "Ctrl+=")),
+    Action("View", 1, "Zoom out", lambda tab: tab.graph.canvas.zoom_by(1 / ZOOM), ("Ctrl+-",)),
     Action(
         "View",
         2,
@@ -95,9 +95,9 @@ ACTIONS: list[Action[Tab]] = [
         "View",
         2,
         "Only the after",
-        lambda tab: tab.graph.show_only_after(not tab.graph.only_after),
+        lambda tab: tab.graph.show_only_after(not tab.graph.context.only_after),
         ("O",),
-        checked=lambda tab: tab.graph.only_after,
+        checked=lambda tab: tab.graph.context.only_after,
     ),
     Action(
         "View", 2, "Shared leaves as chips", _toggle_chips, ("C",), checked=lambda tab: tab.session.view.chips
@@ -106,8 +106,8 @@ ACTIONS: list[Action[Tab]] = [
         "View",
         2,
         "Minimap",
-        lambda tab: tab.graph.show_minimap(not tab.graph.has_minimap),
-        checked=lambda tab: tab.graph.has_minimap,
+        lambda tab: tab.graph.context.set_minimap_visible(not tab.graph.context.has_minimap),
+        checked=lambda tab: tab.graph.context.has_minimap,
     ),
     Action(
         "View",

@@ -1,5 +1,1 @@
-"""The graph on screen: one widget that draws only what is in view."""
-
-from irviz.gui.canvas.pane import GraphPane
-
-__all__ = ["GraphPane"]
+"""The two views of the graph. Each is one widget, which draws only what is in view."""

@@ -13,9 +13,10 @@ from irviz.drawing.drawer import Side
 from irviz.drawing.scope_layout import Spot
 from irviz.drawing.shapes import Point
 from irviz.graph.union import RUN_LENGTH
+from irviz.gui.canvas.base import GREATEST_ZOOM
 from irviz.gui.canvas.scene import Area, Scene
 
-LEAST_ZOOM, GREATEST_ZOOM = 0.002, 4.0
+LEAST_ZOOM = 0.002
 FIT_ZOOM = 1.15
 """Fitting never enlarges a small graph beyond this."""
 WRAPPING_ZOOM = 0.25

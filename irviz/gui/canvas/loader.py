@@ -130,9 +130,10 @@ class SceneLoader(QObject):
         self._catch_up()
 
     def resize(self, width: float, height: float, is_paired: bool) -> None:
-        self.camera.width, self.camera.height = max(width, 1), max(height, 1)
-        self.camera.is_paired = is_paired
-        self._aim_again()
+        camera, size = self.camera, (max(width, 1), max(height, 1), is_paired)
+        if size != (camera.width, camera.height, camera.is_paired):
+            camera.width, camera.height, camera.is_paired = size
+            self._aim_again()
 
     def fit(self) -> None:
         self._aim = aim_at_all

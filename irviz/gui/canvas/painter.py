@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cachetools import LRUCache
-from PySide6.QtCore import QObject, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QPainter, QTransform
+from PySide6.QtCore import QObject, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QPainter, QPixmap, QTransform
 
-from irviz.drawing.drawer import SideDrawer
+from irviz.drawing.drawer import Side, SideDrawer
 from irviz.drawing.figures import Figure
 from irviz.drawing.overview import draw_frame_titles, draw_overview
 from irviz.drawing.scope_layout import ScopeLayout
@@ -33,6 +33,10 @@ TILE_BYTES, TILE_PIXELS, TILE_SIDE = 96 * 2**20, 1_000_000, 8192
 BANDS_PER_JOB = 64
 MOST_UNGROUPED, BANDS_PER_GROUP = 200, 16
 """With more bands in view, several share an image."""
+WIDEST_OVERVIEW = 1.5
+"""Up to this many widths of the view, a wrapped scene is painted whole, and kept for panning."""
+TITLE_ROOM = 200
+"""Pixels on each side of it, for the titles that keep their size."""
 
 
 class Tile(NamedTuple):
@@ -50,6 +54,8 @@ class Tiles(QObject):
         super().__init__(parent)
         self._tiles: LRUCache[object, Tile] = LRUCache(TILE_BYTES, lambda tile: tile.image.sizeInBytes())
         self._runner = JobRunner(self)
+        self.overviews: dict[Side, tuple[object, QPixmap]] = {}
+        """The whole wrapped scene as the present tiles paint it, after what else it depends on."""
 
     @property
     def busy(self) -> bool:
@@ -58,6 +64,7 @@ class Tiles(QObject):
     def clear(self) -> None:
         self._runner.abandon()
         self._tiles.clear()
+        self.overviews.clear()
 
     def get(
         self, layout: ScopeLayout, groups: Sequence[range], drawer: SideDrawer, pixels_per_unit: float
@@ -89,6 +96,7 @@ class Tiles(QObject):
 
     def _keep(self, tiles: dict[object, Tile]) -> None:
         self._tiles.update(tiles)
+        self.overviews.clear()
         self.changed.emit()
 
 
@@ -102,16 +110,55 @@ def paint_scene(
     if glide:
         dx, dy = glide.camera
         camera = replace(camera, x=camera.x + dx * glide.remaining, y=camera.y + dy * glide.remaining)
+    area, bounds = camera.area, scene.bounds
+    width = math.ceil(bounds.height / area.height) * camera.pitch(bounds)
+    if camera.wraps(bounds) and width <= WIDEST_OVERVIEW * area.width:
+        _paint_overview(painter, scene, drawer, camera, width, tiles)
+    else:
+        _paint_columns(painter, scene, drawer, camera, glide, tiles)
+
+
+def _paint_overview(
+    painter: QPainter, scene: Scene, drawer: SideDrawer, camera: Camera, width: float, tiles: Tiles
+) -> None:
+    """From one picture of all the columns, since a model has hundreds. `width` is theirs, in the scene."""
+    zoom, bounds, area, ratio = camera.zoom, scene.bounds, camera.area, painter.device().devicePixelRatio()
+    whole = replace(
+        camera, x=bounds.left + width / 2, y=area.height / 2, width=round(width * zoom) + 2 * TITLE_ROOM
+    )
+    wanted = scene, drawer.emphasis, whole, ratio
+    look, picture = tiles.overviews.get(drawer.side, (None, QPixmap()))
+    if look != wanted:
+        picture = QPixmap(QSize(round(whole.width), round(whole.height)) * ratio)
+        picture.setDevicePixelRatio(ratio)
+        picture.fill(QColor(scene.view.theme.background))
+        with QPainter(picture) as inner:
+            _paint_columns(inner, scene, drawer, whole, None, tiles)
+        tiles.overviews[drawer.side] = wanted, picture
+    # What has moved up out of one column is at the bottom of the column to its left.
+    first = math.floor(area.top / area.height)
+    for number in (first, first + 1):
+        x, y = whole.area.left - area.left - number * camera.pitch(bounds), number * area.height - area.top
+        painter.drawPixmap(round(x * zoom), round(y * zoom), picture)
+
+
+def _paint_columns(
+    painter: QPainter, scene: Scene, drawer: SideDrawer, camera: Camera, glide: Glide | None, tiles: Tiles
+) -> None:
     zoom, layout = camera.zoom, scene.layout
     scale = zoom * painter.device().devicePixelRatio()
-    columns = [(each, each.area.grown(OVERHANG / min(zoom, 1))) for each in camera.columns(scene.bounds)]
-    count = sum(len(scene.bands_in(area)) for _, area in columns)
+    areas = {column: column.area.grown(OVERHANG / min(zoom, 1)) for column in camera.columns(scene.bounds)}
+    bands = {column: scene.bands_in(area) for column, area in areas.items()}
+    count = sum(map(len, bands.values()))
     size = BANDS_PER_GROUP if is_far(layout, zoom) and count > MOST_UNGROUPED else 1
     placed = [
-        (range(start, min(start + size, len(layout.bands))), area, _origin(column, layout.tops[start], zoom))
-        for column, area in columns
-        for bands in [scene.bands_in(area)]
-        for start in range(bands.start - bands.start % size, bands.stop, size)
+        (
+            range(start, min(start + size, len(layout.bands))),
+            areas[column],
+            _origin(column, layout.tops[start], zoom),
+        )
+        for column, seen in bands.items()
+        for start in range(seen.start - seen.start % size, seen.stop, size)
     ]
     is_tiled = is_far(layout, zoom) and count > MOST_UNTILED
     images = tiles.get(layout, [group for group, _, _ in placed], drawer, scale) if is_tiled else {}
@@ -129,7 +176,7 @@ def paint_scene(
             )
         else:
             _paint_band(painter, layout, index, area.raised(layout.tops[index]), drawer, zoom, glide)
-    painter.resetTransform()
+    painter.setTransform(QTransform())
     if is_far(layout, zoom):
         _paint_landmarks(painter, scene, drawer, zoom, placed)
 

@@ -1,32 +1,20 @@
 """The rewrite view on screen: a change's two sides, each fitted to a panel of its own."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import (
-    QColor,
-    QContextMenuEvent,
-    QKeyEvent,
-    QPainter,
-    QPaintEvent,
-    QResizeEvent,
-)
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 
-from irviz.drawing.pictures import INEXACT, INEXACT_MARK
+from irviz.drawing.pictures import INEXACT
 from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
 from irviz.drawing.rewrite_hits import Hit, describe, hit_test, places, related
 from irviz.drawing.rewrite_layout import SideLayout
 from irviz.drawing.rewrite_picture import HEADING, LaidOutChange, arrange
 from irviz.drawing.view import View
 from irviz.export.painting import paint
-from irviz.gui.canvas.pointer import PointerCanvas
+from irviz.gui.canvas.base import GREATEST_ZOOM, INDENT, Canvas
 from irviz.ir import Module
-
-GREATEST_ZOOM = 4.0
-PAN_PIXELS = 80
-INDENT = 10
 
 
 @dataclass
@@ -73,49 +61,26 @@ class Panel:
         return ((id, QRectF(*box)) for id, box in places(self.layout, self.module))
 
 
-class RewriteCanvas(PointerCanvas):
-    """Up and Down move the selection along wires, and Shift+Left and Shift+Right through all that is shown.
-
-    Enter folds or activates, and Ctrl+Shift with an arrow pans. Only what the user does here is signalled.
-    """
-
-    selected = Signal(int)
-    """An op's id, or 0 for a click on the background."""
-    activated = Signal(int)
-    context_menu_requested = Signal(int, QPoint)
+class RewriteCanvas(Canvas):
     fold_requested = Signal(int)
     users_requested = Signal(object)
     """With the ids of the ops that one card stands for, when it is activated."""
 
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self) -> None:
+        super().__init__("Rewrite")
         self.shown: LaidOutChange | None = None
         self.panels: list[Panel] = []
         self.lit: frozenset[int] = frozenset()
         """What is under the pointer, and its counterparts."""
-        self._view = View()
         self._message = ""
-        self.selection = 0
-        self._highlighted: frozenset[int] = frozenset()
         self.setMouseTracking(True)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setAccessibleName("Rewrite")
-        self.setMinimumSize(240, 120)
 
     def show_change(self, shown: LaidOutChange | None, view: View, message: str = "") -> None:
         """With no change, the message is shown instead."""
-        self.shown, self._view, self._message = shown, view, message
+        self.shown, self.view, self._message = shown, view, message
         self.lit = frozenset()
         self.setAccessibleDescription(shown.excerpt.rewrite.title(shown.excerpt.change) if shown else message)
         self.fit()
-
-    def select(self, id: int) -> None:
-        self.selection = id
-        self.update()
-
-    def highlight(self, ids: Iterable[int]) -> None:
-        self._highlighted = frozenset(ids)
-        self.update()
 
     def boxes_of(self, id: int) -> list[tuple[Panel, QRectF]]:
         """Where an op is in each layout: its card or chips, or else the folded op that holds it."""
@@ -143,7 +108,7 @@ class RewriteCanvas(PointerCanvas):
             frames = QRectF(QPointF(), first), QRectF(corner, QPointF(width, height))
             modules = rewrite.before, rewrite.after
             for name, module, side, frame, zoom in zip(
-                self._view.sides, modules, shown.sides, frames, zooms, strict=True
+                self.view.sides, modules, shown.sides, frames, zooms, strict=True
             ):
                 is_exact = not module.step or rewrite.trace.step(module.step).exact
                 center = QPointF(side.width / 2, side.height / 2)
@@ -154,12 +119,17 @@ class RewriteCanvas(PointerCanvas):
                     panel.center.setY(middle)
         self.update()
 
-    def zoom_by(self, factor: float) -> None:
-        for panel in self.panels:
-            panel.zoom_at(panel.area.center(), factor)
+    def pan_by(self, pixels: QPointF, point: QPointF | None = None) -> None:
+        for panel in self._panels_at(point):
+            panel.look_at(panel.center + pixels / panel.zoom)
         self.update()
 
-    def reveal(self, id: int, *, closely: bool = False) -> None:
+    def zoom_by(self, factor: float, point: QPointF | None = None) -> None:
+        for panel in self._panels_at(point):
+            panel.zoom_at(panel.area.center() if point is None else point, factor)
+        self.update()
+
+    def reveal(self, id: int, closely: bool = False) -> None:
         for panel, box in reversed(self.boxes_of(id)):
             if closely:
                 fitting = min(panel.area.width() / box.width(), panel.area.height() / box.height())
@@ -169,7 +139,7 @@ class RewriteCanvas(PointerCanvas):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme = self._view.theme
+        theme = self.view.theme
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.background))
             painter.setPen(QColor(theme.muted))
@@ -177,10 +147,10 @@ class RewriteCanvas(PointerCanvas):
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self._message)
                 return
             highlights = Highlights(
-                self.shown.excerpt.rewrite.root, self.selection, self.lit | self._highlighted
+                self.shown.excerpt.rewrite.root, self.selection, self.lit | self.highlighted
             )
             for side, panel in enumerate(self.panels):
-                self._paint_heading(painter, panel)
+                self.paint_heading(painter, panel.frame, panel.name, panel.is_exact)
                 if not panel.layout.cards:
                     flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                     painter.drawText(
@@ -190,100 +160,64 @@ class RewriteCanvas(PointerCanvas):
                 painter.setClipRect(panel.area.adjusted(1, 0, 0, 0))
                 painter.translate(panel.origin)
                 painter.scale(panel.zoom, panel.zoom)
-                paint(painter, RewriteDrawer(self._view, highlights).draw(panel.layout))
+                paint(painter, RewriteDrawer(self.view, highlights).draw(panel.layout))
                 painter.restore()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.fit()
 
-    def pan_at(self, point: QPointF, pixels: QPointF) -> None:
-        self._pan(filter(None, [self._panel_at(point)]), pixels)
-
-    def zoom_at(self, point: QPointF, factor: float) -> None:
-        if panel := self._panel_at(point):
-            panel.zoom_at(point, factor)
-            self.update()
+    def op_at(self, point: QPointF) -> int:
+        return self._hit(point).op
 
     def click_at(self, point: QPointF) -> None:
-        if (hit := self._hit(point) or Hit()).on_fold_mark:
+        if (hit := self._hit(point)).on_fold_mark:
             self._activate(hit)
         else:
-            self.selected.emit(hit.op)
+            self.choose(hit.op, reveal=False)
 
     def double_click_at(self, point: QPointF) -> None:
-        if (hit := self._hit(point)) and not hit.on_fold_mark:
+        if not (hit := self._hit(point)).on_fold_mark:
             self._activate(hit)
 
     def tooltip_at(self, point: QPointF) -> str:
-        panel, hit = self._panel_at(point), self._hit(point)
-        if self.shown and panel and hit:
-            return describe(self.shown.excerpt, panel.module, hit)
-        return INEXACT if panel and not (panel.is_exact or panel.area.contains(point)) else ""
+        for panel in self._panels_at(point):
+            if not panel.area.contains(point):
+                return "" if panel.is_exact else INEXACT
+            if self.shown:
+                return describe(self.shown.excerpt, panel.module, self._hit(point))
+        return ""
 
     def hover_at(self, point: QPointF) -> None:
-        hit = self._hit(point)
-        self._light(related(self.shown.excerpt, hit) if self.shown and hit else frozenset())
+        self._light(related(self.shown.excerpt, self._hit(point)) if self.shown else frozenset())
 
     def leaveEvent(self, event: QEvent) -> None:
         self._light(frozenset())
 
-    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        id = self.selection
-        if event.reason() == QContextMenuEvent.Reason.Mouse:
-            id = (self._hit(QPointF(event.pos())) or Hit()).op
-        self.context_menu_requested.emit(id, event.globalPos())
+    def neighbor(self, dx: int, dy: int) -> int:
+        return self._along_wire(dy) or self._in_reading_order(dx or dy)
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, modifiers = event.key(), event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
-        dx = (key == Qt.Key.Key_Right) - (key == Qt.Key.Key_Left)
-        dy = (key == Qt.Key.Key_Down) - (key == Qt.Key.Key_Up)
-        shift, control = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
-        if (dx or dy) and modifiers == shift | control:
-            self._pan(self.panels, QPointF(dx, dy) * PAN_PIXELS)
-        elif (dy and not modifiers) or (dx and modifiers == shift):
-            if id := self._along_wire(dy) or self._in_reading_order(dx or dy):
-                self.selected.emit(id)
-                self.reveal(id)
-        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not modifiers:
-            cards = (card for panel in self.panels for card in panel.layout.cards)
-            own = (
-                card for card in cards if card.item and self.selection in (card.item.id, *card.item.members)
-            )
-            self._activate(Hit(self.selection, card=next(own, None)))
-        else:
-            super().keyPressEvent(event)
+    def activate_selection(self) -> None:
+        cards = (card for panel in self.panels for card in panel.layout.cards)
+        own = (card for card in cards if card.item and self.selection in (card.item.id, *card.item.members))
+        self._activate(Hit(self.selection, card=next(own, None)))
 
-    def _paint_heading(self, painter: QPainter, panel: Panel) -> None:
-        theme, frame = self._view.theme, panel.frame
-        if frame.left() or frame.top():
-            size = QSizeF(1, frame.height()) if frame.left() else QSizeF(frame.width(), 1)
-            painter.fillRect(QRectF(frame.topLeft(), size), QColor(theme.border))
-        words = QRectF(frame.left() + INDENT, frame.top(), frame.width() - INDENT, HEADING)
-        if not panel.is_exact:
-            painter.setPen(QColor(theme.modified))
-            beside = words.adjusted(self.fontMetrics().horizontalAdvance(panel.name) + INDENT, 0, 0, 0)
-            painter.drawText(beside, Qt.AlignmentFlag.AlignVCenter, f"{INEXACT_MARK} inexact")
-        painter.setPen(QColor(theme.muted))
-        painter.drawText(words, Qt.AlignmentFlag.AlignVCenter, panel.name)
+    def _panels_at(self, point: QPointF | None) -> list[Panel]:
+        return (
+            self.panels if point is None else [each for each in self.panels if each.frame.contains(point)][:1]
+        )
 
-    def _panel_at(self, point: QPointF) -> Panel | None:
-        return next((panel for panel in self.panels if panel.frame.contains(point)), None)
-
-    def _hit(self, point: QPointF) -> Hit | None:
-        if (panel := self._panel_at(point)) is None or not panel.area.contains(point):
-            return None
-        inside = panel.to_layout(point)
-        return hit_test(panel.layout, panel.module, inside.x(), inside.y())
+    def _hit(self, point: QPointF) -> Hit:
+        """An empty one for the background."""
+        for panel in self.panels:
+            if panel.area.contains(point):
+                inside = panel.to_layout(point)
+                return hit_test(panel.layout, panel.module, inside.x(), inside.y()) or Hit()
+        return Hit()
 
     def _light(self, ids: frozenset[int]) -> None:
         if ids != self.lit:
             self.lit = ids
             self.update()
-
-    def _pan(self, panels: Iterable[Panel], pixels: QPointF) -> None:
-        for panel in panels:
-            panel.look_at(panel.center + pixels / panel.zoom)
-        self.update()
 
     def _activate(self, hit: Hit) -> None:
         if hit.card and hit.card.item and hit.card.item.kind == "users":

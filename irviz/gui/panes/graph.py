@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QPoint, Signal
-from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from irviz.drawing.legend import color_entries, role_legend
 from irviz.drawing.rewrite_picture import breadcrumb
@@ -11,11 +11,13 @@ from irviz.drawing.view import View, ViewKind
 from irviz.graph.excerpt import MOST_RINGS
 from irviz.graph.marks import MARKS
 from irviz.graph.rewrite import BATCH, Role, is_leaf, matched_op
-from irviz.gui.canvas import GraphPane
+from irviz.gui.canvas.base import with_fold
+from irviz.gui.canvas.context_canvas import ContextCanvas
 from irviz.gui.canvas.rewrite_canvas import RewriteCanvas
 from irviz.gui.panes.graph_bars import ChangeList, GraphBar, Legend
 from irviz.gui.state.rewrites import FINDING, RewriteLoader
 from irviz.gui.state.session import Session
+from irviz.gui.widgets import column, row
 
 ZOOM = 1.25
 
@@ -30,8 +32,6 @@ class SessionGraph(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.only_after = False
-        self.has_minimap = True
         self._session = session
         self._view = session.view
         self._offered = False, False
@@ -43,9 +43,14 @@ class SessionGraph(QWidget):
         self._is_loaded = False
         """The loader has been given the step."""
         self.loader = RewriteLoader(self)
-        self.context, self.rewrite = GraphPane(), RewriteCanvas()
+        self.context, self.rewrite = ContextCanvas(), RewriteCanvas()
         self.bar, self.legend, self.changes = GraphBar(), Legend(), ChangeList()
-        self._assemble()
+        self._views = QStackedWidget()
+        self._views.addWidget(self.context)
+        self._views.addWidget(self.rewrite)
+        self.setLayout(column(self.bar, (row(self.changes, (column((self._views, 1), self.legend), 1)), 1)))
+        self.changes.hide()
+        self.setFocusProxy(self.context)
         self._connect()
 
     @property
@@ -61,7 +66,7 @@ class SessionGraph(QWidget):
         )
 
     @property
-    def canvas(self) -> RewriteCanvas | GraphPane:
+    def canvas(self) -> RewriteCanvas | ContextCanvas:
         return self.rewrite if self.shows_rewrite else self.context
 
     @property
@@ -70,12 +75,13 @@ class SessionGraph(QWidget):
         return replace(self._session.view, kind="rewrite" if self.shows_rewrite else "context")
 
     @property
-    def is_staging(self) -> bool:
-        return not self.shows_rewrite and self.context.is_staging
+    def is_behind(self) -> bool:
+        """Does the context view still show other steps than the session's?"""
+        return not self.shows_rewrite and self.context.loader.is_behind
 
     @property
     def is_laid_out(self) -> bool:
-        return not self.loader.runner.busy if self.shows_rewrite else self.context.is_laid_out
+        return not self.loader.runner.busy if self.shows_rewrite else self.context.loader.has_all_in_view
 
     @property
     def settled(self) -> bool:
@@ -98,27 +104,15 @@ class SessionGraph(QWidget):
             ops = [next(rewrite.versions(id)) for id in rewrite.changes[index].ops]
             self._tell_the_others(min(ops, key=lambda each: is_leaf(*each))[1].id, lasting=False)
 
-    def fit(self) -> None:
-        self.canvas.fit()
-
-    def zoom_by(self, factor: float) -> None:
-        self.canvas.zoom_by(factor)
-
     def zoom_to_selection(self) -> None:
         self._reveal_selection()
-        if self.shows_rewrite:
-            self.rewrite.reveal(self._session.selection, closely=True)
-        else:
-            self.context.zoom_to_selection()
+        self.canvas.zoom_to_selection()
 
     def toggle_fold(self, op: int) -> None:
-        view = self._session.view
-        if not self.shows_rewrite:
-            self.context.toggle_fold(op)
-        elif self.rewrite.is_open(op):
-            self._session.change_view(folded=view.folded | {op}, unfolded=view.unfolded - {op})
+        if self.shows_rewrite:
+            self._session.set_view(with_fold(self._session.view, op, self.rewrite.is_open(op)))
         else:
-            self._session.change_view(folded=view.folded - {op}, unfolded=view.unfolded | {op})
+            self.context.toggle_fold(op)
 
     def toggle_name_groups(self) -> None:
         self.choose_view("context")
@@ -133,36 +127,13 @@ class SessionGraph(QWidget):
             self.context.fit()
 
     def show_only_after(self, only: bool) -> None:
-        self.only_after = only
         self.context.set_only_after(only)
         if only:
             self.choose_view("context")
 
-    def show_minimap(self, visible: bool) -> None:
-        self.has_minimap = visible
-        self.context.set_minimap_visible(visible)
-
     def clear(self) -> None:
         self.context.clear()
         self.loader.clear()
-
-    def _assemble(self) -> None:
-        self._views = QStackedWidget()
-        self._views.addWidget(self.context)
-        self._views.addWidget(self.rewrite)
-        right = QVBoxLayout()
-        right.addWidget(self._views, 1)
-        right.addWidget(self.legend)
-        row = QHBoxLayout()
-        row.addWidget(self.changes)
-        row.addLayout(right, 1)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.bar)
-        column.addLayout(row, 1)
-        self.changes.hide()
-        self.setFocusProxy(self.context)
 
     def _connect(self) -> None:
         session, bar = self._session, self.bar
@@ -198,10 +169,10 @@ class SessionGraph(QWidget):
         bar.context.clicked.connect(lambda: self.choose_view("context"))
         bar.widen.clicked.connect(lambda: self.widen(1))
         bar.narrow.clicked.connect(lambda: self.widen(-1))
-        bar.zoom_in.clicked.connect(lambda: self.zoom_by(ZOOM))
-        bar.zoom_out.clicked.connect(lambda: self.zoom_by(1 / ZOOM))
+        bar.zoom_in.clicked.connect(lambda: self.canvas.zoom_by(ZOOM))
+        bar.zoom_out.clicked.connect(lambda: self.canvas.zoom_by(1 / ZOOM))
         bar.layers.clicked.connect(self.toggle_repeats)
-        bar.fit.clicked.connect(self.fit)
+        bar.fit.clicked.connect(lambda: self.canvas.fit())
 
     def _show_step(self) -> None:
         self._needs_context, self._is_loaded, self._revealed = False, False, 0
@@ -210,12 +181,12 @@ class SessionGraph(QWidget):
     def _show(self) -> None:
         session = self._session
         self._view = session.view
-        self.bar.layers.setChecked(session.view.fold_repeats)
         canvas = self.canvas
         if (hidden := self._views.currentWidget()) is not canvas:
             had_focus = hidden is not None and hidden.hasFocus()
             self.context.clear()
             self._views.setCurrentWidget(canvas)
+            self._show_bars()
             self.setFocusProxy(canvas)
             if had_focus:
                 canvas.setFocus()
@@ -251,7 +222,6 @@ class SessionGraph(QWidget):
     def _show_view(self) -> None:
         old, view = self._view, self._session.view
         self._view = view
-        self.bar.layers.setChecked(view.fold_repeats)
         if view.merged and not old.merged:
             self.choose_view("context")
         self._needs_context |= view.scope != old.scope and not self._is_selecting
@@ -273,11 +243,9 @@ class SessionGraph(QWidget):
         self._show_bars()
 
     def _show_selection(self) -> None:
-        if self.shows_rewrite:
-            self.rewrite.select(self._session.selection)
-        else:
-            self.context.select(self._session.selection, reveal=False)
-        self._show_bars()
+        self.canvas.select(self._session.selection, reveal=False)
+        if not self.shows_rewrite:  # whose breadcrumb is the change's
+            self._show_bars()
 
     def _show_highlight(self) -> None:
         """A slice or a search reaches beyond the rewrite."""
@@ -311,9 +279,11 @@ class SessionGraph(QWidget):
         colors = color_entries(self.context.categories, session.view) if explains_colors else []
         if values := session.view.values:
             colors.append(([], f"values on {values.title}"))
+        bar.layers.setChecked(session.view.fold_repeats)
         bar.values.setChecked(bool(values))
-        row = role_legend(roles, bool(root), session.theme, wires, colors=colors)
-        self.legend.show_row(row, session.theme)
+        self.legend.show_row(
+            role_legend(roles, bool(root), session.theme, wires, colors=colors), session.theme
+        )
         self.legend.setVisible(self.can_show_rewrite or bool(wires or colors))
         if self._offered != (offered := (is_rewrite, self.loader.count > 1)):
             self._offered = offered
@@ -346,7 +316,4 @@ class SessionGraph(QWidget):
                 self.rewrite.boxes_of(op) or any(op in ids for ids in self._session.changes)
             )
             self._show_unless_shown()
-        if self.shows_rewrite:
-            self.rewrite.reveal(op)
-        else:
-            self.context.select(op)
+        self.canvas.select(op)

@@ -2,19 +2,9 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import (
-    QButtonGroup,
-    QFrame,
-    QHBoxLayout,
-    QHeaderView,
-    QSizePolicy,
-    QTableView,
-    QToolButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QButtonGroup, QFrame, QHeaderView, QSizePolicy, QToolButton, QWidget
 
 from irviz.drawing.legend import role_legend
 from irviz.drawing.shapes import Drawing, Label
@@ -22,27 +12,12 @@ from irviz.drawing.sheet import MARGIN
 from irviz.drawing.theme import LIGHT, Theme
 from irviz.export.painting import paint
 from irviz.graph.rewrite import Rewrite
-from irviz.gui import plain, style
+from irviz.gui import plain
+from irviz.gui.canvas.base import INDENT
+from irviz.gui.widgets import Table, column, row, tool_button
 
 MOST_CRUMBS = 4
-INDENT = 10
 LIST_WIDTH = 230
-
-Index = QModelIndex | QPersistentModelIndex
-TOP = QModelIndex()
-
-
-def _button(title: str, key: str, icon: str = "", tip: str = "") -> QToolButton:
-    """It shows its icon, or if it has none, its title. A click leaves the keyboard with the graph."""
-    button = QToolButton()
-    button.setText(title)
-    button.setAccessibleName(title)
-    button.setToolTip(f"{tip or title} ({key})")
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    if icon:
-        button.setIcon(style.icon(icon))
-        button.setIconSize(style.ICON_SIZE)
-    return button
 
 
 class Breadcrumb(QWidget):
@@ -58,18 +33,14 @@ class Breadcrumb(QWidget):
         self._arrows = [plain.label(role="muted") for _ in self.buttons]
         self._ids: list[int] = []
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.setSpacing(0)
+        widgets = [each for pair in zip(self._arrows, self.buttons, strict=True) for each in pair]
+        self.setLayout(row(*widgets, None))
+        for widget in widgets:
+            widget.hide()
         group = QButtonGroup(self)
-        group.idClicked.connect(self._on_click)
-        for number, pair in enumerate(zip(self._arrows, self.buttons, strict=True)):
-            group.addButton(pair[1], number)
-            pair[1].setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            for widget in pair:
-                row.addWidget(widget)
-                widget.hide()
-        row.addStretch(1)
+        group.idClicked.connect(lambda number: self.chosen.emit(self._ids[number]))
+        for number, button in enumerate(self.buttons):
+            group.addButton(button, number)
 
     def show_place(self, crumbs: Sequence[tuple[int, str]]) -> None:
         if crumbs == self.crumbs:
@@ -85,41 +56,34 @@ class Breadcrumb(QWidget):
             button.setVisible(number < len(shown))
         self.setToolTip(plain.tooltip(" › ".join(name for _, name in crumbs)))
 
-    def _on_click(self, number: int) -> None:
-        self.chosen.emit(self._ids[number])
-
 
 class GraphBar(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("graphBar")
         self.breadcrumb = Breadcrumb()
-        self.rewrite = _button("Rewrite", "R", tip="Only what the step changed")
-        self.context = _button("Context", "R", tip="The change in its function")
-        self.layers = _button("Layers", "Shift+L", tip="Fold repeated layers to one box")
-        self.values = _button("Values", "V", tip="What each wire holds on some input")
-        self.narrow = _button("Fewer neighbours", "Shift+E", "narrow")
-        self.widen = _button("More neighbours", "E", "widen")
-        self.zoom_out = _button("Zoom out", "Ctrl+−", "zoom-out")
-        self.zoom_in = _button("Zoom in", "Ctrl++", "zoom-in")
-        self.fit = _button("Fit the graph", "F", "fit")
-        self.export = _button("Export a picture", "Ctrl+E", "export")
-        row = QHBoxLayout(self)
-        row.setContentsMargins(4, 1, 4, 2)
-        row.setSpacing(1)
-        row.addWidget(self.breadcrumb, 1)
-        views = self.rewrite, self.context
+        self.rewrite = tool_button("Rewrite", key="R", tip="Only what the step changed")
+        self.context = tool_button("Context", key="R", tip="The change in its function")
+        self.layers = tool_button("Layers", key="Shift+L", tip="Fold repeated layers to one box")
+        self.values = tool_button("Values", key="V", tip="What each wire holds on some input")
+        self.narrow = tool_button("Fewer neighbours", "narrow", key="Shift+E")
+        self.widen = tool_button("More neighbours", "widen", key="E")
+        self.zoom_out = tool_button("Zoom out", "zoom-out", key="Ctrl+−")
+        self.zoom_in = tool_button("Zoom in", "zoom-in", key="Ctrl++")
+        self.fit = tool_button("Fit the graph", "fit", key="F")
+        self.export = tool_button("Export a picture", "export", key="Ctrl+E")
+        self.setLayout(buttons := row((self.breadcrumb, 1), margins=(4, 1, 4, 2), spacing=1))
         for group in (
-            views,
+            (self.rewrite, self.context),
             (self.layers, self.values),
             (self.narrow, self.widen),
             (self.zoom_out, self.zoom_in, self.fit),
             (self.export,),
         ):
-            row.addSpacing(INDENT)
+            buttons.addSpacing(INDENT)
             for button in group:
-                button.setCheckable(button in (*views, self.layers, self.values))
-                row.addWidget(button)
+                button.setCheckable(button.icon().isNull())
+                buttons.addWidget(button)
 
 
 class Legend(QWidget):
@@ -149,26 +113,6 @@ class Legend(QWidget):
             paint(painter, self._drawing.shapes)
 
 
-class _Titles(QAbstractTableModel):
-    """Worded only when a row is shown, since a step may have tens of thousands."""
-
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.rewrite: Rewrite | None = None
-
-    def rowCount(self, parent: Index = TOP) -> int:
-        return len(self.rewrite.changes) if self.rewrite and not parent.isValid() else 0
-
-    def columnCount(self, parent: Index = TOP) -> int:
-        return 1
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
-        if self.rewrite is None or role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
-            return None
-        title = self.rewrite.title(self.rewrite.changes[index.row()])
-        return title if role == Qt.ItemDataRole.DisplayRole else plain.tooltip(title)
-
-
 class ChangeList(QFrame):
     chosen = Signal(int)
     """With a change's index."""
@@ -178,47 +122,36 @@ class ChangeList(QFrame):
         self.setObjectName("changes")
         self.setFixedWidth(LIST_WIDTH)
         self.position = plain.label(role="muted")
-        self.previous = _button("Previous change", "[", "up")
-        self.next = _button("Next change", "]", "down")
-        self._titles = _Titles(self)
-        # A table, unlike a list, asks nothing about the rows that are out of sight.
-        self.rows = QTableView(showGrid=False, wordWrap=False)
-        self.rows.setTabKeyNavigation(False)
-        self.rows.setModel(self._titles)
-        self.rows.setAccessibleName("Changes")
-        self.rows.setFrameShape(QFrame.Shape.NoFrame)
-        self.rows.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.previous = tool_button("Previous change", "up", key="[")
+        self.next = tool_button("Next change", "down", key="]")
+        self.rows = Table("Changes", row_padding=6)
         self.rows.horizontalHeader().hide()
         self.rows.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.rows.verticalHeader().hide()
-        self.rows.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.rows.selectionModel().currentRowChanged.connect(self._on_row)
+        self._rewrite: Rewrite | None = None
         self._index = 0
-        top = QHBoxLayout()
-        top.setContentsMargins(INDENT, 0, 2, 0)
-        top.addWidget(self.position, 1)
-        top.addWidget(self.previous)
-        top.addWidget(self.next)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 1, 0)
-        column.setSpacing(0)
-        column.addLayout(top)
-        column.addWidget(self.rows)
+        top = row((self.position, 1), self.previous, self.next, margins=(INDENT, 0, 2, 0))
+        self.setLayout(column(top, self.rows, margins=(0, 0, 1, 0)))
 
     def show_changes(self, rewrite: Rewrite | None, index: int) -> None:
         """It hides itself unless there are several."""
         rewrite = rewrite if rewrite and len(rewrite.changes) > 1 else None
         self._index = index
-        if rewrite is not self._titles.rewrite:
-            self._titles.beginResetModel()
-            self._titles.rewrite = rewrite
-            self._titles.endResetModel()
+        if rewrite is not self._rewrite:
+            self._rewrite = rewrite
+            self.rows.show_cells(len(rewrite.changes) if rewrite else 0, 1, self._cell)
         if rewrite:
             self.position.setText(f"Change {index + 1:,} of {len(rewrite.changes):,}")
             self.previous.setEnabled(index > 0)
             self.next.setEnabled(index + 1 < len(rewrite.changes))
-            self.rows.setCurrentIndex(self._titles.index(index, 0))
+            self.rows.go_to(index)
         self.setVisible(rewrite is not None)
+
+    def _cell(self, index: int, _: int, role: int) -> str | None:
+        if self._rewrite is None or role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
+            return None
+        title = self._rewrite.title(self._rewrite.changes[index])
+        return title if role == Qt.ItemDataRole.DisplayRole else plain.tooltip(title)
 
     def _on_row(self, current: QModelIndex) -> None:
         if current.isValid() and current.row() != self._index:

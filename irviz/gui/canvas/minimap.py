@@ -1,4 +1,4 @@
-"""The widgets that show a scene and take the mouse: each side, its heading, and the minimap."""
+"""The strip beside the context view that shows the whole scope."""
 
 import math
 from collections import Counter
@@ -6,35 +6,21 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import (
-    QColor,
-    QContextMenuEvent,
-    QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QPixmap,
-    QShowEvent,
-)
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from irviz.drawing.captions import op_face
-from irviz.drawing.drawer import NO_EMPHASIS, Side
 from irviz.drawing.palette import inks, node_hue
-from irviz.drawing.pictures import INEXACT, INEXACT_MARK
 from irviz.drawing.shapes import Box
-from irviz.drawing.theme import LIGHT, Theme
 from irviz.export.painting import paint
-from irviz.gui import plain
 from irviz.gui.canvas.camera import Camera
 from irviz.gui.canvas.loader import FEW_BANDS, SceneLoader
-from irviz.gui.canvas.painter import Tiles, is_far, paint_scene
-from irviz.gui.canvas.pointer import PointerCanvas
-from irviz.gui.canvas.scene import Area, Scene, SceneHit, describe, hit_test
+from irviz.gui.canvas.scene import Area, Scene
 from irviz.gui.jobs import JobRunner
+from irviz.gui.widgets import blank_picture
 from irviz.progress import Progress
 
-INDENT = 10
 MAP_WIDTH, MAP_PADDING = 52, 6
 MAP_INSIDE = MAP_WIDTH - 2 * MAP_PADDING
 MOSAIC_ROW, MOSAIC_SAMPLES = 7, 8
@@ -43,127 +29,11 @@ MOSAIC_PAUSE_MS = 150
 THINNEST_MARK = 4.0
 
 
-class Viewport(PointerCanvas):
-    clicked = Signal(object)
-    """With a `SceneHit`, or None for the background."""
-    double_clicked = Signal(object)
-    menu_requested = Signal(object, QPoint)
-
-    def __init__(self, loader: SceneLoader, side: Side, tiles: Tiles) -> None:
-        super().__init__()
-        self.side = side
-        self.theme: Theme = LIGHT
-        self.emphasis = NO_EMPHASIS
-        self.may_lack_tiles = False
-        """Only painting tells which tiles are missing, and it has yet to happen."""
-        self._loader, self._tiles = loader, tiles
-        loader.changed.connect(self.refresh)
-        tiles.changed.connect(self.refresh)
-
-    @property
-    def camera(self) -> Camera:
-        camera, scene = self._loader.camera, self._loader.scene
-        return camera.for_before(scene.bounds) if scene and self.side == "before" else camera
-
-    def refresh(self) -> None:
-        scene = self._loader.scene
-        self.may_lack_tiles = scene is not None and is_far(scene.layout, self._loader.camera.zoom)
-        self.update()
-
-    def hit(self, position: QPoint | QPointF) -> SceneHit | None:
-        if (scene := self._loader.scene) is None:
-            return None
-        x, y = self.camera.to_scene(position.x(), position.y(), scene.bounds)
-        return hit_test(scene, scene.drawer(self.side).shown, x, y)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self.may_lack_tiles = False
-        with QPainter(self) as painter:
-            self._paint_scene(painter)
-            if self.side == "before":
-                painter.fillRect(self.width() - 1, 0, 1, self.height(), QColor(self.theme.border))
-            if self._loader.activity:
-                self._paint_pill(painter, self._loader.activity)
-
-    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        self.menu_requested.emit(self.hit(event.pos()), event.globalPos())
-
-    def pan_at(self, point: QPointF, pixels: QPointF) -> None:
-        self._loader.move(lambda camera, bounds: camera.pan(pixels.x(), pixels.y(), bounds))
-
-    def zoom_at(self, point: QPointF, factor: float) -> None:
-        self._loader.move(lambda camera, bounds: camera.zoom_at(point.x(), point.y(), factor, bounds))
-
-    def click_at(self, point: QPointF) -> None:
-        self.clicked.emit(self.hit(point))
-
-    def double_click_at(self, point: QPointF) -> None:
-        if hit := self.hit(point):
-            self.double_clicked.emit(hit)
-
-    def tooltip_at(self, point: QPointF) -> str:
-        scene, hit = self._loader.scene, self.hit(point)
-        return describe(scene, scene.drawer(self.side).shown, hit) if scene and hit else ""
-
-    def _paint_scene(self, painter: QPainter) -> None:
-        scene = self._loader.scene
-        painter.fillRect(self.rect(), QColor(self.theme.background))
-        if scene and scene.layout.bands:
-            drawer = scene.drawer(self.side, self.emphasis)
-            paint_scene(painter, scene, drawer, self.camera, self._loader.glide, self._tiles)
-        elif scene:
-            painter.setPen(QColor(self.theme.muted))
-            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Nothing to show at this step")
-
-    def _paint_pill(self, painter: QPainter, text: str) -> None:
-        metrics = self.fontMetrics()
-        pill = QRectF(8.5, 8.5, metrics.horizontalAdvance(text) + 18, metrics.height() + 6)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QColor(self.theme.border))
-        painter.setBrush(QColor(self.theme.surface))
-        painter.drawRoundedRect(pill, pill.height() / 2, pill.height() / 2)
-        painter.setPen(QColor(self.theme.muted))
-        painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
-
-
-class Heading(QWidget):
-    """The word above one side of the graph. It has a strip of its own, so that it covers no node."""
-
-    def __init__(self, is_left: bool) -> None:
-        super().__init__()
-        self.text = self.mark = ""
-        self._theme, self._is_left = LIGHT, is_left
-        self.setFixedHeight(self.fontMetrics().height() + 6)
-        self.hide()
-
-    def show_text(self, text: str, theme: Theme, *, exact: bool) -> None:
-        """With no text, it takes no room."""
-        mark = "" if exact else f"{INEXACT_MARK} inexact"
-        if (text, mark, theme) != (self.text, self.mark, self._theme):
-            self.text, self.mark, self._theme = text, mark, theme
-            self.setToolTip(plain.tooltip(mark and INEXACT))
-            self.setVisible(bool(text or mark))
-            self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        theme = self._theme
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(theme.background))
-            painter.fillRect(0, self.height() - 1, self.width(), 1, QColor(theme.tint(theme.border, 0.4)))
-            if self._is_left:
-                painter.fillRect(self.width() - 1, 0, 1, self.height(), QColor(theme.border))
-            painter.setPen(QColor(theme.muted))
-            painter.drawText(self.rect().adjusted(INDENT, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self.text)
-            left = INDENT + (self.fontMetrics().horizontalAdvance(self.text) + INDENT if self.text else 0)
-            painter.setPen(QColor(theme.modified))
-            painter.drawText(self.rect().adjusted(left, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self.mark)
-
-
 class Minimap(QWidget):
     """The whole scope in a narrow strip, with the part in view, the change and the highlighted ops."""
 
-    def __init__(self, loader: SceneLoader) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget, loader: SceneLoader) -> None:
+        super().__init__(parent)
         self._loader = loader
         self._picture = QPixmap()
         self._pictured: object = None
@@ -176,7 +46,6 @@ class Minimap(QWidget):
         self._runner, self._marker = JobRunner(self), JobRunner(self, MOSAIC_PAUSE_MS / 1000)
         self._pause = QTimer(self, singleShot=True, interval=MOSAIC_PAUSE_MS)
         self._pause.timeout.connect(self._order_mosaic)
-        self.setFixedWidth(MAP_WIDTH)
         self.setAccessibleName("Minimap")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -234,13 +103,7 @@ class Minimap(QWidget):
     def _length(self, scene: Scene) -> float:
         """The scope's height here. A short one isn't stretched out of shape."""
         bounds = scene.bounds
-        return max(
-            1.0,
-            min(
-                self.height() - 2 * MAP_PADDING,
-                2 * bounds.height * MAP_INSIDE / bounds.width,
-            ),
-        )
+        return max(1.0, min(self.height() - 2 * MAP_PADDING, 2 * bounds.height * MAP_INSIDE / bounds.width))
 
     def _y(self, scene: Scene, y: float) -> float:
         return MAP_PADDING + self._length(scene) * min(max(y / max(scene.bounds.height, 1), 0.0), 1.0)
@@ -256,9 +119,7 @@ class Minimap(QWidget):
             self._ask_for_mosaic(scene)
         ratio = self.devicePixelRatioF()
         if (wanted := (scene if is_laid_out else self._mosaic, self.size(), ratio)) != self._pictured:
-            self._pictured, self._picture = wanted, QPixmap(self.size() * ratio)
-            self._picture.setDevicePixelRatio(ratio)
-            self._picture.fill(Qt.GlobalColor.transparent)
+            self._pictured, self._picture = wanted, blank_picture(self, self.size())
             with QPainter(self._picture) as inner:
                 paint(inner, self._nodes(scene) if is_laid_out else self._mosaic)
         painter.drawPixmap(0, 0, self._picture)
