@@ -39,7 +39,7 @@ def draw(trace: Trace, step: int, theme: Theme) -> Drawing:
     shapes: list[Shape] = [Label(arrow_x, height / 2 + ARROW_SIZE / 4, "→", ARROW_SIZE, theme.muted)]
     for side, left in ((before, MARGIN), (after, MARGIN + before.width + GAP)):
         drawn = RewriteDrawer(view, Highlights(0)).draw(side)
-        shapes += (moved(shape, left, (height - side.height) / 2) for shape in drawn)
+        shapes += moved(drawn, left, (height - side.height) / 2)
     return Drawing(before.width + GAP + after.width + 2 * MARGIN, height, shapes)
 
 

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import TypeVar
 
 from irviz.api.exports import Subject
+from irviz.drawing.shapes import printable
 from irviz.engines.custom_syntax import spell_spans
 from irviz.export.figures import Figure
-from irviz.export.labels import printable
 from irviz.export.options import Options
 from irviz.export.writing import encode
 from irviz.progress import Progress

@@ -143,8 +143,7 @@ class Animation:
         return self._centered(in_columns(layout, drawer, self._room))
 
     def _centered(self, graph: Drawing) -> list[Shape]:
-        shift = round((self._width - graph.width) / 2)
-        return [moved(shape, shift, 0) for shape in graph.shapes] if shift else graph.shapes
+        return moved(graph.shapes, round((self._width - graph.width) / 2), 0)
 
     def _caption(self, span: Span, number: int) -> tuple[str, str, str]:
         trace, step = self._trace, self._trace.step(span.rewrite or span.last)

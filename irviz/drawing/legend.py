@@ -128,7 +128,7 @@ def _row(entries: Sequence[Entry], theme: Theme, room: float) -> Drawing:
         width = SWATCH + text_width(name, SIZE)
         if x > MARGIN and x + width + 6 > MARGIN + room:
             x, y = MARGIN, y + SWATCH + 6
-        shapes += [moved(shape, x, y) for shape in swatch]
+        shapes += moved(swatch, x, y)
         shapes.append(Label(x + SWATCH + 6, y + 12, name, SIZE, theme.muted, kind="legend"))
         x += width + MARGIN
         right = max(right, x)

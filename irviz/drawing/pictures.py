@@ -50,7 +50,7 @@ def draw_graph(trace: Trace, step: int, view: View) -> Drawing:
     scope = trace.at(step).find_op(view.scope)
     title = f"@{scope.symbol}" if scope and scope.symbol else "module"
     top = sheet.heading(view.title, "", view) if view.title else Drawing(0, sheet.MARGIN, [])
-    return sheet.stacked([top, graph, *legends], view, view.title or title)
+    return sheet.whole_picture([top, graph, *legends], view, view.title or title)
 
 
 def draw_change(trace: Trace, first: int, last: int, view: View) -> Drawing:
@@ -178,7 +178,7 @@ def captioned(trace: Trace, first: int, last: int, parts: Sequence[Drawing], vie
     own = without_folders(own)
     title = own if view.title is None else view.title
     words = doubts if view.plain or not title else [*[own] * (title != own), *facts, *doubts]
-    return sheet.stacked(
+    return sheet.whole_picture(
         [sheet.heading(title, without_folders(" · ".join(words)), view), *parts], view, title or own
     )
 

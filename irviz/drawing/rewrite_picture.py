@@ -261,7 +261,7 @@ def _draw_side(shown: LaidOutChange, side: int, view: View, room: float) -> Draw
     if not layout.cards:
         shapes = iter([Label(0, 20, shown.absence(side), TEXT_SIZE, view.theme.muted)])
         width, height = text_width(shown.absence(side), TEXT_SIZE), 24
-    return Drawing(max(width, 60) + 2 * MARGIN, height + MARGIN, [moved(each, MARGIN, 0) for each in shapes])
+    return Drawing(max(width, 60) + 2 * MARGIN, height + MARGIN, moved(shapes, MARGIN, 0))
 
 
 def _text(shown: LaidOutChange, side: int, view: View) -> sheet.Part:

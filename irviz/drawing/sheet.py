@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from textwrap import wrap
 
-from irviz.drawing.shapes import ADVANCE, Drawing, Label, Line, Shape, moved, scaled, text_width
+from irviz.drawing.shapes import ADVANCE, Drawing, Label, Line, Shape, moved, scaled, stacked, text_width
 from irviz.drawing.view import View
 from irviz.tensors.shapes import elide
 
@@ -32,15 +32,19 @@ def room_of(view: View) -> float:
     return view.width - 2 * EDGE if view.width else math.inf
 
 
-def stacked(parts: Sequence[Drawing], view: View, title: str) -> Drawing:
-    """The whole picture, from its parts."""
-    shapes: list[Shape] = []
-    left, top = EDGE - MARGIN if view.width else 0, 0.0
-    for part in parts:
-        shapes += [moved(shape, left, top) for shape in part.shapes] if top or left else part.shapes
-        top += part.height
-    width = view.width or max(part.width for part in parts)
-    return Drawing(width, top, shapes, view.theme.background, title)
+def whole_picture(parts: Sequence[Drawing], view: View, title: str) -> Drawing:
+    """The parts one below the other, on the theme's background."""
+    whole = stacked(parts, EDGE - MARGIN if view.width else 0)
+    return Drawing(view.width or whole.width, whole.height, whole.shapes, view.theme.background, title)
+
+
+def titled(drawing: Drawing, view: View) -> Drawing:
+    """A whole picture under the view's title, if it has one."""
+    if not view.title:
+        return drawing
+    top = whole_picture([heading(view.title, "", view)], view, view.title)
+    whole = stacked([top._replace(height=top.height - EDGE), drawing])
+    return whole._replace(background=drawing.background, title=view.title)
 
 
 def heading(title: str, subtitle: str, view: View) -> Drawing:
@@ -146,7 +150,7 @@ def _with_texts(sides: Sequence[Drawing], texts: Sequence[Part], room: float) ->
         text = part(WIDEST_TEXT if room == math.inf else spare if is_beside else room)
         x, y = (left - MARGIN, 0.0) if is_beside else (0.0, side.height - MARGIN / 2)
         side = side if is_beside else _centered(side, room)
-        shapes = [*side.shapes, *(moved(shape, x, y) for shape in text.shapes)]
+        shapes = [*side.shapes, *moved(text.shapes, x, y)]
         found.append(Drawing(max(side.width, x + text.width), max(side.height, y + text.height), shapes))
     return found
 
@@ -159,7 +163,7 @@ def _shrunk(sides: Sequence[Drawing], room: float) -> list[Drawing]:
 def _zoomed(part: Drawing, zoom: float) -> Drawing:
     if zoom == 1:
         return part
-    shapes = [moved(scaled(shape, zoom), MARGIN * (1 - zoom), 0) for shape in part.shapes]
+    shapes = moved(scaled(part.shapes, zoom), MARGIN * (1 - zoom), 0)
     return Drawing(inner_width(part) * zoom + 2 * MARGIN, (part.height - MARGIN) * zoom + MARGIN, shapes)
 
 
@@ -167,14 +171,14 @@ def _centered(part: Drawing, room: float) -> Drawing:
     if room == math.inf:
         return part
     shift = round((room - inner_width(part)) / 2)
-    return Drawing(room + 2 * MARGIN, part.height, [moved(shape, shift, 0) for shape in part.shapes])
+    return Drawing(room + 2 * MARGIN, part.height, moved(part.shapes, shift, 0))
 
 
 def _named(side: Drawing, name: str, x: float, y: float, view: View) -> list[Shape]:
     if not name:
         return side.shapes
     label = Label(x + MARGIN, y + 12, name, 12, view.theme.muted, True, "side")
-    return [label, *(moved(shape, x, y + HEADING) for shape in side.shapes)]
+    return [label, *moved(side.shapes, x, y + HEADING)]
 
 
 def _row(sides: Sequence[Drawing], view: View) -> Drawing:

@@ -7,9 +7,9 @@ import networkx
 from irviz.drawing.palette import SIGNS, mark_color
 from irviz.drawing.parts import memory_color
 from irviz.drawing.rewrite_picture import EVERY_CHANGE, chosen_changes
+from irviz.drawing.shapes import printable
 from irviz.drawing.theme import LIGHT
 from irviz.export.figures import Figure
-from irviz.export.labels import printable
 from irviz.graph.dataflow import dataflow
 from irviz.graph.excerpt import excerpt
 from irviz.graph.excerpt_ops import Choices

@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from irviz.drawing import sheet
 from irviz.drawing.diagrams import draw_diagrams
 from irviz.drawing.pictures import View, draw_change, draw_graph
 from irviz.drawing.rewrite_picture import draw_rewrite
-from irviz.drawing.shapes import Drawing, Label, Line, Shape, moved, scaled
+from irviz.drawing.shapes import Drawing, Label, Line, moved, scaled, stacked
+from irviz.drawing.sheet import titled
 from irviz.errors import UsageError
 from irviz.graph.queries import neighborhood, producers, users
 from irviz.ir import Module
@@ -109,7 +109,7 @@ def _on_slide(figure: Figure, progress: Progress | None) -> Drawing:
         candidates.append((zoom * min(smallest_label(drawing), 9), zoom, drawing))
     _, zoom, drawing = max(candidates, key=lambda each: each[0])
     left = (width - drawing.width * zoom) / 2
-    shapes = [moved(scaled(shape, zoom), left, 0) for shape in drawing.shapes]
+    shapes = moved(scaled(drawing.shapes, zoom), left, 0)
     return drawing._replace(width=width, height=height, shapes=shapes)
 
 
@@ -164,31 +164,15 @@ def _draw(figure: Figure, progress: Progress | None) -> Drawing:
     return titled(drawing._replace(title=without_folders(drawing.title)), view)
 
 
-def titled(drawing: Drawing, view: View) -> Drawing:
-    """Under the view's title, if it has one."""
-    if not view.title:
-        return drawing
-    top = sheet.stacked([sheet.heading(view.title, "", view)], view, view.title)
-    shapes = [*top.shapes, *(moved(shape, 0, top.height - sheet.EDGE) for shape in drawing.shapes)]
-    width, height = max(top.width, drawing.width), top.height - sheet.EDGE + drawing.height
-    return drawing._replace(width=width, height=height, shapes=shapes, title=view.title)
-
-
 def op_diagram(figure: Figure, id: int) -> Drawing | None:
     return draw_diagrams(figure.trace, figure.first, figure.last, [id], figure.view)
 
 
-def stacked(drawings: Sequence[Drawing], rule: str) -> Drawing:
-    """One above the other, with a line of this colour between them."""
-    width, top = max(drawing.width for drawing in drawings), 0.0
-    shapes: list[Shape] = []
-    for drawing in drawings:
-        if top:
-            shapes.append(Line(((0, top), (width, top)), rule))
-        shapes += (moved(shape, 0, top) for shape in drawing.shapes)
-        top += drawing.height
-    title = "; ".join(drawing.title for drawing in drawings)
-    return Drawing(width, top, shapes, drawings[0].background, title)
+def one_below_another(drawings: Sequence[Drawing], rule_color: str) -> Drawing:
+    width = max(drawing.width for drawing in drawings)
+    rule = Drawing(width, 0, [Line(((0, 0), (width, 0)), rule_color)])
+    whole = stacked([part for drawing in drawings for part in (rule, drawing)][1:])
+    return whole._replace(background=drawings[0].background, title="; ".join(each.title for each in drawings))
 
 
 def _only_function_changed(trace: Trace, first: int, last: int) -> int:

@@ -11,7 +11,7 @@ from PIL import GifImagePlugin, Image
 
 from irviz.drawing.animation import Animation, Scene, without_dead_steps
 from irviz.drawing.legend import color_legend, role_legend
-from irviz.drawing.shapes import ADVANCE, Box, Drawing, Label, Line, Point, Shape, moved
+from irviz.drawing.shapes import ADVANCE, Box, Drawing, Label, Line, Point, Shape, moved, stacked
 from irviz.drawing.sheet import MARGIN, SMALLEST_ZOOM
 from irviz.drawing.view import View
 from irviz.export import limits
@@ -113,10 +113,10 @@ class _Canvas(NamedTuple):
             Label(MARGIN, 46, elide(subtitle, int(room / SUBTITLE_SIZE)), SUBTITLE_SIZE, theme.muted),
             Box(MARGIN, rule, width - 2 * MARGIN, 2, theme.tint(theme.border, 0.6)),
             Box(MARGIN, rule, (width - 2 * MARGIN) * scene.done, 2, theme.accent),
-            *(moved(shape, 0, HEADING + height) for shape in self.legend.shapes),
+            *moved(self.legend.shapes, 0, HEADING + height + 6),
         ]
         whole = Drawing(width, HEADING + height + self.legend.height, heading, theme.background)
-        seen = [moved(shape, -x, -y) for shape in scene.shapes if _reaches(shape, y, y + height)]
+        seen = moved((shape for shape in scene.shapes if _reaches(shape, y, y + height)), -x, -y)
         picture, graph = (
             _painted(each, self.scale, self.transparent)
             for each in (whole, Drawing(width, height, seen, theme.background))
@@ -204,8 +204,7 @@ def _canvas(animations: Sequence[Animation], view: View, options: Options, count
         role_legend(MARKS[:3], True, view.theme, room=(view.width or WINDOW[0]) - 2 * MARGIN),
         *color_legend(animations[0].layout, view),
     ]
-    shapes = [moved(shape, 0, 6 + at * row.height) for at, row in enumerate(rows) for shape in row.shapes]
-    legend = Drawing(max(row.width for row in rows), sum(row.height for row in rows), shapes)
+    legend = stacked(rows)
     zoom, around = 1.0, HEADING + legend.height
     if view.width:
         fitting = min(view.width / max(width, legend.width), (view.height or 1e9) / (height + around))

@@ -7,10 +7,18 @@ from functools import lru_cache
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPainterPath, QPen
 
-from irviz.drawing.shapes import ADVANCE, Box, Label, Line, Shape, text_width
+from irviz.drawing.shapes import (
+    ADVANCE,
+    DASHES,
+    FONT_FAMILIES,
+    Box,
+    Label,
+    Line,
+    Shape,
+    printable,
+    text_width,
+)
 from irviz.drawing.theme import light_and_dark
-from irviz.export.labels import FONT_FAMILIES, printable
-from irviz.export.svg import DASHES
 
 WIDTH_TOLERANCE = 0.5
 """Pixels by which a label may miss its width before it is stretched to fit."""

@@ -13,10 +13,9 @@ from PySide6.QtCore import QBuffer, QHashSeed, QMarginsF, QSizeF, Qt
 from PySide6.QtGui import QImage, QImageWriter, QPageSize, QPainter, QPdfWriter
 from PySide6.QtWidgets import QApplication
 
-from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape
+from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, printable
 from irviz.errors import IrvizError
 from irviz.export import limits
-from irviz.export.labels import printable
 from irviz.export.painting import paint, to_color
 
 PIXELS_PER_INCH = 96

@@ -1,15 +1,22 @@
 """The display list as SVG, with real text. The same drawing always gives the same bytes."""
 
 import re
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from html import escape
 
-from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, text_width
+from irviz.drawing.shapes import (
+    DASHES,
+    FONT_FAMILIES,
+    Box,
+    Drawing,
+    Label,
+    Line,
+    Shape,
+    printable,
+    text_width,
+)
 from irviz.drawing.theme import light_and_dark
-from irviz.export.labels import FONT_FAMILIES, printable
-
-DASHES = (5, 3)
-"""Pixels drawn and left out along a dashed line."""
 
 Look = tuple[tuple[str, str], ...]
 """Properties and their values, which may be written as attributes or as CSS."""
@@ -49,66 +56,70 @@ def to_svg(drawing: Drawing, scale: float = 1.0, sheet: StyleSheet | None = None
         lines.append(f"<desc>{_text(drawing.description)}</desc>")
     ground = Box(0, 0, drawing.width, drawing.height, drawing.background, kind="background")
     shapes = [ground, *drawing.shapes] if drawing.background else drawing.shapes
-    pairs: dict[str, Look] = {}
-    elements = [_element(shape, sheet, pairs) for shape in shapes if _is_visible(shape)]
-    if pairs:
+    themed: dict[str, Look] = {}
+    elements = list(_elements(shapes, sheet, themed))
+    if themed:
         # As a file or an image it follows the reader's preference, and inline the page's `color-scheme`.
         # `:where` lets any rule of the page's own win.
-        rules = (_rule(f":where(.{name})", look) for name, look in pairs.items())
+        rules = (_rule(f":where(.{name})", look) for name, look in themed.items())
         lines += "<style>", "svg:root{color-scheme:light dark}", *rules, "</style>"
     return "\n".join([*lines, *elements, "</svg>\n"])
 
 
-def _is_visible(shape: Shape) -> bool:
-    return bool(shape.text.strip() if isinstance(shape, Label) else isinstance(shape, Box) or shape.points)
+def _elements(shapes: Iterable[Shape], sheet: StyleSheet | None, themed: dict[str, Look]) -> Iterator[str]:
+    """Adds to `themed` the classes that it uses for colours that differ between light and dark pages."""
 
+    # A model's shapes differ in little but their places, so the rest of each is worked out once.
+    @cache
+    def text_style(size: float, color: str, bold: bool, kind: str) -> str:
+        return style((("font-size", _number(size)), ("fill", color), *[("font-weight", "bold")] * bold), kind)
 
-def _element(shape: Shape, sheet: StyleSheet | None, pairs: dict[str, Look]) -> str:
-    """Adds to `pairs` the classes that it uses for colours that differ between light and dark pages."""
-    if isinstance(shape, Label):
-        look = _text_look(shape.size, shape.color, shape.bold)
-    else:
-        look = _outline_look(shape.fill, shape.stroke, shape.line_width, shape.dashed)
-    if sheet:
-        style = _class(shape.kind, sheet.name(look))
-    else:
-        name, colors = _pairs(look)
+    @cache
+    def outline_style(fill: str | None, stroke: str | None, width: float, dashed: bool, kind: str) -> str:
+        return style(_outline(fill, stroke, width, dashed), kind)
+
+    @cache
+    def content(text: str, size: float) -> str:
+        # textLength pins the width, so that the label fits its box in whatever font the viewer has.
+        extras = "" if text.isascii() else ' lengthAdjust="spacingAndGlyphs"'
+        if not sheet and " " in printable(text):
+            extras += ' xml:space="preserve"'
+        return f' textLength="{_number(text_width(text, size))}"{extras}>{_text(text)}'
+
+    def style(look: Look, kind: str) -> str:
+        if sheet:
+            return _class(kind, sheet.name(look))
+        # The class spells its colours, so that two pictures on one page agree on it.
+        colors = tuple((name, value) for name, value in look if light_and_dark(value)[0] != value)
+        spelled = "".join(name[0] + "".join(re.findall(r"#(\w+)", value)) for name, value in colors)
         if colors:
-            pairs[name] = colors
-        style = _attributes(look) + _class(shape.kind, name)
-    if isinstance(shape, Line):
-        start, *rest = [f"{_number(x)},{_number(y)}" for x, y in shape.points]
-        onward = ("C" if shape.curved else "L") + " ".join(rest) if rest else ""
-        return f'<path d="M{start}{onward}{"Z" if shape.fill else ""}"{style}/>'
-    place = f'x="{_number(shape.x)}" y="{_number(shape.y)}"'
-    if isinstance(shape, Label):
-        return f"<text {place}{style}{_content(shape.text, shape.size, sheet is None)}</text>"
-    corners = f' rx="{_number(shape.radius)}"' if shape.radius else ""
-    op = f' data-op="{shape.op}"' if sheet and shape.op else ""
-    return (
-        f'<rect {place} width="{_number(shape.width)}" height="{_number(shape.height)}"{corners}{style}{op}/>'
-    )
+            themed[spelled] = colors
+        return _attributes(look) + _class(kind, spelled)
+
+    for shape in shapes:
+        if isinstance(shape, Label):
+            x, y, text, size, color, bold, kind = shape
+            if text.strip():
+                look = text_style(size, color, bold, kind)
+                yield f'<text x="{_number(x)}" y="{_number(y)}"{look}{content(text, size)}</text>'
+        elif isinstance(shape, Box):
+            x, y, width, height, fill, stroke, line_width, radius, dashed, kind, op = shape
+            place = f'x="{_number(x)}" y="{_number(y)}" width="{_number(width)}" height="{_number(height)}"'
+            corners = f' rx="{_number(radius)}"' if radius else ""
+            link = f' data-op="{op}"' if sheet and op else ""
+            yield f"<rect {place}{corners}{outline_style(fill, stroke, line_width, dashed, kind)}{link}/>"
+        elif shape.points:
+            look = outline_style(shape.fill, shape.stroke, shape.line_width, shape.dashed, shape.kind)
+            yield f'<path d="{_path(shape)}"{look}/>'
 
 
-# A model's shapes differ in little but their places, so the rest of each is worked out once.
+def _path(line: Line) -> str:
+    start, *rest = [f"{_number(x)},{_number(y)}" for x, y in line.points]
+    onward = ("C" if line.curved else "L") + " ".join(rest) if rest else ""
+    return f"M{start}{onward}{'Z' if line.fill else ''}"
 
 
-@lru_cache(maxsize=4096)
-def _content(text: str, size: float, keeps_spaces: bool) -> str:
-    # textLength pins the width, so that the label fits its box in whatever font the viewer has.
-    extras = "" if text.isascii() else ' lengthAdjust="spacingAndGlyphs"'
-    if keeps_spaces and " " in printable(text):
-        extras += ' xml:space="preserve"'
-    return f' textLength="{_number(text_width(text, size))}"{extras}>{_text(text)}'
-
-
-@lru_cache(maxsize=1024)
-def _text_look(size: float, color: str, bold: bool) -> Look:
-    return ("font-size", _number(size)), ("fill", color), *[("font-weight", "bold")] * bold
-
-
-@lru_cache(maxsize=1024)
-def _outline_look(fill: str | None, stroke: str | None, line_width: float, dashed: bool) -> Look:
+def _outline(fill: str | None, stroke: str | None, line_width: float, dashed: bool) -> Look:
     look = [("fill", fill)] if fill else []
     if stroke:
         look.append(("stroke", stroke))
@@ -119,20 +130,11 @@ def _outline_look(fill: str | None, stroke: str | None, line_width: float, dashe
     return tuple(look)
 
 
-@lru_cache(maxsize=1024)
 def _attributes(look: Look) -> str:
     """With the light colours, which is all that a viewer without CSS shows."""
     return "".join(f' {name}="{light_and_dark(value)[0]}"' for name, value in look)
 
 
-@lru_cache(maxsize=1024)
-def _pairs(look: Look) -> tuple[str, Look]:
-    """The colours that have a dark form, and a class that spells them, so that two pictures agree on it."""
-    colors = tuple((name, value) for name, value in look if light_and_dark(value)[0] != value)
-    return "".join(name[0] + "".join(re.findall(r"#(\w+)", value)) for name, value in colors), colors
-
-
-@lru_cache(maxsize=4096)
 def _class(kind: str, look: str) -> str:
     names = " ".join([*(f"ir-{word}" for word in kind.split()), look]).strip()
     return f' class="{escape(names)}"' if names else ""

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from irviz.drawing.shapes import Drawing
+from irviz.drawing.sheet import titled
 from irviz.errors import IrvizError, UsageError
 from irviz.export import limits
-from irviz.export.figures import Figure, description, draw, smallest_label, stacked, titled
+from irviz.export.figures import Figure, description, draw, one_below_another, smallest_label
 from irviz.export.options import Options
 from irviz.export.svg import to_svg
 from irviz.export.transparency import without_background
@@ -116,7 +117,7 @@ def compose(figures: Sequence[Figure], options: Options, progress: Progress) -> 
         if figures[1:] and view.title:  # the title is that of all together
             figure = figure._replace(view=replace(figure.view, title=None))
         drawings.append(draw(figure, progress))
-    drawing = titled(stacked(drawings, view.theme.border), view) if figures[1:] else drawings[0]
+    drawing = titled(one_below_another(drawings, view.theme.border), view) if figures[1:] else drawings[0]
     if view.width and (advice := limits.legibility(smallest_label(drawing), view.width)):
         options.warn(advice)
     alt = " ".join(map(description, figures)) if options.alt is None else options.alt

@@ -154,7 +154,7 @@ class DiagramBuilder:
 
     def place(self, other: "DiagramBuilder", x: float = 0) -> None:
         """Copy another diagram's contents to the current height, which stays where it is."""
-        self.shapes += [moved(shape, x, self.y) for shape in other.shapes]
+        self.shapes += moved(other.shapes, x, self.y)
         self.has_more |= other.has_more
 
     def append(self, other: "DiagramBuilder") -> None:
@@ -162,7 +162,7 @@ class DiagramBuilder:
         self.y += other.y
 
     def drawing(self, title: str) -> Drawing:
-        shapes = [moved(shape, MARGIN, MARGIN) for shape in self.shapes]
+        shapes = moved(self.shapes, MARGIN, MARGIN)
         return Drawing(
             self.width + 2 * MARGIN, self.y + 2 * MARGIN, shapes, self.theme.background, title, self.has_more
         )

@@ -114,11 +114,11 @@ def _in_rows(groups: Sequence[Sequence[Drawing]], view: View) -> Drawing:
             if number != previous:
                 ends = ((x, y + 8), (x, y + height - 8)) if at else ((0, y), (width, y))
                 shapes.append(Line(ends, view.theme.border, kind="rule"))
-            shapes += [moved(shape, x, y) for shape in drawing.shapes]
+            shapes += moved(drawing.shapes, x, y)
             x, previous = x + drawing.width, number
         y += height
     if view.width:
         zoom = min(1, view.width / width)
-        shapes = [moved(scaled(shape, zoom), (view.width - width * zoom) / 2, 0) for shape in shapes]
+        shapes = moved(scaled(shapes, zoom), (view.width - width * zoom) / 2, 0)
         width, y = view.width, y * zoom
     return Drawing(width, y, shapes, view.theme.background)

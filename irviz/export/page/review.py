@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
 
+from irviz.drawing.shapes import printable
 from irviz.drawing.theme import AUTO
 from irviz.drawing.view import View
 from irviz.errors import UsageError
 from irviz.export import limits
 from irviz.export.figures import Figure, change_figure
-from irviz.export.labels import printable
 from irviz.export.page import data
 from irviz.export.page.states import StateWriter
 from irviz.export.page.steps import picture_of, state_frame, step_frame, words

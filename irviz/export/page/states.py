@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from irviz.drawing.diagrams import op_diagrams
-from irviz.export.labels import printable
+from irviz.drawing.shapes import printable
 from irviz.export.page import data
 from irviz.ir import Module, Op
 from irviz.ir.history import BLOCK, BLOCK_END, KINDS, OP, OP_END

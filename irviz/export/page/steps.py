@@ -6,9 +6,9 @@ from itertools import groupby
 from pathlib import PurePath
 
 from irviz.drawing.diagrams import step_diagrams
+from irviz.drawing.shapes import printable
 from irviz.export import limits
 from irviz.export.figures import Figure, draw
-from irviz.export.labels import printable
 from irviz.export.page import data
 from irviz.export.page.states import StateWriter
 from irviz.ir.symbols import enclosing_function
