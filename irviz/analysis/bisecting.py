@@ -82,7 +82,7 @@ def bisect_command(
                 return Verdict("unknown", f"there is no function @{function}")
             text, soundness = print_step(trace, step, top)
             if soundness.outcome == "invalid":
-                return Verdict("unknown", excuse(trace, step) or f"the verifier says: {soundness.reason}")
+                return Verdict("unknown", excuse(trace, step) or f"the IR is invalid: {soundness.reason}")
             if soundness.outcome == "unknown" and not missing_verifier(trace):
                 return soundness
             path = Path(folder, f"step-{step}.mlir")

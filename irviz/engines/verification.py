@@ -1,6 +1,7 @@
 """Whether the IR after a step passes the verifier, as the trace's own compiler judges it."""
 
 import importlib.util
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from irviz.engines.compilers import engine_for
 from irviz.errors import Cancelled, IrvizError
 from irviz.ir import Module, Op, Problem
 from irviz.progress import Progress
+from irviz.tensors.shapes import elide
 from irviz.text import printer
 from irviz.text.strings import quote
 from irviz.trace import Finding, Recipe, StepSummary, Trace
@@ -19,7 +21,10 @@ from irviz.trace.trace import module_name
 
 # Checking a step costs about 25 µs an op, so this much work takes about a second.
 _AFFORDABLE_OPS = 40_000
-_FAILS = " leaves IR that fails the verifier: "
+_FAILS, _UNREAD = " leaves IR that fails the verifier: ", " leaves invalid IR: "
+_PARSER = "the parser refuses its text"
+_OP_OR_ARGUMENT = re.compile(r'"[^"]*"\(|%[^\s,)]+: ')
+"""What the verifier points at. The parser points at the token that it can't take."""
 
 
 class Reprint(NamedTuple):
@@ -47,8 +52,8 @@ def verdicts(trace: Trace, steps: Sequence[int], progress: Progress | None = Non
         if not missing and (asked := [step for step in batch if step not in known]):
             progress.report(f"Verifying step {asked[0]:,}")
             texts = [plain_text(trace, step, progress=progress) for step in asked]
-            for step, answer in zip(asked, reprint(trace, texts, False, progress), strict=True):
-                known[step] = _read_answer(trace, step, answer)
+            for step, text, answer in zip(asked, texts, reprint(trace, texts, False, progress), strict=True):
+                known[step] = _read_answer(trace, step, text, answer)
         yield from (known.get(step, Verdict("unknown", missing)) for step in batch)
 
 
@@ -61,7 +66,8 @@ def _known(trace: Trace) -> dict[int, Verdict]:
     known = trace.verdicts
     for each in trace.findings:
         if each.kind == "invalid":
-            known.setdefault(each.step, Verdict("invalid", each.message.rpartition(_FAILS)[2], each.op))
+            reason = each.message.rpartition(_FAILS)[2].rpartition(_UNREAD)[2]
+            known.setdefault(each.step, Verdict("invalid", reason, each.op))
     return known
 
 
@@ -205,13 +211,14 @@ def _counted(steps: Sequence[int]) -> str:
 
 def _finding(trace: Trace, number: int, found: Verdict) -> Finding:
     step = trace.step(number)
+    fault = (_UNREAD if found.reason.startswith(_PARSER) else _FAILS) + found.reason
     if step.projected or step.name == END_OF_CONVERSION:
-        return Finding("invalid", number, f"the conversion{_FAILS}{found.reason}", (), found.op)
+        return Finding("invalid", number, f"the conversion{fault}", (), found.op)
     patterns = (step.name,) if step.kind == "pattern" else ()
-    return Finding("invalid", number, f"{trace.caption(number)}{_FAILS}{found.reason}", patterns, found.op)
+    return Finding("invalid", number, trace.caption(number) + fault, patterns, found.op)
 
 
-def _read_answer(trace: Trace, step: int, answer: Reprint) -> Verdict:
+def _read_answer(trace: Trace, step: int, text: str, answer: Reprint) -> Verdict:
     if not answer.complaint:
         return Verdict("unknown", answer.trouble) if answer.trouble else VALID
     module, reason = trace.at(step), answer.complaint.message.partition("\n")[0]
@@ -220,6 +227,10 @@ def _read_answer(trace: Trace, step: int, answer: Reprint) -> Verdict:
     # read, and that it did not object to while it ran, may be the fault of a printer or a parser.
     if not (trace.exact or is_generic(op) or any(reason in each.message for each in trace.problems)):
         return Verdict("unknown", f"the compiler does not read this dump back: {reason}")
+    if trace.exact and op and (column := answer.complaint.column):
+        rest = text.split("\n")[answer.complaint.line - 1][column - 1 :]
+        if not _OP_OR_ARGUMENT.match(rest):
+            reason = f"{_PARSER} at `{elide(rest, 40)}`: {reason}"
     return Verdict("invalid", reason, op.id if op else 0)
 
 

@@ -9,6 +9,7 @@ from irviz.inputs.opening import open_paths
 from irviz.ir import Block, Delta, Op, State, Value
 from irviz.trace import Recipe, Source, Trace
 from tests.analysis.planted import CHAIN, LOOP_PATTERNS, pdl_renames, python_patterns, run, sample
+from tests.external.support import OPT_22, needs_22
 from tests.support import CORPUS, corpus_files, needs_corpus, writer_of
 
 
@@ -148,3 +149,17 @@ def test_canonicalize_raises_no_alarm_on_the_corpus(name):
         pytest.skip("a large model takes too long to record")
     for written in open_paths([str(CORPUS / name)]).traces:
         assert convergence_findings(record(written, Recipe("canonicalize"))) == []
+
+
+@needs_22
+def test_a_complaint_of_the_parser_is_not_given_as_the_verifiers():
+    """MLIR 22 folds the size into the type, as `memref<-1xf32>`."""
+    text = """func.func @f(%m: memref<2xf32>) -> memref<?xf32> {
+      %size = arith.constant -1 : index
+      %r = memref.reinterpret_cast %m to offset: [0], sizes: [%size], strides: [1]
+        : memref<2xf32> to memref<?xf32>
+      return %r : memref<?xf32>
+    }"""
+    (invalid,) = [each for each in run(text, "canonicalize", tool=OPT_22).findings if each.kind == "invalid"]
+    assert "leaves invalid IR: the parser refuses its text at `-1xf32" in invalid.message
+    assert "verifier" not in invalid.message
