@@ -1,6 +1,7 @@
 """`irviz test`."""
 
 import argparse
+import sys
 from collections import Counter
 from dataclasses import replace
 
@@ -30,10 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     document = LoadedInput(arguments).document
+    path = document.path if document.path and document.path.is_file() and not document.converted else None
     if arguments.update:
-        if not (document.path and document.path.is_file()) or document.converted:
+        if not path:
             raise UsageError("--update needs a file of plain MLIR text; use --diff", document.name)
-        check_output(document.path)
+        check_output(path)
     with terminal_progress() as progress:
         file = LitFile(document, options.asked_recipe(arguments), progress)
         results = file.run(arguments.module, arguments.function)
@@ -44,10 +46,14 @@ def run(arguments: argparse.Namespace) -> int:
     verdict = results.summary
     if update:
         notes = [verdict[0].lower() + verdict[1:], *update.warnings, *update.left]
-        print(update.diff, end="", flush=True)
+        if path and update.edits and not sys.stdout.isatty():
+            sys.stdout.buffer.write(update.patch(path))
+        else:
+            print(update.diff, end="")
+        sys.stdout.flush()
         if is_written := bool(arguments.update and update.edits):
-            assert document.path
-            update.write(document.path)
+            assert path
+            update.write(path)
             notes.append("the file has been updated")
         report((Problem(note, severity="note") for note in notes), document.name)
         is_mended = is_written and not (update.left or any(each.unknown for each in results.modules))

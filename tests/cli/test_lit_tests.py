@@ -220,8 +220,21 @@ def test_an_update_changes_only_check_lines(tmp_path, capsys):
     kept = [each for each in path.read_bytes().decode().split("\r\n") if "CHECK" not in each]
     assert kept == (RUN + "// Mine: é\n" + code.replace("  // CHECK: scf.yield", "")).split("\n")
     out, err = capsys.readouterr()
-    assert "-// CHECK: scf.for\n" in out and "line 5's CHECK-NOT goes" in err
+    assert "-// CHECK: scf.for\r\n" in out and "line 5's CHECK-NOT goes" in err
     assert re.findall("CHECK-NOT: (.*)", path.read_text()) == ["arith.addi"] and "line 6" not in err
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_patch_applies_whatever_the_files_bytes(tmp_path, monkeypatch, capsysbinary):
+    def encoded(number):
+        text = "\ufeff// é\n" + RUN + adding("f", number)
+        return text.replace("\n", "\r\n").encode().replace(b"func @f(\r", b"func @f(\r\n// \xff\r")
+
+    monkeypatch.chdir(tmp_path)
+    Path("t.mlir").write_bytes(encoded(6))
+    assert main(["test", "t.mlir", "--diff"]) == 1
+    subprocess.run(["git", "apply", "-p0"], input=capsysbinary.readouterr().out, check=True)
+    assert Path("t.mlir").read_bytes() == encoded(5)
 
 
 @needs_filecheck

@@ -4,9 +4,10 @@ A failing line is mended where it stands, with its author's variables. Only if t
 under its CHECK-LABEL written anew. Nothing but CHECK lines is ever changed.
 """
 
+import os
 import re
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher, unified_diff
+from difflib import SequenceMatcher, diff_bytes, unified_diff
 from pathlib import Path
 
 from irviz.analysis.lit.generated_lines import check_lines, literal
@@ -42,25 +43,43 @@ class Update:
     """For each CHECK-NOT that goes. Unlike another line, it has none that takes its place."""
 
     def applied_to(self, text: str) -> str:
-        """`text` is the file as the editor or the disk has it. Raises if it is not what was tested."""
-        if decoding.tidy(text) != self.original or text.count("\n") != self.original.count("\n"):
-            raise IrvizError("the file has changed since it was tested, so it was not updated", self.name)
-        return "\n".join(new for n, old in enumerate(text.split("\n"), 1) for new in self.edits.get(n, [old]))
+        """`text` is the file as the editor has it. Raises if it is not what was tested."""
+        self._require_unchanged(text, text)
+        return self._edited(text)
 
     @property
     def diff(self) -> str:
-        old, new = (re.findall(r".*\n|.+", each) for each in (self.original, self.applied_to(self.original)))
-        lines = unified_diff(old, new, self.name, self.name)
-        return "".join(
-            each if each[-1] == "\n" else f"{each}\n\\ No newline at end of file\n" for each in lines
+        """To be read. It applies only to a file with plain line ends, unlike `patch`."""
+        return self._unified(self.original.encode(), self._edited(self.original).encode()).decode(
+            errors="replace"
         )
 
+    def patch(self, path: Path) -> bytes:
+        data = path.read_bytes()
+        return self._unified(data, self._edited_bytes(data))
+
     def write(self, path: Path) -> None:
-        """The other lines keep their bytes."""
-        file = FileText(path.read_bytes())
-        data = file.encode(self.applied_to(file.text))
+        data = self._edited_bytes(path.read_bytes())
         with replacing(path) as scratch:
             scratch.write_bytes(data)
+
+    def _require_unchanged(self, decoded: str, lines: str) -> None:
+        if decoding.tidy(decoded) != self.original or lines.count("\n") != self.original.count("\n"):
+            raise IrvizError("the file has changed since it was tested, so it was not updated", self.name)
+
+    def _edited(self, text: str) -> str:
+        return "\n".join(new for n, old in enumerate(text.split("\n"), 1) for new in self.edits.get(n, [old]))
+
+    def _edited_bytes(self, data: bytes) -> bytes:
+        """The other lines keep their bytes."""
+        file = FileText(data)
+        self._require_unchanged(decoding.decode(data), file.text)
+        return file.encode(self._edited(file.text))
+
+    def _unified(self, *sides: bytes) -> bytes:
+        old, new = (re.findall(rb".*\n|.+", each) for each in sides)
+        lines = diff_bytes(unified_diff, old, new, os.fsencode(self.name), os.fsencode(self.name))
+        return b"".join(each + b"\n\\ No newline at end of file\n" * (each[-1:] != b"\n") for each in lines)
 
 
 def update_checks(file: LitFile, report: TestReport) -> Update:
