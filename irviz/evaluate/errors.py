@@ -19,7 +19,7 @@ class Undefined(Stopped):
 
 
 class OutOfRange(Undefined):
-    """An index overflows or exceeds an outer bound. MLIR rewrites as if none did, so no step is to blame."""
+    """An index overflows or exceeds an outer bound. MLIR rewrites as if none did, so it proves no fault."""
 
 
 class Unknown(Stopped):
@@ -27,4 +27,4 @@ class Unknown(Stopped):
 
 
 class OverLimit(Unknown):
-    """The run needs more time or memory than it was given."""
+    """The run needs more time, work or memory than it was given."""

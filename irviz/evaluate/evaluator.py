@@ -36,6 +36,8 @@ _SMALL = 4096
 _SEEDED_SIZE = 4
 """The dynamic sizes of what unknown ops return."""
 _MAX_CALLS = 50
+_BYTES_PER_OP = 32_000
+"""Computing so much of an array takes about as long as an op on scalars."""
 
 
 class Limits(NamedTuple):
@@ -43,6 +45,8 @@ class Limits(NamedTuple):
     """Processor time, for each run."""
     bytes: int = 1 << 30
     """For the values and buffers that are alive at once."""
+    work: float = math.inf
+    """For each run: an op counts as 1, and more if its arrays are large. It is the same on any machine."""
 
 
 class Call(NamedTuple):
@@ -107,6 +111,8 @@ class Evaluator:
     def _reset(self, seed: int, keep: bool) -> None:
         self.outcome = Outcome()
         """Of the latest run. After one that stopped, it has the calls and the kept values until then."""
+        self.work = 0.0
+        """Of the latest run, as `Limits` counts it."""
         self.values: dict[int, Any] = {}
         """Of the function that is running, by id."""
         self.loops: list[Sequence[Array]] = []
@@ -252,7 +258,7 @@ class Evaluator:
 
     def _run_op(self, node: Node) -> Exit | None:
         try:
-            self._check_time()
+            self._spend(1)
             operands = [self.values[id] for id in node.record.operands]
             returned = self._apply(node, operands)
             if isinstance(returned, Exit):
@@ -417,19 +423,23 @@ class Evaluator:
 
     def reserve(self, size: int) -> None:
         """Check that so many more bytes may be used, and that there is time left."""
-        self._check_time()
         if size + self._most_held > self.limits.bytes:
             self._most_held = sum(self._held.values())
         if size + self._most_held > self.limits.bytes:
             raise OverLimit(f"the run needs more than {bytes_text(self.limits.bytes)} of memory")
+        self._spend(1 + size / _BYTES_PER_OP)
 
     def _hold(self, value: Memory | Array, size: int) -> None:
         self._held[value] = size
         self._most_held += size
+        self.work += size / _BYTES_PER_OP
         self.reserve(0)
 
-    def _check_time(self) -> None:
+    def _spend(self, work: float) -> None:
         self.progress.check()
+        self.work += work
+        if self.work > self.limits.work:
+            raise OverLimit(f"the run takes longer than {self.limits.work:,.0f} ops on scalars would")
         # The processor's clock is slow to read, and can't be ahead of the wall's.
         if time.monotonic() > self._next_look:
             left = self.limits.seconds - (time.thread_time() - self._started)

@@ -1,10 +1,13 @@
 """Changes that a plain run of each function would miss. None may be called the same."""
 
+import itertools
+import time
+
 import pytest
 
 from irviz.analysis.check import check
 from irviz.engines.custom_syntax import print_step
-from tests.analysis.planted import CHAIN, log_of, pdl_renames, run
+from tests.analysis.planted import CHAIN, additions, log_of, pdl_renames, run
 
 PRIVATE = CHAIN.replace("func.func", "func.func private")
 CALLER = "func.func @f(%a: i32) -> i32 { %r = call @chain(%a, %a) : (i32, i32) -> i32 return %r : i32 }"
@@ -40,6 +43,10 @@ def with_constant(op, type, result):
     return f"func.func @f(%a: {type}) -> {result} {{ {body} }}"
 
 
+def of_indices(op):
+    return f"func.func @f(%a: index, %b: index) -> index {{ %r = affine.{op} return %r : index }}"
+
+
 EDITS = {
     "chosen private function": (PRIVATE + CALLER, "subi", "ori", "differs", "--function=chain"),
     "launched function": (PRIVATE + PORTS.replace("port = 1", "run = @chain"), "subi", "ori", "differs"),
@@ -48,6 +55,18 @@ EDITS = {
     "f8": (with_constant("mulf", "f8E5M2", "f8E5M2"), "6.0", "8.0", "differs"),
     "threshold": (with_constant("cmpf olt,", "f32", "i1"), "olt", "ole", "differs"),
     "attribute of an unknown op": (PORTS, "port = 1", "port = 2", "unknown"),
+    "index beyond its bound": (
+        of_indices("linearize_index [%a, %b] by (100, 4) : index"),
+        "100",
+        "2",
+        "unknown",
+    ),
+    "overflow": (
+        of_indices("apply affine_map<(i) -> (i * 3 mod 2)>(%a)"),
+        "* 3",
+        f"* {2**62 + 1}",
+        "unknown",
+    ),
     "unknown global": (LOAD, "value = 1", "value = 2", "unknown"),
     "public global changed": (CHAIN + GLOBAL, "dense<0>", "dense<1>", "unknown"),
     "public global removed": (CHAIN + GLOBAL, GLOBAL, "", "unknown"),
@@ -66,13 +85,15 @@ def test_an_edit_between_two_dumps(cli, tmp_path, name):
     assert check_edit(cli, tmp_path, text, old, new, *options)["verdict"] == verdict
 
 
-def test_inputs_that_a_step_puts_out_of_range_are_noted(cli, tmp_path):
-    body = "%r = affine.linearize_index [%a, %b] by (100, 4) : index return %r : index"
-    text = f"func.func @f(%a: index, %b: index) -> index {{ {body} }}"
-    (note,) = check_edit(cli, tmp_path, text, "100", "2")["notes"]
-    assert "dropped" in note["reason"]
-
-
 def test_ops_that_no_input_reaches_are_run_alone(tmp_path):
     found = check(run(UNREACHED, patterns=pdl_renames(tmp_path, wrong=("arith.subi", "arith.ori"))))
     assert (found.name, found.suspect) == ("wrong", "no input reaches the ops that the step changes")
+
+
+def test_a_slow_machine_gets_the_same_answer(monkeypatch):
+    trace = run(additions(1), "canonicalize")
+    quick = check(trace)
+    ticks = itertools.count()
+    monkeypatch.setattr(time, "thread_time", lambda: next(ticks) / 10)
+    assert check(trace) == quick
+    assert quick.fewest_inputs > 10

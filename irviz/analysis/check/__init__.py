@@ -1,7 +1,8 @@
 """Which step changed the numbers: running the IR before and after each step on the same inputs."""
 
+from irviz.analysis.check.one_function import RUN_SECONDS
 from irviz.analysis.check.report import CheckReport, Remark, evidence, finding, headline, summary
-from irviz.analysis.check.steps import RUN_SECONDS, check
+from irviz.analysis.check.steps import check
 
 __all__ = [
     "RUN_SECONDS",

@@ -1,15 +1,13 @@
 """Which functions must be run to judge a step, and finding each again after it."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from itertools import chain
 from typing import NamedTuple
-from irviz.ir.symbols import enclosing_function
-from irviz.trace import Step, Trace
-from collections.abc import Iterator
 
 from irviz.evaluate import is_implemented
 from irviz.ir import Module, Op, traits
-from irviz.ir.symbols import functions, referenced_symbols
+from irviz.ir.symbols import enclosing_function, functions, referenced_symbols
+from irviz.trace import Step, Trace
 
 Path = tuple[str, ...]
 """A function's name, after those of the modules around it. Unlike its id, it outlives a conversion."""

@@ -43,6 +43,11 @@ class Program:
         given = {each.id: value for each, value in zip(self.parameters, inputs, strict=True)}
         return evaluator.run_ops(self.tops, given, self.results, seed)
 
+    @property
+    def work(self) -> float:
+        """Of the latest run that was not `wide`, even if it stopped."""
+        return self._evaluators[0].work
+
     def missed(self, ids: set[int]) -> bool:
         """Whether it has some of these ops and no run has reached any, apart from hoisted constants."""
         blocks = {op.parent for op in self.ops if op.id in ids and not (op.symbol or _is_constant(op))}

@@ -1,6 +1,5 @@
 """Running two programs on the same inputs, and shrinking an input on which they differ."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
@@ -16,7 +15,6 @@ from irviz.evaluate.inputs import Given, Input, Inputs
 from irviz.evaluate.values import Type, parse_type
 
 ROUNDING, ZEROS_SIGN = "rounding only", "only the sign of a zero"
-OUT_OF_RANGE = "on some inputs, which were dropped, an index now overflows or leaves its bound"
 
 _FIRST_KINDS = ("small", "positive", "wide", "edges", "counting")
 _LATER_KINDS = ("edges", "edges", "small", "edges", "edges", "wide", "edges", "edges")
@@ -30,14 +28,17 @@ _USUAL = 16
 """However many ops there are, as long as the values are small."""
 _SEARCH = 120
 """How many inputs are tried before it is said that none is valid."""
-_SECONDS = 0.25
-"""For all the inputs of one state, once there are the fewest."""
-_SHRINKING_SECONDS = 1.0
-_SLOWER = 50
-"""A run may take this many times as long as the first, so that a huge loop bound costs little."""
 _MOST_OVER_LIMIT = 3
-_RETRIED_SECONDS = 1.0
-"""Under a limit this short, a first input that exceeds it is followed by others, on which a loop may end."""
+
+# Budgets count work, and not time, so that a check gives the same answer on any machine.
+QUICK_WORK = 80_000
+"""For a run that is made at every step, and for shrinking an input. It takes about a second."""
+_STATE_WORK = 20_000
+"""For all the inputs of one state, once there are the fewest."""
+_TRY_WORK = 40
+"""To make a smaller input, start two runs and compare them."""
+_SLOWER, _LEAST_WORK = 50, 2000
+"""A run may take this many times the work of the first, so that a huge loop bound costs little."""
 
 
 class NoAnswer(Exception):
@@ -49,7 +50,7 @@ class Trial(NamedTuple):
     seed: int
     outcome: Outcome
     """Of the earlier program."""
-    seconds: float
+    work: float = 0
 
 
 class Difference(NamedTuple):
@@ -58,68 +59,87 @@ class Difference(NamedTuple):
     mismatch: Mismatch
 
 
+class Agreement(NamedTuple):
+    inputs: int
+    """How many were tried."""
+    notes: set[str]
+    """The mild differences."""
+    in_part: bool = False
+    """Only the rewritten ops were run."""
+
+
 class Baseline:
     """A program that ran, with the inputs on which it is defined. Making one may raise `Unknown`."""
 
     def __init__(self, program: Program, fixed: Mapping[int, Array], given: Given, limits: Limits) -> None:
-        self.program, self.limits = program, limits
-        self.step = program.module.step
+        self.program, self._limits, self._seed = program, limits, given.seed
         self._inputs = Inputs(program.module, program.parameters, program.ops, fixed, given)
-        self._seed = given.seed
-        self.trials = self._valid_trials()
+        self._trials = self._valid_trials(self._wanted_trials())
 
-    def _valid_trials(self) -> list[Trial]:
-        program, limits, began = self.program, self.limits, time.thread_time()
+    @property
+    def step(self) -> int:
+        return self.program.module.step
+
+    def _wanted_trials(self) -> int:
+        program = self.program
         values = program.elements / _ELEMENTS_PER_OP
         shaped = sum(any(parse_type(each.type).dims for each in op.results) for op in program.ops)
-        wanted = max(
-            _OP_RUNS / (len(program.ops) + shaped * _SHAPED_OP + values),
-            min(_USUAL, _OP_RUNS / (1 + 4 * values)),
-        )
-        wanted = min(_MOST, max(_FEWEST, int(wanted)))
-        if len(self._inputs.fixed) == len(program.parameters):
-            wanted = min(wanted, 8 if program.unknown_ops else 1)
+        by_ops = _OP_RUNS / (len(program.ops) + shaped * _SHAPED_OP + values)
+        by_values = min(_USUAL, _OP_RUNS / (1 + 4 * values))
+        most = _MOST
+        if len(self._inputs.fixed) == len(program.parameters):  # only the seed is left to vary
+            most = 8 if program.unknown_ops else 1
+        return min(most, int(max(_FEWEST, by_ops, by_values)))
+
+    def _valid_trials(self, wanted: int) -> list[Trial]:
+        program, limits = self.program, self._limits
         trials, layouts = list[Trial](), list[int]()
         numbers = {kind: count() for kind in _FIRST_KINDS}
-        undefined, over_limit, failed = "", 0, False
+        undefined, over_limit, failed, spent = "", 0, False, 0.0
         first_error: OverLimit | None = None
-        for turn in range(_MOST + _SEARCH if wanted > 1 else 1):
-            is_late = time.thread_time() - began > (_SECONDS if trials[_FEWEST - 1 :] else limits.seconds)
-            if len(trials) == wanted or (turn and is_late) or turn >= wanted + _SEARCH:
+        searching = min(limits.work, QUICK_WORK * limits.seconds)
+        for turn in range(wanted + _SEARCH if wanted > 1 else 1):
+            if len(trials) == wanted or spent > (_STATE_WORK if len(trials) >= _FEWEST else searching):
                 break
             kind = _FIRST_KINDS[turn] if turn < len(_FIRST_KINDS) else _LATER_KINDS[turn % len(_LATER_KINDS)]
             if over_limit >= _MOST_OVER_LIMIT or (not trials and turn > len(_LATER_KINDS)):
                 kind = ("positive", "small", "small")[turn % 3]
             # After a failure, sizes and indices that have worked are used again.
             layout = layouts[turn % len(layouts)] if failed and layouts else turn
-            seed, started = self._seed + turn, time.thread_time()
+            seed, failed = self._seed + turn, True
             try:
                 inputs = self._inputs.make(kind, next(numbers[kind]), layout)
-                outcome = program.run(inputs, seed, _after(trials[0], limits, 0.02) if trials else limits)
+                outcome = program.run(inputs, seed, self._limits_after(trials[0]) if trials else limits)
             except Undefined as error:
-                undefined, failed = undefined or str(error), True
+                undefined = undefined or str(error)
             except OverLimit as error:
+                over_limit += 1
                 if turn == 0:
-                    if limits.seconds > _RETRIED_SECONDS:
+                    if limits.work > QUICK_WORK:
                         raise
-                    first_error, began = error, time.thread_time()
-                over_limit, failed = over_limit + 1, True
+                    first_error = error  # that cost little, and a loop may end on other inputs
+                    continue
             else:
-                trials.append(Trial(inputs, seed, outcome, time.thread_time() - started))
+                trials.append(Trial(inputs, seed, outcome, program.work))
                 layouts.append(layout)
                 failed = False
+            spent += program.work
         if not trials:
             raise first_error or NoAnswer(f"no valid input was found ({undefined})")
         return trials
 
-    def compare(self, later: Program) -> Difference | set[str]:
-        """A difference, or the mild ones. If there is none, `later` becomes the baseline."""
-        if all(only_poison(trial.outcome) for trial in self.trials):
+    def _limits_after(self, first: Trial) -> Limits:
+        return self._limits._replace(work=min(self._limits.work, max(_LEAST_WORK, first.work * _SLOWER)))
+
+    def compare(self, later: Program) -> Difference | Agreement:
+        """If they agree, `later` becomes the baseline."""
+        if all(only_poison(trial.outcome) for trial in self._trials):
             raise NoAnswer("there is only poison to compare")
-        notes, trials, doubt, began = set[str](), list[Trial](), None, time.thread_time()
+        notes, trials, spent = set[str](), list[Trial](), 0.0
+        doubt: NoAnswer | None = None
         undefined: Difference | None = None
-        for trial in self.trials:
-            if len(trials) >= _FEWEST and time.thread_time() - began > 2 * _SECONDS:
+        for trial in self._trials:
+            if len(trials) >= _FEWEST and spent > 2 * _STATE_WORK:
                 break
             try:
                 outcome, mismatch = self._judge(trial, later, notes)
@@ -130,21 +150,20 @@ class Baseline:
                 return Difference(trial.inputs, trial.seed, mismatch)
             if mismatch:  # a wrong value tells more, so the other inputs are tried for one
                 undefined = undefined or Difference(trial.inputs, trial.seed, mismatch)
-            trials += [trial._replace(outcome=outcome)] if outcome else []
+            trials.append(trial._replace(outcome=outcome))
+            spent += later.work
         if undefined:
             return undefined
-        if doubt or not trials:
-            raise doubt or NoAnswer("after the step, index arithmetic overflows on every input")
-        self.program, self.trials, self.step = later, trials, later.module.step
-        return notes
+        if doubt:
+            raise doubt
+        self.program, self._trials = later, trials
+        return Agreement(len(trials), notes)
 
-    def _judge(self, trial: Trial, later: Program, notes: set[str]) -> tuple[Outcome | None, Mismatch | None]:
-        """No outcome if index arithmetic overflows, which MLIR takes not to happen on either side."""
+    def _judge(self, trial: Trial, later: Program, notes: set[str]) -> tuple[Outcome, Mismatch | None]:
         try:
-            outcome = later.run(trial.inputs, trial.seed, self.limits)
-        except OutOfRange:
-            notes.add(OUT_OF_RANGE)
-            return None, None
+            outcome = later.run(trial.inputs, trial.seed, self._limits)
+        except OutOfRange as error:
+            raise NoAnswer(f"on an input that was valid before the step, {error.reason}") from None
         except Undefined as error:
             return trial.outcome, Mismatch("run", None, "defined", f"undefined ({error})")
         found, signs = mismatches(trial.outcome, outcome)
@@ -154,7 +173,7 @@ class Baseline:
             return outcome, None
         wide = found
         with suppress(Undefined, Unknown):
-            runs = [each.run(trial.inputs, trial.seed, self.limits, True) for each in (self.program, later)]
+            runs = [each.run(trial.inputs, trial.seed, self._limits, True) for each in (self.program, later)]
             wide, _ = mismatches(*runs)
         if not (left := beyond_rounding(found, wide)):
             notes.add(ROUNDING)
@@ -165,26 +184,22 @@ class Baseline:
 
     def shrunk(self, found: Difference, later: Program) -> Difference:
         """The smallest input that is found to differ too. What the user gave stays."""
-        deadline = time.thread_time() + _SHRINKING_SECONDS
-        limits = _after(self.trials[0], self.limits, 0.1)
+        limits, spent = self._limits_after(self._trials[0]), 0.0
         free = [at for at in range(len(found.inputs)) if at not in self._inputs.fixed]
         types = self._inputs.types if not self._inputs.has_given_sizes else None
         while True:
             for inputs in _smaller(found.inputs, free, types):
-                if time.thread_time() > deadline:
+                spent += _TRY_WORK + self.program.work + later.work
+                if spent > QUICK_WORK:
                     return found
                 with suppress(Undefined, Unknown, NoAnswer):
-                    trial = Trial(inputs, found.seed, self.program.run(inputs, found.seed, limits), 0)
+                    trial = Trial(inputs, found.seed, self.program.run(inputs, found.seed, limits))
                     mismatch = self._judge(trial, later, set())[1]
                     if mismatch and (mismatch.kind != "run" or found.mismatch.kind == "run"):
                         found = Difference(inputs, found.seed, mismatch)
                         break
             else:
                 return found
-
-
-def _after(first: Trial, limits: Limits, least: float) -> Limits:
-    return limits._replace(seconds=min(limits.seconds, max(least, first.seconds * _SLOWER)))
 
 
 def _smaller(inputs: Sequence[Input], free: list[int], types: list[Type] | None) -> Iterator[list[Input]]:

@@ -84,6 +84,7 @@ def store(op: Node, value: Array, buffer: Buffer, *indices: Array) -> None:
 def copy(op: Node, source: Buffer, target: Buffer) -> None:
     if source.shape != target.shape:
         raise Undefined("the shapes differ")
+    op.reserve(source.shape, source.element.bytes)
     target.write(source.read())
 
 
