@@ -5,7 +5,7 @@ The recursion is shallow, because an op that is nested too deeply for a frame ha
 
 from collections.abc import Container, Iterator, Sequence
 from functools import reduce
-from itertools import chain, count
+from itertools import count
 from operator import or_
 from typing import NamedTuple
 
@@ -13,8 +13,8 @@ from irviz.drawing import frames
 from irviz.drawing.cards import FIRST_PORT, PADDING, PORT_PITCH, Card, Fit, measure
 from irviz.drawing.figures import BandLayout, End, Figure, Wire
 from irviz.drawing.shapes import Point
-from irviz.graph.nodes import Node, StepMasks, place_leaves
-from irviz.graph.union import ALWAYS, StepUnion
+from irviz.graph.nodes import Node, place_leaves
+from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united, without
 from irviz.graph.visibility import Visibility
 from irviz.layout import model
 from irviz.layout.curves import smooth
@@ -55,7 +55,7 @@ def lay_out_band(
     Those that are `on_right` will be wanted on that side, and needn't cross over further down.
     """
     sources = _sources(visibility, nodes, entering)
-    wired = {value: reduce(or_, [source.step_mask for source in each]) for value, each in sources.items()}
+    wired = united((value, source.step_mask) for value, each in sources.items() for source in each)
     cards = [measure(visibility, node, wired, merged, fit) for node in nodes]
     insides: dict[int, BandLayout] = {}
     for index, node in enumerate(nodes):
@@ -97,10 +97,9 @@ def lay_out_band(
         layout.figures.append(Figure(node, card, x, y, index in insides))
         if index in insides:
             layout.include(insides[index], x, y)
-    drawn: StepMasks = {}
     for (source, use), route in zip(links, placed.routes, strict=True):
         _add_wire(visibility.union, layout, source, use, route)
-        drawn[use.value] = drawn.get(use.value, 0) | use.step_mask
+    drawn = united((use.value, use.step_mask) for _, use in links)
     for figure, axis in zip(layout.figures, placed.axes, strict=True):
         layout.wires += _stubs(visibility, figure, axis, drawn)
     return layout
@@ -130,32 +129,28 @@ def _lay_out_regions(
     captured = {value: mask & wired.get(value, 0) for slot, mask, value in node.inputs if slot < 0}
     regions = []
     for bodies in node.regions:
-        # A write that another region reads comes back in, but its own region has it already.
-        own: StepMasks = {}
-        for write, mask in chain.from_iterable(each.writes.items() for each in bodies[0].nodes):
-            own[write] = own.get(write, 0) | mask
-        entering = {id: mask & ~own.get(id, 0) for id, mask in captured.items()} if len(bodies) == 1 else {}
-        inner = fit.less(frames.BRANCH_ROOM * (len(bodies) > 1))
-        leaving = _leaving(node, bodies[0].nodes) if len(bodies) == 1 else {}
         placed = [place_leaves(visibility, body.nodes, {}) for body in bodies]
-        blocks = [
-            lay_out_band(visibility, each, entering, leaving, list(leaving)[1:], merged=merged, fit=inner)
-            for each in placed
-        ]
-        regions.append(
-            blocks[0] if len(bodies) == 1 else frames.control_flow(visibility, bodies, blocks, fit.room)
-        )
+        if len(bodies) > 1:  # between blocks, only control flow is wired
+            inner = fit.less(frames.BRANCH_ROOM)
+            blocks = [lay_out_band(visibility, each, {}, {}, merged=merged, fit=inner) for each in placed]
+            regions.append(frames.control_flow(visibility, bodies, blocks, fit.room))
+            continue
+        # A write that another region reads comes back in, but its own region has it already.
+        own = united(write for each in bodies[0].nodes for write in each.writes.items())
+        entering, leaving = without(captured, own), _leaving(node, bodies[0].nodes)
+        right = list(leaving)[1:]
+        regions.append(lay_out_band(visibility, placed[0], entering, leaving, right, merged=merged, fit=fit))
     return regions
 
 
 def _leaving(frame: Node, body: Sequence[Node]) -> StepMasks:
     """The results that a body yields, and its writes that are read outside it."""
-    leaving: StepMasks = {}
-    for node in body:
-        for value, mask in (*node.yields.items(), *node.writes.items()):
-            if mask := mask & frame.writes.get(value, ALWAYS * (value in node.yields)):
-                leaving[value] = leaving.get(value, 0) | mask
-    return leaving
+    return united(
+        (value, own)
+        for node in body
+        for value, mask in (*node.yields.items(), *node.writes.items())
+        if (own := mask & frame.writes.get(value, ALWAYS * (value in node.yields)))
+    )
 
 
 def _axis(card: Card) -> float:

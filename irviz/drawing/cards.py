@@ -9,8 +9,8 @@ from irviz.drawing.captions import LONGEST_NOTE, MOST_RESULTS, Chip, Face, chips
 from irviz.drawing.mlir_names import with_mlir_names, wrap_code
 from irviz.drawing.shapes import ADVANCE, Point, text_width
 from irviz.drawing.value_grids import NO_GRID, Grid, grid_of, summary_of
-from irviz.graph.nodes import MEMORY_SLOT, Input, Node, StepMasks
-from irviz.graph.union import ALWAYS, StepUnion
+from irviz.graph.nodes import MEMORY_SLOT, Input, Node
+from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united
 from irviz.graph.visibility import Visibility
 from irviz.ir import Module, Op, traits
 
@@ -229,10 +229,7 @@ def _spread(slot: _Slot) -> Iterator[_Slot]:
 
 def _joined(each_step: Iterable[Chip]) -> list[Chip]:
     """Chips that differ only in their steps become one."""
-    masks: dict[Chip, int] = {}
-    for chip in each_step:
-        timeless = chip._replace(step_mask=0)
-        masks[timeless] = masks.get(timeless, 0) | chip.step_mask
+    masks = united((chip._replace(step_mask=0), chip.step_mask) for chip in each_step)
     return [chip._replace(step_mask=mask) for chip, mask in masks.items()]
 
 

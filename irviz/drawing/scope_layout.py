@@ -13,12 +13,12 @@ from irviz.drawing.cards import Fit
 from irviz.drawing.figures import BandLayout, Figure, Wire
 from irviz.drawing.theme import LIGHT
 from irviz.drawing.view import View
-from irviz.graph.bands import Band, BandStart, Flow, cut_bands
+from irviz.graph.bands import Band, BandNodes, BandStart, cut_bands
 from irviz.graph.links import MemoryEdges
-from irviz.graph.nodes import StepMasks, place_leaves
+from irviz.graph.nodes import place_leaves
 from irviz.graph.order import UnitedOrder
 from irviz.graph.repeats import find_layers
-from irviz.graph.union import StepUnion, changed_between
+from irviz.graph.union import StepMasks, StepUnion, changed_between
 from irviz.graph.visibility import Visibility, ops_around, ops_changed_inside
 from irviz.ir import Module, Op
 from irviz.layout.curves import smooth
@@ -95,7 +95,7 @@ def lay_out_scope(
 class _Made:
     """What has been made of a band, and the ids that were read to make it."""
 
-    flow: Flow
+    content: BandNodes
     seen: set[int]
     layout: BandLayout | None = None
     crossings: object = None
@@ -154,16 +154,15 @@ class LayoutBuilder:
             progress.check()
             if near not in self._made:
                 seen: set[int] = set()
-                self._made[near] = _Made(
-                    self.bands[near].flow(self.visibility.noting(seen), self._memory), seen
-                )
+                content = self.bands[near].read(self.visibility.noting(seen), self._memory)
+                self._made[near] = _Made(content, seen)
         made, entering, leaving = self._made[index], self._crossing(index), self._crossing(index + 1)
-        users = range(index + 1, stop)
-        on_right = {value for user in users for value in self._made[user].flow.on_right if value in leaving}
+        on_right = {value for user in range(index + 1, stop) for value in self._made[user].content.on_right}
+        on_right &= leaving.keys()
         crossings = list(entering.items()), list(leaving.items()), on_right
         if made.layout is None or made.crossings != crossings:
             visibility = self.visibility.noting(made.seen)
-            nodes = place_leaves(visibility, made.flow.nodes, made.flow.needed)
+            nodes = place_leaves(visibility, made.content.nodes, made.content.needed)
             view, merged = self.view, self.view.merged
             values = view.values and view.values.reporting_to(progress)
             fit = Fit(view.width or math.inf, view.mlir_names, values, self.steps)
@@ -223,9 +222,9 @@ class LayoutBuilder:
     ) -> tuple[dict[BandStart, Band], dict[BandStart, _Made]]:
         """What the earlier builder has that no step between it and this one has touched."""
         same_folds = replace(earlier.view, folded=self.view.folded, unfolded=self.view.unfolded)
-        # A change to one layer alters how the others fold, and any change may alter every later value.
         if earlier.trace is not self.trace or same_folds != self.view:
             return {}, {}
+        # A change to one layer alters how the others fold, and any change may alter every later value.
         if self.view.fold_repeats or self.view.values:
             return {}, {}
         ends = earlier.steps[0], earlier.steps[-1], self.steps[0], self.steps[-1]
@@ -246,9 +245,9 @@ class LayoutBuilder:
         if index not in self._crossings:
             crossing = self._crossings[index] = {}
             for owner in range(max(0, index - self._reach), index):
-                defined = self._made[owner].flow.defined
+                defined = self._made[owner].content.defined
                 users = range(index, min(owner + self._reach + 1, len(self.bands)))
-                needs = [self._made[user].flow.needed for user in users]
+                needs = [self._made[user].content.needed for user in users]
                 for value in filter(set().union(*needs).__contains__, defined):
                     if mask := defined[value] & reduce(or_, [needed.get(value, 0) for needed in needs]):
                         crossing[value] = crossing.get(value, 0) | mask

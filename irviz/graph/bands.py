@@ -1,7 +1,7 @@
 """A scope as a list of bands, each small enough to lay out within a frame of animation.
 
-Where a band ends depends only on the ops just after its start. So an outline comes out the same however
-it is reached, and after a step only the bands around the change are new.
+Where a band ends depends only on the ops just after its start. So the bands come out the same however
+they are reached, and after a step only the bands around the change are new.
 """
 
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 from irviz.graph.links import Linker, MemoryEdges
 from irviz.graph.nodes import (
+    Kind,
     Node,
-    StepMasks,
     Versions,
     defined_values,
     free_values,
@@ -21,7 +21,7 @@ from irviz.graph.nodes import (
     regions_of,
     versions_in,
 )
-from irviz.graph.union import ALWAYS, StepUnion
+from irviz.graph.union import ALWAYS, StepMasks, StepUnion
 from irviz.graph.visibility import Item, Visibility
 from irviz.ir import Op, traits
 
@@ -51,13 +51,16 @@ class BandStart(NamedTuple):
     heads_block: bool = False
     labelled: bool = False
     """The block is one of several, so its first band says which."""
-    careful: bool = True
+    by_dataflow: bool = True
     """It is cut by the dataflow. Otherwise the ops' ids decide, and their records aren't read."""
 
 
 class Band(NamedTuple):
     start: BandStart
-    items: Sequence[Item]
+    ops: Sequence[int]
+    """The first of each item. A seek cuts a whole function, so a lone op gets no tuple until it is drawn."""
+    groups: Mapping[int, Item]
+    """The items of several ops."""
     following: int
     """The op that starts the block's next band, or 0."""
     rows: int
@@ -67,27 +70,30 @@ class Band(NamedTuple):
     opens: bool = False
     """Its one op is too large for a frame."""
 
+    @property
+    def items(self) -> list[Item]:
+        return [self.groups.get(id, (id,)) for id in self.ops]
+
     def holds(self, nest: Sequence[int]) -> bool:
         """Is this where an op is drawn? `nest` is the op's id, then its ancestors'."""
         return not set(nest[:1] if self.opens else nest).isdisjoint(chain(*self.items))
 
-    def flow(self, visibility: Visibility, memory: MemoryEdges) -> "Flow":
+    def read(self, visibility: Visibility, memory: MemoryEdges) -> "BandNodes":
         role, op, block, mask, heads_block, labelled, _ = self.start
         nodes = [Node("block", block, mask)] if heads_block and labelled else []
         nodes += read_nodes(visibility, block, mask, () if self.opens else self.items, heads_block)
-        if self.opens or role == "closing":
-            nodes += filter(
-                None, [op_node(visibility, op, block, mask, "opening" if self.opens else "closing")]
-            )
+        kind: Kind = "opening" if self.opens else "closing"
+        if (self.opens or role == "closing") and (node := op_node(visibility, op, block, mask, kind)):
+            nodes.append(node)
         linker = Linker(visibility, memory)
         linker.link(nodes)
         linker.link_unframed(block, mask, nodes)
         needed = free_values(visibility, nodes)
         defined = defined_values(node for node in nodes if not node.is_leaf)
-        return Flow(nodes, defined, needed, later_operands(nodes, needed))
+        return BandNodes(nodes, defined, needed, later_operands(nodes, needed))
 
 
-class Flow(NamedTuple):
+class BandNodes(NamedTuple):
     nodes: list[Node]
     defined: StepMasks
     """The values that later bands can be wired to, in order."""
@@ -130,18 +136,18 @@ def _unframed(visibility: Visibility, start: BandStart, known: Mapping[BandStart
         yield from _inside(visibility, versions, known)
         if start.block and versions[-1][1].symbol is None:
             closing = BandStart("closing", start.op, start.block, start.step_mask)
-            yield known.get(closing) or Band(closing, (), 0, 1, {start.op})
+            yield known.get(closing) or Band(closing, (), {}, 0, 1, {start.op})
 
 
 def _inside(visibility: Visibility, versions: Versions, known: Mapping[BandStart, Band]) -> Iterator[Band]:
     blocks = {block: mask for region in regions_of(versions) for block, mask in region.items()}
-    careful = not visibility.union.is_large
+    by_dataflow = not visibility.union.is_large
     for block, mask in blocks.items():
         if not known:
             visibility.order.fetch(block)
         op = first = next(visibility.items(block), (0,))[0]
         while op:
-            start = BandStart("ops", op, block, mask, op == first, len(blocks) > 1, careful)
+            start = BandStart("ops", op, block, mask, op == first, len(blocks) > 1, by_dataflow)
             if (band := known.get(start)) is None:
                 noting = visibility.noting(set())
                 band = _cut(noting, start, noting.items(block, op))
@@ -151,58 +157,54 @@ def _inside(visibility: Visibility, versions: Versions, known: Mapping[BandStart
 
 def _cut(visibility: Visibility, start: BandStart, items: Iterator[Item]) -> Band:
     union, holders = visibility.union, visibility.union.history.holders
-    taken: list[Item] = []
-    weights: list[int] = []
-    shortest, longest = (SHORTEST, LONGEST) if start.careful else BOUNDS_IN_LARGE_MODULE
+    shortest, longest = (SHORTEST, LONGEST) if start.by_dataflow else BOUNDS_IN_LARGE_MODULE
+    weights: dict[int, int] = {}
+    """For the first op of each item, the weight up to the item's end."""
+    groups: dict[int, Item] = {}
     weight = following = 0
-    is_full = False
     for item in items:
         id = item[0]
-        if is_full:
-            following = id
-            break
         if len(item) > 1:
+            groups[id] = item
             # Finding the layers has read their ops already.
             weight += 0 if id in visibility.layers else len(item) // FOLDED_PER_WEIGHT
-        elif (
-            id in holders
-            and visibility.would_open(id, holders[id])
-            and any(_first_version(union, id).regions)
-        ):
+        elif id in holders and visibility.would_open(id, holders[id]) and any(_first(union, id).regions):
             if (framed := _frame_size(visibility, union.ops(id))) is not None:
                 weight += framed
-            elif taken:
+            elif weights:
                 following = id
                 break
             else:
-                return Band(start, [item], next(items, (0,))[0], 1, union.seen, opens=True)
-        weight += 1
-        taken.append(item)
-        weights.append(weight)
+                return Band(start, item, {}, next(items, (0,))[0], 1, union.seen, opens=True)
+        weight = weights[id] = weight + 1
         # Ends that depend on a hash of the id fall back into place soon after an insertion.
-        if weight >= shortest:
-            is_full = weight >= longest or (not start.careful and _hash(id) < ENDS_PER_THOUSAND)
-    union.seen.update([following], *taken)
-    if start.careful and weight >= LONGEST and following and (count := _best_end(union, taken, weights)):
-        following = taken[count][0] if count < len(taken) else following
-        taken, weight = taken[:count], weights[count - 1]
-    return Band(start, taken, following, round(weight * NODES_PER_OP), union.seen)
+        if weight >= shortest and (
+            weight >= longest or (not start.by_dataflow and _hash(id) < ENDS_PER_THOUSAND)
+        ):
+            following = next(items, (0,))[0]
+            break
+    ops = list(weights)
+    union.seen.update([following], ops, *groups.values())
+    if start.by_dataflow and weight >= LONGEST and following and (count := _best_end(union, weights)):
+        ops, following, weight = ops[:count], [*ops, following][count], weights[ops[count - 1]]
+    return Band(start, ops, groups, following, round(weight * NODES_PER_OP), union.seen)
 
 
-def _best_end(union: StepUnion, items: Sequence[Item], weights: Sequence[int]) -> int:
+def _best_end(union: StepUnion, weights: Mapping[int, int]) -> int:
     """How many to take, to end with the op that closes the longest shortcut: few values outlive that."""
     defined_at: dict[int, int] = {}
     best = -1, 0, 0
-    for place, (item, weight) in enumerate(zip(items, weights, strict=True), 1):
-        if (op := _first_version(union, item[0])).operands or not op.results:
+    for place, (id, weight) in enumerate(weights.items(), 1):
+        if (op := _first(union, id)).operands or not op.results:
             if weight >= SHORTEST:
                 reach = place - min([defined_at.get(value, place) for value in op.operands], default=place)
-                best = max(best, (reach, _hash(op.id), place))
+                best = max(best, (reach, _hash(id), place))
             defined_at.update((value.id, place) for value in op.results)
     return best[2]
 
 
-def _first_version(union: StepUnion, id: int) -> Op:
+def _first(union: StepUnion, id: int) -> Op:
+    """An op's oldest version."""
     return union.history.op(id, union.steps[0]) or union.ops(id)[0][1]
 
 

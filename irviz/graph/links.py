@@ -17,14 +17,13 @@ from irviz.graph.nodes import (
     MOST_WIRES,
     Input,
     Node,
-    StepMasks,
     Versions,
     defined_values,
     free_values,
     nested_versions,
     versions_in,
 )
-from irviz.graph.union import ALWAYS, StepUnion, changed_between
+from irviz.graph.union import ALWAYS, StepMasks, StepUnion, changed_between, united
 from irviz.graph.visibility import MOST_CARRIED, Visibility
 
 MOST_WRITES = 8
@@ -32,7 +31,7 @@ MOST_WRITES = 8
 
 
 @dataclass(eq=False)
-class _Class:
+class _BufferEdges:
     """The edges of the buffers that may share memory, while nothing in `seen` changes."""
 
     step_mask: int
@@ -40,6 +39,7 @@ class _Class:
     writers: dict[int, list[int]]
     readers: dict[int, list[int]]
     more: dict[int, int]
+    """For each reader, how many writers are left out."""
 
 
 class MemoryEdges:
@@ -48,12 +48,12 @@ class MemoryEdges:
     def __init__(self, union: StepUnion) -> None:
         self._history, self._steps = union.history, union.steps
         self._symbols = Symbols()
-        self._known: dict[int, list[_Class]] = {}
+        self._known: dict[int, list[_BufferEdges]] = {}
 
-    def classes(
-        self, union: StepUnion, value: int, during: int, noted: set[_Class]
-    ) -> Iterator[tuple[int, _Class]]:
-        """`noted` has those whose ids the union has been told of."""
+    def of_buffer(
+        self, union: StepUnion, value: int, during: int, noted: set[_BufferEdges]
+    ) -> Iterator[tuple[int, _BufferEdges]]:
+        """Each with the steps for which it holds. `noted` has those whose `seen` the union already has."""
         while during:
             bit = during & -during
             found = next((each for each in self._known.get(value, ()) if each.step_mask & bit), None)
@@ -68,16 +68,13 @@ class MemoryEdges:
     def _changes(self) -> list[set[int] | None]:
         return [changed_between(self._history, *pair) for pair in pairwise(self._steps)]
 
-    def _analyse(self, union: StepUnion, value: int, first: int) -> _Class:
+    def _analyse(self, union: StepUnion, value: int, first: int) -> _BufferEdges:
         seen: set[int] = set()
         values, memory = memory_around(union.module(1 << first), [value], self._symbols, seen)
         later = enumerate(self._changes[first:], first + 1)
         end = next((index for index, changed in later if changed is None or not changed.isdisjoint(seen)), 0)
-        found = _Class((1 << end) - (1 << first) if end else ALWAYS << first, seen, {}, {}, {})
-        masks: dict[int, int] = {}
-        for read in memory.reads:
-            masks[read.op] = masks.get(read.op, 0) | read.same
-        for reader, mask in masks.items():
+        found = _BufferEdges((1 << end) - (1 << first) if end else ALWAYS << first, seen, {}, {}, {})
+        for reader, mask in united((read.op, read.same) for read in memory.reads).items():
             found.writers[reader] = list(islice(memory.writers(mask), MOST_WRITES))
             found.more[reader] = mask.bit_count() - len(found.writers[reader])
             for writer in found.writers[reader]:
@@ -93,7 +90,7 @@ class Linker:
     def __init__(self, visibility: Visibility, memory: MemoryEdges) -> None:
         self._visibility, self._union, self._memory = visibility, visibility.union, memory
         self._readers: dict[int, StepMasks] = {}
-        self._noted: set[_Class] = set()
+        self._noted: set[_BufferEdges] = set()
 
     def link(self, nodes: Sequence[Node]) -> set[int]:
         """Returns the ids of the accesses that the nodes show or hide."""
@@ -143,7 +140,7 @@ class Linker:
             if is_layers and len(op.operands) > MOST_WIRES:
                 continue
             for value in dict.fromkeys(taken_buffers(union.module(mask), op)):
-                for own, found in self._memory.classes(union, value, mask, self._noted):
+                for own, found in self._memory.of_buffer(union, value, mask, self._noted):
                     for writer in found.writers.get(op.id, ()):
                         if writer not in hidden:
                             _add_input(node, MEMORY_SLOT + writer, own, writer)
@@ -189,11 +186,8 @@ class Linker:
     def _carry(self, frame: Node, bodies: list[list[Node]]) -> bool:
         """An initial value goes to its argument, and a yield gives the result, and the argument next time."""
         handovers = list(self._handovers(frame.versions))
-        if (
-            not 0
-            < len({each.target.id for _, each in handovers if each.target.owner == frame.id})
-            <= MOST_CARRIED
-        ):
+        carried = {each.target.id for _, each in handovers if each.target.owner == frame.id}
+        if not 0 < len(carried) <= MOST_CARRIED:
             return False
         places: dict[int, list[tuple[int, Node]]] = {}
         for number, nodes in enumerate(bodies):

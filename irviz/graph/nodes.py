@@ -7,7 +7,7 @@ from functools import reduce
 from operator import or_
 from typing import Literal, NamedTuple
 
-from irviz.graph.union import ALWAYS, StepUnion
+from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united, without
 from irviz.graph.visibility import Item, Visibility
 from irviz.ir import Op
 
@@ -15,8 +15,6 @@ MOST_WIRES = 24
 MEMORY_SLOT = 1 << 32
 """The slots from here on are of the writes that an op may read."""
 
-StepMasks = dict[int, int]
-"""Ids, each with the bits of the steps at which it counts."""
 Versions = list[tuple[int, Op]]
 
 Kind = Literal["op", "argument", "group", "frame", "block", "opening", "closing"]
@@ -88,7 +86,7 @@ def read_nodes(
 
 def argument_nodes(visibility: Visibility, block: int, mask: int) -> list[Node]:
     versions = visibility.union.blocks(block)
-    masks = _united((value.id, own & mask) for own, version in versions for value in version.arguments)
+    masks = united((value.id, own & mask) for own, version in versions for value in version.arguments)
     return [
         Node("argument", id, own, outputs={id: 0}, is_leaf=visibility.is_leaf(id))
         for id, own in masks.items()
@@ -100,23 +98,19 @@ def op_node(
     visibility: Visibility, id: int, block: int = 0, mask: int = ALWAYS, kind: Kind = "op"
 ) -> Node | None:
     """The op as it is while in this block (0 for any); None if it never is, or isn't worth a node."""
-    node = Node(kind, id, 0, versions_in(visibility.union, id, block, mask))
-    # An operand that outlasts a change to its op is still the same edge.
-    operands: dict[tuple[int, int], int] = {}
-    for own, op in node.versions:
-        node.step_mask |= own
-        for use in enumerate(() if kind == "closing" else op.operands):
-            operands[use] = operands.get(use, 0) | own
-        if kind != "opening":
-            node.outputs |= {value.id: place for place, value in enumerate(op.results)}
-    if not node.versions:
+    if not (versions := versions_in(visibility.union, id, block, mask)):
         return None
-    node.inputs = [Input(slot, own, value) for (slot, value), own in operands.items()]
-    op = node.versions[-1][1]
+    op = versions[-1][1]
     if op.text == () and not (op.operands or op.results or op.regions):
         return None  # a terminator that the syntax implies, and that says nothing
-    node.is_leaf = visibility.is_leaf_op(op)
-    node.folds = kind != "closing" and any(any(version.regions) for _, version in node.versions)
+    node = Node(kind, id, _mask_of(versions), versions, is_leaf=visibility.is_leaf_op(op))
+    if kind != "closing":
+        # An operand that outlasts a change to its op is still the same edge.
+        operands = united((use, own) for own, each in versions for use in enumerate(each.operands))
+        node.inputs = [Input(slot, own, value) for (slot, value), own in operands.items()]
+        node.folds = any(any(each.regions) for _, each in versions)
+    if kind != "opening":
+        node.outputs = {value.id: place for _, each in versions for place, value in enumerate(each.results)}
     if kind == "op" and node.folds:
         _read_regions(visibility, node, op)
     return node
@@ -133,18 +127,14 @@ def regions_of(versions: Versions) -> list[StepMasks]:
 
 
 def defined_values(nodes: Iterable[Node]) -> StepMasks:
-    return _united((value, node.step_mask) for node in nodes for value in node.outputs)
+    return united((value, node.step_mask) for node in nodes for value in node.outputs)
 
 
 def free_values(visibility: Visibility, nodes: Sequence[Node]) -> StepMasks:
     """The values that must be wired to these nodes from elsewhere."""
-    free = _less(
-        _wired_inputs(node for node in nodes if not (node.is_leaf and visibility.chips)),
-        defined_values(nodes),
-    )
-    return {
-        value: mask for value, mask in free.items() if not (visibility.chips and visibility.is_leaf(value))
-    }
+    users = (node for node in nodes if not (node.is_leaf and visibility.chips))
+    free = without(_wired_inputs(users), defined_values(nodes))
+    return {value: mask for value, mask in free.items() if not visibility.is_chip(value)}
 
 
 def later_operands(nodes: Sequence[Node], free: StepMasks) -> set[int]:
@@ -182,24 +172,13 @@ def place_leaves(visibility: Visibility, nodes: Sequence[Node], borrowed: StepMa
 
 
 def _wired_inputs(nodes: Iterable[Node]) -> StepMasks:
-    return _united((value, mask) for node in nodes if not node.names_inputs for _, mask, value in node.inputs)
-
-
-def _united(pairs: Iterable[tuple[int, int]]) -> StepMasks:
-    masks: StepMasks = {}
-    for id, mask in pairs:
-        masks[id] = masks.get(id, 0) | mask
-    return masks
-
-
-def _less(masks: StepMasks, others: StepMasks) -> StepMasks:
-    return {id: rest for id, mask in masks.items() if (rest := mask & ~others.get(id, 0))}
+    return united((value, mask) for node in nodes if not node.names_inputs for _, mask, value in node.inputs)
 
 
 def _has_many_inputs(visibility: Visibility, node: Node) -> bool:
     if len(node.inputs) <= MOST_WIRES:
         return False
-    slots = {slot for slot, _, value in node.inputs if not (visibility.chips and visibility.is_leaf(value))}
+    slots = {slot for slot, _, value in node.inputs if not visibility.is_chip(value)}
     return len(slots) > MOST_WIRES
 
 
@@ -233,7 +212,7 @@ def _read_regions(visibility: Visibility, node: Node, op: Op) -> None:
         node.regions.append(bodies)
         if len(bodies) == 1:  # between blocks, only control flow is wired
             captures += free_values(visibility, bodies[0].nodes).items()
-    node.inputs += _captured(_united(captures))
+    node.inputs += _captured(united(captures))
 
 
 def _group_node(visibility: Visibility, members: Item, block: int, during: int) -> Node | None:
@@ -241,14 +220,14 @@ def _group_node(visibility: Visibility, members: Item, block: int, during: int) 
     versions = [version for id in members for version in versions_in(union, id, block, during)]
     if not versions:
         return None
-    mask = reduce(or_, (own for own, _ in versions))
+    mask = _mask_of(versions)
     node = Node("group", members[0], mask, [(mask, versions[0][1])], members=members, folds=True)
     hidden = versions + nested_versions(visibility, versions)
-    is_layers = members[0] in visibility.layers
-    # Wires for all that a model returns, or chips for all its weights, would be most of the picture.
-    most_operands = MOST_WIRES if is_layers else math.inf
     _hide(union, node, hidden)
-    if is_layers:
+    most_operands = math.inf
+    if members[0] in visibility.layers:
+        # Wires for all that a model returns, or chips for all its weights, would be most of the picture.
+        most_operands = MOST_WIRES
         wired = {value for _, op in hidden if len(op.operands) <= MOST_WIRES for value in op.operands}
         node.inputs = [
             each for each in node.inputs if each.value in wired and not visibility.is_leaf(each.value)
@@ -260,6 +239,10 @@ def _group_node(visibility: Visibility, members: Item, block: int, during: int) 
         ):
             node.outputs.setdefault(value, len(node.outputs))
     return node
+
+
+def _mask_of(versions: Versions) -> int:
+    return reduce(or_, [mask for mask, _ in versions])
 
 
 def versions_in(union: StepUnion, id: int, block: int, mask: int) -> Versions:
@@ -286,15 +269,15 @@ def nested_versions(visibility: Visibility, versions: Versions) -> Versions:
 
 def _hide(union: StepUnion, node: Node, hidden: Versions) -> None:
     """Fold some ops into a node, which then takes the values that they take from outside."""
-    used = _united((value, mask) for mask, op in hidden for value in op.operands)
-    defined = _united((value.id, mask) for mask, op in hidden for value in op.results)
+    used = united((value, mask) for mask, op in hidden for value in op.operands)
+    defined = united((value.id, mask) for mask, op in hidden for value in op.results)
     for blocks in regions_of(hidden if node.kind == "group" else node.versions + hidden):
         for block, mask in blocks.items():
             defined.update(
                 (value.id, mask) for _, version in union.blocks(block) for value in version.arguments
             )
     node.hidden_changes = {mask for mask, _ in hidden if mask != node.step_mask}
-    node.inputs += _captured(_less(used, defined))
+    node.inputs += _captured(without(used, defined))
 
 
 def _captured(values: StepMasks) -> list[Input]:

@@ -1,9 +1,10 @@
 """The union of the IR at several steps, which one layout serves so that the picture holds still."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from irviz.ir import Block, History, Module, Op, Value
 from irviz.trace import Trace
@@ -12,6 +13,8 @@ T = TypeVar("T")
 
 ALWAYS = -1
 """A step mask has one bit for each step of a union. The last step's bit repeats for ever, so this is all."""
+StepMasks = dict[int, int]
+"""Ids, each with the bits of the steps at which it counts."""
 
 RUN_LENGTH = 32
 """Steps that share a layout. Longer runs hold stiller, but leave more gaps for ops of other steps."""
@@ -30,13 +33,22 @@ The picture of a single step is seldom sought, and often exported, so it has the
 class StepUnion:
     """Reads records as they are at each of some steps, and notes in `seen` what it was asked about.
 
-    Whatever is made from a union stays right for another union if nothing in `seen` changes between the two.
+    A value's id is noted negated where its uses were asked for. Whatever is made from a union stays right for
+    another union if nothing in `seen` changes between the two.
     """
 
-    def __init__(self, history: History, steps: Sequence[int], seen: set[int] | None = None) -> None:
+    def __init__(self, history: History, steps: Sequence[int]) -> None:
         self.history = history
         self.steps = steps
-        self.seen = set() if seen is None else seen
+        self.seen: set[int] = set()
+        self._known: dict[tuple[object, int], list[tuple[int, Any]]] = {}
+        """A band asks for each record about five times."""
+
+    def noting(self, seen: set[int]) -> "StepUnion":
+        """The same union, noting what it reads in this set."""
+        other = StepUnion(self.history, self.steps)
+        other.seen, other._known = seen, self._known
+        return other
 
     @property
     def is_large(self) -> bool:
@@ -75,18 +87,35 @@ class StepUnion:
     def _versions(
         self, get: Callable[[int, int], T | None], changes_of: Callable[[int], Sequence[int]], id: int
     ) -> list[tuple[int, T]]:
-        steps = self.steps
-        record = get(id, steps[0])
-        changes = changes_of(id) if len(steps) > 1 else ()
-        if not changes or changes[-1] <= steps[0] or changes[0] > steps[-1]:
-            return [(ALWAYS, record)] if record else []
-        found, since = [], 0
-        for change in changes[bisect_right(changes, steps[0]) : bisect_right(changes, steps[-1])]:
-            index = bisect_left(steps, change)
-            if record and index > since:
-                found.append(((1 << index) - (1 << since), record))
-            record, since = get(id, steps[index]), index
-        return [*found, (ALWAYS << since, record)] if record else found
+        if len(self.steps) == 1:
+            return [(ALWAYS, record)] if (record := get(id, self.steps[0])) else []
+        if (known := self._known.get((get, id))) is None:
+            known = self._known[get, id] = _versions(self.steps, partial(get, id), changes_of(id))
+        return known
+
+
+def _versions(
+    steps: Sequence[int], record_at: Callable[[int], T | None], changes: Sequence[int]
+) -> list[tuple[int, T]]:
+    found, since, record = [], 0, record_at(steps[0])
+    for change in _between(changes, steps[0], steps[-1]):
+        index = bisect_left(steps, change)
+        if record and index > since:
+            found.append(((1 << index) - (1 << since), record))
+        record, since = record_at(steps[index]), index
+    return [*found, (ALWAYS << since, record)] if record else found
+
+
+def united(pairs: Iterable[tuple[T, int]]) -> dict[T, int]:
+    """Each key with all the steps that it is listed with."""
+    masks: dict[T, int] = {}
+    for key, mask in pairs:
+        masks[key] = masks.get(key, 0) | mask
+    return masks
+
+
+def without(masks: StepMasks, others: StepMasks) -> StepMasks:
+    return {id: rest for id, mask in masks.items() if (rest := mask & ~others.get(id, 0))}
 
 
 def steps_to_unite(trace: Trace, scope: int, first: int, last: int) -> Sequence[int]:
@@ -114,17 +143,18 @@ def changed_between(history: History, first: int, last: int) -> set[int] | None:
     ops, blocks, links = history.touched(first, last)
     changed = {*ops, *blocks, *links}
     for id in ops:
-        for op in filter(None, (history.op(id, step) for step in _within(history.op_steps(id), first, last))):
-            changed.update([value.id for value in op.results], [-value for value in op.operands])
+        for step in (first, *_between(history.op_steps(id), first, last)):
+            if op := history.op(id, step):
+                changed.update([value.id for value in op.results], [-value for value in op.operands])
     for id in blocks:
-        for step in _within(history.block_steps(id), first, last):
+        for step in (first, *_between(history.block_steps(id), first, last)):
             if block := history.block(id, step):
                 changed.update(value.id for value in block.arguments)
     return changed
 
 
-def _within(steps: Sequence[int], first: int, last: int) -> list[int]:
-    return [first, *steps[bisect_right(steps, first) : bisect_right(steps, last)]]
+def _between(steps: Sequence[int], first: int, last: int) -> Sequence[int]:
+    return steps[bisect_right(steps, first) : bisect_right(steps, last)]
 
 
 def is_within(module: Module, scope: int, ops: int) -> bool:

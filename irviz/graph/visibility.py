@@ -54,7 +54,7 @@ class Visibility(NamedTuple):
 
     def noting(self, seen: set[int]) -> "Visibility":
         """The same choices, noting what it reads in this set."""
-        return Visibility(StepUnion(self.union.history, self.union.steps, seen), *self[1:])
+        return Visibility(self.union.noting(seen), *self[1:])
 
     def is_open(self, op: Op) -> bool:
         return any(op.regions) and self.would_open(op.id, op.name)
@@ -110,7 +110,7 @@ class Visibility(NamedTuple):
         return used
 
     def is_leaf(self, value: int) -> bool:
-        """Is this a value with no story of its own, such as a constant or a weight?"""
+        """Did nothing compute this value? Constants, weights and loop indices are leaves."""
         if not (versions := self.union.values(value)):
             return False
         owner = versions[-1][1].owner
@@ -120,6 +120,9 @@ class Visibility(NamedTuple):
         if len(block.arguments) > MANY_ARGUMENTS:
             return not self._is_carried(versions[-1][1], block)
         return self.is_loop_index(versions[-1][1], block)
+
+    def is_chip(self, value: int) -> bool:
+        return self.chips and self.is_leaf(value)
 
     def is_loop_index(self, argument: Value, block: Block) -> bool:
         """Loop indices are shared by every access in a nest, whose wires would hide the real flow."""

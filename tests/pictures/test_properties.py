@@ -176,7 +176,7 @@ def test_bands_that_are_cut_by_ids_are_faithful_too(seed, monkeypatch):
     monkeypatch.setattr("irviz.graph.union.LARGE_MODULE", 100)
     trace, function = random_trace(seed, size=290, steps=32)
     builder = geometry.built(trace, steps_to_unite(trace, function, 9, 10), View(scope=function))
-    assert len(builder.bands) > 3 and not builder.bands[-1].start.careful
+    assert len(builder.bands) > 3 and not builder.bands[-1].start.by_dataflow
     assert_readable(builder, 9, 10, "after")
     assert_faithful(builder, 32)
 
