@@ -1,9 +1,9 @@
 """Actions, declared once as data, and the menus, shortcuts and context menus made from them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
@@ -27,25 +27,39 @@ Target = TypeVar("Target")
 
 @dataclass(frozen=True)
 class Action(Generic[Target]):
-    """Its target is the current tab's `Tab`, or for a few the `MainWindow`."""
+    """Something to do to the current tab."""
 
-    menu: str
-    """Such as `View`, or `View/Theme` for a submenu."""
-    section: int
-    """Sections stand in this order, with a line between them."""
     title: str
     run: Callable[[Target], object]
-    keys: tuple[str, ...] = ()
+    keys: str = ""
+    """Such as `Ctrl+F; /`."""
     enabled: Callable[[Target], object] | None = None
     checked: Callable[[Target], bool] | None = None
-    context: Literal["op", "step", ""] = ""
-    """The context menu that offers it too."""
     icon: str = ""
+    """An action with an icon also has a button."""
     repeats: bool = True
     """Holding its key runs it again and again."""
 
 
-MENUS = ("&File", "&Edit", "&View", "F&ind", "&Step", "&Run", "&Debug", "&Help")
+class OpAction(Action[Target]):
+    """Also in an op's context menu."""
+
+
+class StepAction(Action[Target]):
+    """Also in a step's context menu."""
+
+
+class WindowAction(Action[Target]):
+    """Something to do to the window, which needs no open file."""
+
+
+class Submenu(NamedTuple, Generic[Target]):
+    title: str
+    actions: Sequence[Action[Target]]
+
+
+SEPARATOR = None
+Menu = Sequence[Action[Target] | Submenu[Target] | None]
 
 _CONTROLS = (QAbstractButton, QAbstractItemView, QComboBox, QSlider, QTabBar, QTextEdit)
 _CONTROL_KEYS = {
@@ -54,84 +68,52 @@ _CONTROL_KEYS = {
 }
 
 
-class BoundAction(NamedTuple):
+class Command(NamedTuple):
+    """An action, with its item in the menus."""
+
     declared: Action[Any]
     action: QAction
-    target: Callable[[], object]
-    """What it acts on now; None when no file is open."""
+    menu: str
+    section: int
+    """How many separators are above it."""
+    submenu: str
 
 
 class Commands(QObject):
-    def __init__(self, window: QMainWindow) -> None:
+    """Only the buttons follow every change of state. A menu is brought up to date when it opens, and at other
+    times its items are left enabled, so that a key reaches `_run`, which decides."""
+
+    def __init__(
+        self, window: QMainWindow, menus: Mapping[str, Menu[Any]], current_tab: Callable[[], object]
+    ) -> None:
         super().__init__(window)
-        self._window = window
-        self._commands: list[BoundAction] = []
-        self._disabled: set[QAction] = set()
-        self._is_running = False
+        self._window, self._current_tab = window, current_tab
+        self.all: list[Command] = []
+        self.menus = {title.replace("&", ""): self._add_menu(title, items) for title, items in menus.items()}
+        self._buttons = {each.declared.icon: each for each in self.all if each.declared.icon}
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._watch_focus)
 
-    def add(self, declared: Iterable[Action[Any]], target: Callable[[], object]) -> None:
-        for each in declared:
-            action = QAction(each.title, self._window, checkable=each.checked is not None)
-            action.setShortcuts([QKeySequence(key) for key in each.keys])
-            action.setAutoRepeat(each.repeats)
-            if each.icon:
-                action.setIcon(style.icon(each.icon))
-                action.setIconVisibleInMenu(False)
-                action.setToolTip(f"{each.title.rstrip('…')} ({action.shortcut().toString()})")
-            command = BoundAction(each, action, target)
-            action.triggered.connect(lambda _=False, command=command: self._run(command))
-            self._commands.append(command)
-            self._window.addAction(action)
-
-    def build_menus(self) -> dict[str, QMenu]:
-        menus = {}
-        for title in MENUS:
-            name = title.replace("&", "")
-            if own := [each for each in self._commands if each.declared.menu.partition("/")[0] == name]:
-                menus[name] = self._window.menuBar().addMenu(title)
-                menus[name].aboutToShow.connect(self.refresh)
-                _fill(menus[name], own)
-        return menus
-
-    def all(self) -> list[BoundAction]:
-        order = [title.replace("&", "") for title in MENUS]
-        return sorted(
-            self._commands,
-            key=lambda each: (order.index(each.declared.menu.partition("/")[0]), each.declared.section),
-        )
-
-    def available(self) -> list[BoundAction]:
-        self.refresh()
-        return [command for command in self.all() if command.action.isEnabled()]
+    def available(self) -> list[Command]:
+        return [command for command in self.all if self._can_run(command.declared)]
 
     def with_icon(self, icon: str) -> QAction:
-        return next(command.action for command in self._commands if command.declared.icon == icon)
+        return self._buttons[icon].action
+
+    def refresh_buttons(self) -> None:
+        self._refresh(self._buttons.values())
 
     def show_context_menu(self, context: str, point: QPoint) -> None:
-        offered = [command for command in self.available() if command.declared.context == context]
+        kind = OpAction if context == "op" else StepAction
+        offered = [command for command in self.available() if isinstance(command.declared, kind)]
+        self._refresh(offered)
         menu = QMenu(self._window)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for _, group in groupby(offered, lambda each: (each.declared.menu, each.declared.section)):
+        for _, section in groupby(offered, lambda each: (each.menu, each.section)):
             menu.addSeparator()
-            menu.addActions([command.action for command in group])
+            menu.addActions([command.action for command in section])
         menu.popup(point)
-
-    def refresh(self) -> None:
-        if self._is_running:  # once, when the command is done, is enough
-            return
-        targets = {find: find() for find in {command.target for command in self._commands}}
-        for declared, action, find_target in self._commands:
-            target = targets[find_target]
-            enabled = target is not None and bool(declared.enabled is None or declared.enabled(target))
-            was_enabled = action not in self._disabled  # asking Qt would cost every key press a millisecond
-            if enabled != was_enabled:
-                action.setEnabled(enabled)
-                self._disabled ^= {action}
-            if declared.checked and target is not None:
-                action.setChecked(declared.checked(target))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """The keys that step are also the keys that work a button or a table, which then comes first."""
@@ -149,24 +131,59 @@ class Commands(QObject):
         if isinstance(new, _CONTROLS) and QApplication.mouseButtons() == Qt.MouseButton.NoButton:
             new.installEventFilter(self)
 
-    def _run(self, command: BoundAction) -> None:
-        declared, target = command.declared, command.target()
-        if target is not None and (declared.enabled is None or declared.enabled(target)):
-            self._is_running = True
-            try:
-                declared.run(target)
-            finally:
-                self._is_running = False
-        self.refresh()
+    def _add_menu(self, title: str, items: Menu[Any]) -> QMenu:
+        menu, name = self._window.menuBar().addMenu(title), title.replace("&", "")
+        commands, section = list[Command](), 0
+        for item in items:
+            if item is SEPARATOR:
+                menu.addSeparator()
+                section += 1
+            elif isinstance(item, Submenu):
+                submenu = menu.addMenu(item.title)
+                commands += [
+                    Command(each, self._add_action(each, submenu), name, section, item.title)
+                    for each in item.actions
+                ]
+            else:
+                commands.append(Command(item, self._add_action(item, menu), name, section, ""))
+        self.all += commands
+        menu.aboutToShow.connect(lambda: self._refresh(commands))
+        menu.aboutToHide.connect(lambda: _enable_keys(commands))
+        return menu
+
+    def _add_action(self, declared: Action[Any], menu: QMenu) -> QAction:
+        action = QAction(declared.title, self._window, checkable=declared.checked is not None)
+        action.setShortcuts(QKeySequence.listFromString(declared.keys) if declared.keys else [])
+        action.setAutoRepeat(declared.repeats)
+        if declared.icon:
+            action.setIcon(style.icon(declared.icon))
+            action.setIconVisibleInMenu(False)
+            action.setToolTip(f"{declared.title.rstrip('…')} ({action.shortcut().toString()})")
+        action.triggered.connect(lambda: self._run(declared))
+        self._window.addAction(action)
+        menu.addAction(action)
+        return action
+
+    def _target(self, declared: Action[Any]) -> object:
+        return self._window if isinstance(declared, WindowAction) else self._current_tab()
+
+    def _can_run(self, declared: Action[Any]) -> bool:
+        target = self._target(declared)
+        return target is not None and bool(declared.enabled is None or declared.enabled(target))
+
+    def _run(self, declared: Action[Any]) -> None:
+        if self._can_run(declared):
+            declared.run(self._target(declared))
+
+    def _refresh(self, commands: Iterable[Command]) -> None:
+        for declared, action, *_ in commands:
+            action.setEnabled(self._can_run(declared))
+            if declared.checked:
+                target = self._target(declared)
+                action.setChecked(target is not None and declared.checked(target))
 
 
-def _fill(menu: QMenu, commands: list[BoundAction]) -> None:
-    submenus: dict[str, QMenu] = {}
-    ordered = sorted(commands, key=lambda each: each.declared.section)
-    for _, section in groupby(ordered, lambda each: each.declared.section):
-        menu.addSeparator()
-        for declared, action, _ in section:
-            name = declared.menu.partition("/")[2]
-            if name and name not in submenus:
-                submenus[name] = menu.addMenu(name)
-            submenus.get(name, menu).addAction(action)
+def _enable_keys(commands: Iterable[Command]) -> None:
+    for command in commands:
+        if not command.declared.icon:
+            command.action.setEnabled(True)

@@ -10,10 +10,6 @@ from irviz.errors import IrvizError
 from irviz.files import bundled, replacing
 
 
-def can_install_entry() -> bool:
-    return sys.platform == "linux"
-
-
 def install_entry() -> Path:
     """Write the desktop entry for this installation and this user, and return where it is."""
     resources = bundled("resources")

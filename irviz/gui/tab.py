@@ -51,8 +51,6 @@ TALL_WINDOW = 900
 
 
 class Tab(QMainWindow):
-    state_changed = Signal()
-    """Some action may have become possible or impossible."""
     context_menu_requested = Signal(str, QPoint)
     text_requested = Signal(str, str, object)
 
@@ -131,10 +129,6 @@ class Tab(QMainWindow):
         check.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         check.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.transport.addWidget(check)
-
-    def show_progress_of(self, runner: JobRunner) -> None:
-        self.transport.show_progress_of(runner)
-        runner.changed.connect(self.state_changed)
 
     def show_pane(self, pane: QWidget) -> None:
         for dock in self.findChildren(QDockWidget):
@@ -244,12 +238,7 @@ class Tab(QMainWindow):
             self.answers.searcher,
             self.numbers.checker,
         ):
-            self.show_progress_of(runner)
-        for signal in (
-            *(session.trace_changed, session.trace_grew, session.selection_changed, session.view_changed),
-            *(self.editing.changed, self.player.changed, self.runs.changed, self.graph.changed),
-        ):
-            signal.connect(self.state_changed)
+            self.transport.show_progress_of(runner)
         outcomes = self.outcomes
         outcomes.failure_wanted.connect(self.answers.show_failure)
         outcomes.refusal_wanted.connect(self.answers.show_refusal)

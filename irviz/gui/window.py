@@ -1,10 +1,12 @@
 """The main window: tabs, menus, the theme, and what is remembered of them."""
 
 import gc
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QByteArray, QMimeData, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
@@ -12,9 +14,9 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QTabWidget, QWidget
 
 from irviz.analysis.compare.whole_file import Review
 from irviz.gui import plain, style
-from irviz.gui.actions import debugging, exploring, files, reviewing, rewrites, stepping, viewing
-from irviz.gui.commands import Action, Commands
-from irviz.gui.desktop import can_install_entry, install_entry
+from irviz.gui.actions import debugging, files, finding, running, stepping, viewing
+from irviz.gui.commands import SEPARATOR, Commands, Menu, Submenu, WindowAction
+from irviz.gui.desktop import install_entry
 from irviz.gui.dialogs import questions
 from irviz.gui.dialogs.help import Palette, ShortcutSheet
 from irviz.gui.dialogs.manual import Manual
@@ -34,15 +36,6 @@ from irviz.inputs.lines import split_line
 from irviz.trace import Recipe
 from irviz.version import __version__
 
-TAB_ACTIONS = [
-    *files.ACTIONS,
-    *stepping.ACTIONS,
-    *exploring.ACTIONS,
-    *rewrites.ACTIONS,
-    *viewing.ACTIONS,
-    *debugging.ACTIONS,
-    *reviewing.ACTIONS,
-]
 FIRST_SIZE = (1600, 1000)
 
 
@@ -68,13 +61,11 @@ class MainWindow(QMainWindow):
         self.tabs.tabCloseRequested.connect(self.close_tab)
         self.tabs.currentChanged.connect(self._on_tab_changed)
         self.setCentralWidget(self.tabs)
-        self.commands: Commands = Commands(self)
-        self.commands.add(WINDOW_ACTIONS, lambda: self)
-        self.commands.add(TAB_ACTIONS, lambda: self.tab)
-        file_menu = self.commands.build_menus()["File"]
+        self.commands: Commands = Commands(self, MENUS, lambda: self.tab)
+        file_menu = self.commands.menus["File"]
         self.recent_menu = QMenu("Open recent", self)
         self.recent_menu.aboutToShow.connect(self._list_recent)
-        file_menu.insertMenu(file_menu.actions()[2], self.recent_menu)
+        file_menu.insertMenu(file_menu.actions()[1], self.recent_menu)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         if not self.restoreGeometry(QByteArray.fromBase64(stored.geometry.encode())):
             room = self.screen().availableSize()
@@ -243,7 +234,9 @@ class MainWindow(QMainWindow):
         tab.resize(self.tabs.size())
         tab.reset_layout()
         start = start.begin(tab.session, tab.pipeline_runs)
-        tab.state_changed.connect(self._show_state)
+        for signal in (tab.session.trace_changed, tab.session.trace_grew, tab.session.step_changed):
+            signal.connect(self.commands.refresh_buttons)
+        tab.player.changed.connect(self._show_playing)
         tab.editing.changed.connect(self._show_titles)
         tab.runs.changed.connect(self._show_titles)
         tab.runs.saving_wanted.connect(partial(files.save_trace, tab))
@@ -259,7 +252,7 @@ class MainWindow(QMainWindow):
             tab.show_pane(tab.differences_pane)
         self._show_titles()
         if start.versus_opt:
-            reviewing.with_compiler(tab, start.versus_opt, start.module, start.function)
+            running.with_compiler(tab, start.versus_opt, start.module, start.function)
         if self._remembers and tab.editing.path and len(reader.paths) == 1:
             settings.remember_file(tab.editing.path)
             for draft in autosave.kept(document.name):
@@ -302,7 +295,8 @@ class MainWindow(QMainWindow):
         if page := self.tabs.currentWidget():
             page.setFocus()
         self._show_titles()
-        self._show_state()
+        self._show_playing()
+        self.commands.refresh_buttons()
 
     def _take_layout(self) -> None:
         if self._previous:
@@ -317,12 +311,9 @@ class MainWindow(QMainWindow):
         title = self.tabs.tabText(self.tabs.currentIndex()).replace("&&", "&")
         self.setWindowTitle(f"{title} – irviz" if self.tab else "irviz")
 
-    def _show_state(self) -> None:
-        self.commands.refresh()
+    def _show_playing(self) -> None:
         playing = self.tab is not None and self.tab.player.playing
-        action, icon = self.commands.with_icon("play"), style.icon("pause" if playing else "play")
-        if action.icon().cacheKey() != icon.cacheKey():
-            action.setIcon(icon)
+        self.commands.with_icon("play").setIcon(style.icon("pause" if playing else "play"))
 
     def _apply_theme(self) -> None:
         self.theme = style.resolve(self.theme_choice)
@@ -383,48 +374,54 @@ def _install_entry(window: MainWindow) -> None:
     questions.tell(window, "irviz is in your applications menu.", f"Wrote {install_entry()}")
 
 
-def _theme(title: str, choice: str) -> Action[MainWindow]:
-    return Action(
-        "View/Theme",
-        5,
+def _theme(title: str, choice: str) -> WindowAction[MainWindow]:
+    return WindowAction(
         title,
         lambda window: window.choose_theme(choice),
         checked=lambda window: window.theme_choice == choice,
     )
 
 
-WINDOW_ACTIONS: list[Action[MainWindow]] = [
-    Action("File", 1, "Open…", _open_files, ("Ctrl+O",), icon="open"),
-    Action("File", 1, "Open a folder of dumps…", _open_folder),
-    Action("File", 1, "Open a before and an after…", _open_pair),
-    Action("File", 1, "Record a command…", lambda window: window.ask_for_command(), ("Ctrl+Shift+R",)),
-    Action("File", 1, "Samples and recent files", lambda window: window.show_welcome(), ("Ctrl+T",)),
-    Action(
-        "File", 8, "Close the tab", lambda window: window.close_tab(window.tabs.currentIndex()), ("Ctrl+W",)
-    ),
-    Action("File", 8, "Quit", lambda window: window.close(), ("Ctrl+Q",)),
-    Action("Edit", 2, "Paste IR as a new tab", lambda window: window.paste(), ("Ctrl+V",), repeats=False),
-    _theme("The system's", "system"),
-    _theme("Light", "light"),
-    _theme("Dark", "dark"),
-    Action("View", 5, "Reset the layout", lambda window: window.reset_layout()),
-    Action("View", 6, "Next tab", lambda window: window.switch_tab(1), ("Ctrl+Tab", "Ctrl+PgDown")),
-    Action("View", 6, "Previous tab", lambda window: window.switch_tab(-1), ("Ctrl+Shift+Tab", "Ctrl+PgUp")),
-    Action("Help", 1, "Manual", lambda window: window.show_manual(), ("Shift+F1",)),
-    Action(
-        "Help",
-        1,
+_OPENING: Menu[MainWindow] = [
+    WindowAction("Open…", _open_files, "Ctrl+O", icon="open"),
+    WindowAction("Open a folder of dumps…", _open_folder),
+    WindowAction("Open a before and an after…", _open_pair),
+    WindowAction("Record a command…", MainWindow.ask_for_command, "Ctrl+Shift+R"),
+    WindowAction("Samples and recent files", MainWindow.show_welcome, "Ctrl+T"),
+]
+_CLOSING: Menu[MainWindow] = [
+    WindowAction("Close the tab", lambda window: window.close_tab(window.tabs.currentIndex()), "Ctrl+W"),
+    WindowAction("Quit", MainWindow.close, "Ctrl+Q"),
+]
+_PASTE = WindowAction("Paste IR as a new tab", MainWindow.paste, "Ctrl+V", repeats=False)
+_APPEARANCE: Menu[MainWindow] = [
+    Submenu("Theme", [_theme("The system's", "system"), _theme("Light", "light"), _theme("Dark", "dark")]),
+    WindowAction("Reset the layout", MainWindow.reset_layout),
+    SEPARATOR,
+    WindowAction("Next tab", lambda window: window.switch_tab(1), "Ctrl+Tab; Ctrl+PgDown"),
+    WindowAction("Previous tab", lambda window: window.switch_tab(-1), "Ctrl+Shift+Tab; Ctrl+PgUp"),
+]
+_HELP_MENU: Menu[MainWindow] = [
+    WindowAction("Manual", MainWindow.show_manual, "Shift+F1"),
+    WindowAction(
         "All commands…",
         lambda window: Palette(window, window.commands.available()).show(),
-        ("Ctrl+Shift+P", "Ctrl+K"),
+        "Ctrl+Shift+P; Ctrl+K",
     ),
-    Action(
-        "Help",
-        1,
-        "Keyboard shortcuts",
-        lambda window: ShortcutSheet(window, window.commands.all()).open(),
-        ("F1", "?"),
+    WindowAction(
+        "Keyboard shortcuts", lambda window: ShortcutSheet(window, window.commands.all).open(), "F1; ?"
     ),
-    Action("Help", 2, "Add to the applications menu", _install_entry, enabled=lambda _: can_install_entry()),
-    Action("Help", 2, "About irviz", _about),
+    SEPARATOR,
+    WindowAction("Add to the applications menu", _install_entry, enabled=lambda _: sys.platform == "linux"),
+    WindowAction("About irviz", _about),
 ]
+MENUS: dict[str, Sequence[Any]] = {
+    "&File": [*_OPENING, SEPARATOR, *files.FILE_MENU, SEPARATOR, *_CLOSING],
+    "&Edit": [*files.EDIT_MENU, SEPARATOR, _PASTE],
+    "&View": [*viewing.MENU, SEPARATOR, *_APPEARANCE],
+    "F&ind": finding.MENU,
+    "&Step": stepping.MENU,
+    "&Run": running.MENU,
+    "&Debug": debugging.MENU,
+    "&Help": _HELP_MENU,
+}

@@ -67,7 +67,7 @@ def test_pasted_text_and_dropped_files_get_tabs(window, qtbot):
 
 
 def test_no_two_commands_share_a_key_and_the_sheet_has_them_all(window):
-    commands = window.commands.all()
+    commands = window.commands.all
     keys = Counter(key.toString() for each in commands for key in each.action.shortcuts())
     assert [key for key, count in keys.items() if count > 1 or not key] == []
     press("F1")
@@ -201,3 +201,16 @@ def test_old_recordings_are_freed(open_tab, window, qtbot):
         press("Ctrl+R")
         settle(qtbot, window)
     qtbot.waitUntil(lambda: first() is None)
+
+
+def test_an_open_menu_shows_what_is_possible_and_its_keys_work_once_they_are(open_tab, window, qtbot):
+    tab, menu = open_tab("concat"), window.commands.menus["Step"]
+    menu.popup(window.pos())
+    enabled = {action.text(): action.isEnabled() for action in menu.actions()}
+    assert enabled["Compare the whole pass"] and not enabled["Compare with the input"]
+    menu.close()
+    assert not window.commands.with_icon("previous").isEnabled()
+    tab.session.go_to(2)
+    assert window.commands.with_icon("previous").isEnabled()
+    press("Shift+W")
+    qtbot.waitUntil(lambda: tab.session.span == (0, 2))

@@ -203,15 +203,9 @@ def test_copying_an_op(open_tab, window, qtbot):
 def test_any_commands_in_any_order_keep_the_panes_in_step(open_tab, window, qtbot):
     tab, chance = open_tab("loops"), random.Random(1)
     for _ in range(60):
-        commands = [
-            each for each in window.commands.available() if each.declared.menu[:4] in ("Step", "Find", "View")
-        ]
+        commands = [each for each in window.commands.available() if each.menu in ("Step", "Find", "View")]
         chance.choice(
-            [
-                each
-                for each in commands
-                if "…" not in each.declared.title and "Theme" not in each.declared.menu
-            ]
+            [each for each in commands if "…" not in each.declared.title and each.submenu != "Theme"]
         ).action.trigger()
         if chance.random() < 0.3:
             tab.session.select(chance.choice(list(tab.session.ir.walk())).id)

@@ -1,9 +1,6 @@
 """The Debug menu."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from PySide6.QtGui import QGuiApplication
 
@@ -12,8 +9,8 @@ from irviz.analysis.rerunning import can_veto
 from irviz.analysis.run_outcome import breakdown
 from irviz.analysis.source_locations import source_places
 from irviz.gui.actions import experiments
-from irviz.gui.actions.exploring import has_selection
-from irviz.gui.commands import Action
+from irviz.gui.actions.finding import has_selection
+from irviz.gui.commands import SEPARATOR, Action, Menu, OpAction, StepAction, Submenu
 from irviz.gui.dialogs.questions import ask_text
 from irviz.gui.editor import open_in_editor
 from irviz.gui.panes.steps.filter_bar import QUERY_HELP
@@ -100,141 +97,110 @@ def _copy_command(tab: Tab) -> None:
         )
 
 
-def _action(
-    section: int,
-    title: str,
-    run: Callable[[Tab], object],
-    enabled: Callable[[Tab], object] | None = None,
-    *,
-    key: str = "",
-    checked: Callable[[Tab], bool] | None = None,
-    context: Literal["op", "step", ""] = "",
-) -> Action[Tab]:
-    return Action("Debug", section, title, run, (key,) if key else (), enabled, checked, context)
-
-
-_ABOUT_AN_OP = [
-    _action(
-        1, "Who made this op?", lambda tab: tab.answers.reveal(tab.answers.history), has_selection,
-        key="H", context="op",
+_BREAKPOINTS: list[Action[Tab]] = [
+    StepAction(
+        "Break on this pattern",
+        lambda tab: tab.steps.filter_bar.toggle_pattern_breakpoint(_pattern(tab)),
+        "F9",
+        _pattern,
+        checked=lambda tab: _pattern(tab) in tab.steps.filter_bar.breakpoints.patterns,
     ),
-    _action(
-        1, "Why didn't a pattern fire?", lambda tab: tab.answers.reveal(tab.answers.tried),
-        has_selection, key="Y", context="op",
+    OpAction(
+        "Break on this op",
+        lambda tab: tab.steps.filter_bar.toggle_op_breakpoint(tab.session.selection),
+        "Shift+F9",
+        has_selection,
+        checked=lambda tab: tab.session.selection in tab.steps.filter_bar.breakpoints.ops,
     ),
-    _action(
-        1, "Which other pass rewrites this op?", lambda tab: tab.answers.try_other_passes(),
-        lambda tab: has_selection(tab) and _is_complete(tab), context="op",
+    Action("Break on…", _ask_for_breakpoint),
+    Action(
+        "Clear the breakpoints",
+        lambda tab: tab.steps.filter_bar.clear_breakpoints(),
+        enabled=lambda tab: tab.steps.filter_bar.breakpoints,
     ),
-    _action(
-        1, "Follow this op", lambda tab: tab.follower.toggle(),
+]
+MENU: Menu[Tab] = [
+    OpAction("Who made this op?", lambda tab: tab.answers.reveal(tab.answers.history), "H", has_selection),
+    OpAction(
+        "Why didn't a pattern fire?", lambda tab: tab.answers.reveal(tab.answers.tried), "Y", has_selection
+    ),
+    OpAction(
+        "Which other pass rewrites this op?",
+        lambda tab: tab.answers.try_other_passes(),
+        enabled=lambda tab: has_selection(tab) and _is_complete(tab),
+    ),
+    OpAction(
+        "Follow this op",
+        lambda tab: tab.follower.toggle(),
+        "L",
         lambda tab: has_selection(tab) or tab.follower.active,
-        key="L", checked=lambda tab: tab.follower.active, context="op",
+        checked=lambda tab: tab.follower.active,
     ),
-    _action(
-        1, "Open its source in my editor", _open_in_editor, has_selection,
-        key="F4", context="op",
+    OpAction("Open its source in my editor", _open_in_editor, "F4", has_selection),
+    SEPARATOR,
+    StepAction("Show this rewrite's definition", _show_definition, "Shift+F4", _has_definition),
+    Action(
+        "Why did the pass fail?",
+        lambda tab: tab.answers.show_failure(),
+        "Shift+Y",
+        lambda tab: tab.session.trace.error,
     ),
-]  # fmt: skip
-
-_ABOUT_THE_RUN = [
-    _action(
-        2, "Show this rewrite's definition", _show_definition, _has_definition,
-        key="Shift+F4", context="step",
+    Action("Why won't it converge?", lambda tab: tab.outcomes.show_runaway(), enabled=_is_complete),
+    Action("Which step fails the verifier?", experiments.find_invalid_step, enabled=_has_run),
+    Action(
+        "Which step changed the numbers?",
+        experiments.check_numbers,
+        "Shift+V",
+        lambda tab: tab.session.trace.steps and _is_complete(tab),
+        icon="numbers",
     ),
-    _action(
-        2, "Why did the pass fail?", lambda tab: tab.answers.show_failure(),
-        lambda tab: tab.session.trace.error, key="Shift+Y",
+    Action("Bisect with my own test…", experiments.bisect, enabled=_has_run),
+    SEPARATOR,
+    StepAction("Skip this step and run again", lambda tab: tab.reruns.skip_step(), enabled=_can_skip),
+    StepAction(
+        "Disable this pattern and run again",
+        lambda tab: tab.reruns.disable_pattern(),
+        enabled=lambda tab: _can_veto(tab) and _pattern(tab),
     ),
-    _action(2, "Why won't it converge?", lambda tab: tab.outcomes.show_runaway(), _is_complete),
-    _action(
-        2, "Which step fails the verifier?", experiments.find_invalid_step,
-        _has_run,
+    StepAction(
+        "Restore what is skipped or disabled",
+        lambda tab: tab.reruns.restore(),
+        enabled=lambda tab: tab.reruns.has_vetoes,
     ),
     Action(
-        "Debug", 2, "Which step changed the numbers?", experiments.check_numbers, ("Shift+V",),
-        lambda tab: tab.session.trace.steps and _is_complete(tab), icon="numbers",
+        "Compare with the previous run",
+        lambda tab: tab.reruns.compare(),
+        enabled=lambda tab: tab.reruns.earlier and _is_complete(tab),
     ),
-    _action(2, "Bisect with my own test…", experiments.bisect, _has_run),
-]  # fmt: skip
-
-_WHAT_IF = [
-    _action(
-        3, "Skip this step and run again", lambda tab: tab.reruns.skip_step(), _can_skip,
-        context="step",
+    StepAction("Continue from here with another pipeline…", experiments.resume),
+    SEPARATOR,
+    Action("Filter the steps", _focus_filter, "Ctrl+Shift+F"),
+    StepAction(
+        "Only this pattern's steps",
+        lambda tab: tab.steps.filter_bar.show_pattern(_pattern(tab)),
+        enabled=_pattern,
     ),
-    _action(
-        3, "Disable this pattern and run again", lambda tab: tab.reruns.disable_pattern(),
-        lambda tab: _can_veto(tab) and _pattern(tab), context="step",
+    SEPARATOR,
+    Submenu("Breakpoints", _BREAKPOINTS),
+    SEPARATOR,
+    Action("What did each pass do?", lambda tab: tab.show_pane(tab.passes)),
+    Action("Table of patterns", lambda tab: tab.show_pane(tab.patterns)),
+    Action("Plot of op counts", lambda tab: tab.show_pane(tab.op_counts)),
+    SEPARATOR,
+    StepAction(
+        "Make this step a test…",
+        experiments.make_test,
+        enabled=lambda tab: tab.session.step and tab.session.trace.recipe,
     ),
-    _action(
-        3, "Restore what is skipped or disabled", lambda tab: tab.reruns.restore(),
-        lambda tab: tab.reruns.has_vetoes, context="step",
+    Action(
+        "Make a reproducer of the failure…",
+        experiments.make_reproducer,
+        enabled=lambda tab: breakdown(tab.session.trace) and tab.session.trace.recipe,
     ),
-    _action(
-        3, "Compare with the previous run", lambda tab: tab.reruns.compare(),
-        lambda tab: tab.reruns.earlier and _is_complete(tab),
+    Action(
+        "Make a test of the changed numbers…",
+        experiments.make_numbers_test,
+        enabled=lambda tab: tab.numbers.has_witness and tab.session.trace.recipe,
     ),
-    _action(
-        3, "Continue from here with another pipeline…", experiments.resume,
-        context="step",
-    ),
-]  # fmt: skip
-
-_FILTERS = [
-    _action(4, "Filter the steps", _focus_filter, key="Ctrl+Shift+F"),
-    _action(
-        4, "Only this pattern's steps", lambda tab: tab.steps.filter_bar.show_pattern(_pattern(tab)),
-        _pattern, context="step",
-    ),
-]  # fmt: skip
-
-_BREAKPOINTS = [
-    _action(
-        5, "Break on this pattern", lambda tab: tab.steps.filter_bar.toggle_pattern_breakpoint(_pattern(tab)),
-        _pattern, key="F9", checked=lambda tab: _pattern(tab) in tab.steps.filter_bar.breakpoints.patterns,
-        context="step",
-    ),
-    _action(
-        5, "Break on this op", lambda tab: tab.steps.filter_bar.toggle_op_breakpoint(tab.session.selection),
-        has_selection, key="Shift+F9",
-        checked=lambda tab: tab.session.selection in tab.steps.filter_bar.breakpoints.ops, context="op",
-    ),
-    _action(5, "Break on…", _ask_for_breakpoint),
-    _action(
-        5, "Clear the breakpoints", lambda tab: tab.steps.filter_bar.clear_breakpoints(),
-        lambda tab: tab.steps.filter_bar.breakpoints,
-    ),
-]  # fmt: skip
-
-_TABLES = [
-    _action(6, "What did each pass do?", lambda tab: tab.show_pane(tab.passes)),
-    _action(6, "Table of patterns", lambda tab: tab.show_pane(tab.patterns)),
-    _action(6, "Plot of op counts", lambda tab: tab.show_pane(tab.op_counts)),
-]  # fmt: skip
-
-_TESTS_AND_COMMANDS = [
-    _action(
-        7, "Make this step a test…", experiments.make_test,
-        lambda tab: tab.session.step and tab.session.trace.recipe, context="step",
-    ),
-    _action(
-        7, "Make a reproducer of the failure…", experiments.make_reproducer,
-        lambda tab: breakdown(tab.session.trace) and tab.session.trace.recipe,
-    ),
-    _action(
-        7, "Make a test of the changed numbers…", experiments.make_numbers_test,
-        lambda tab: tab.numbers.has_witness and tab.session.trace.recipe,
-    ),
-    _action(7, "Copy the command for this step", _copy_command, context="step"),
-]  # fmt: skip
-
-ACTIONS = [
-    *_ABOUT_AN_OP,
-    *_ABOUT_THE_RUN,
-    *_WHAT_IF,
-    *_FILTERS,
-    *(replace(each, menu="Debug/Breakpoints") for each in _BREAKPOINTS),
-    *_TABLES,
-    *_TESTS_AND_COMMANDS,
+    StepAction("Copy the command for this step", _copy_command),
 ]

@@ -1,6 +1,8 @@
 """What the File and Edit menus do to the current tab."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication
@@ -8,7 +10,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
 from irviz.analysis.command_lines import run_settings
 from irviz.engines.custom_syntax import print_step, spell_out
-from irviz.gui.commands import Action
+from irviz.gui.commands import SEPARATOR, Action, Menu, OpAction, StepAction
 from irviz.gui.dialogs.export import ExportDialog
 from irviz.gui.dialogs.export_choice import Source
 from irviz.gui.dialogs.export_form import Selection
@@ -21,12 +23,12 @@ from irviz.text.printer import listing
 from irviz.trace import Trace
 
 
-def _is_editable(tab: Tab) -> bool:
+def is_editable(tab: Tab) -> bool:
     return tab.session.document.kind == "mlir"
 
 
 def _save(tab: Tab) -> None:
-    if _is_editable(tab):
+    if is_editable(tab):
         save_edit(tab, tab.editing)
     else:
         save_trace(tab)
@@ -37,7 +39,7 @@ def _can_save_trace(tab: Tab) -> bool:
 
 
 def _can_save(tab: Tab) -> bool:
-    if _is_editable(tab):
+    if is_editable(tab):
         return tab.editing.unsaved is not None or not tab.editing.path
     return tab.runs.unsaved and _can_save_trace(tab)
 
@@ -94,23 +96,21 @@ def _source(tab: Tab) -> Source:
     document = tab.session.document
     paths = [document.path] if document.run else [each for each in tab.reader.paths if each != "-"]
     files = [str(Path(each).absolute()) for each in paths if each]
-    is_unsaved = _is_editable(tab) and (tab.editing.unsaved is not None or not files)
+    is_unsaved = is_editable(tab) and (tab.editing.unsaved is not None or not files)
     return Source(files, tab.editing.text if is_unsaved else "", run_settings(tab.session.trace, document))
 
 
-def _copy_text(tab: Tab, module: Module, top: Op) -> None:
-    trace = tab.session.trace
-
+def _copy_when_printed(tab: Tab, print_it: Callable[[Job], str], what: str, message: str = "") -> None:
     def on_done(text: str) -> None:
         QGuiApplication.clipboard().setText(text)
-        tab.session.say(f"Copied the text of {top.name}")
+        tab.session.say(f"Copied {what}")
 
-    tab.runner.start(lambda job: _text_of(trace, module, top, job), on_done)
+    tab.runner.start(print_it, on_done, message=message)
 
 
 def _text_of(trace: Trace, module: Module, top: Op, job: Job) -> str:
     lines = listing(module, top, lambda op: trace.spelling(op, module.step))
-    return "".join(f"{'  ' * line.depth}{line.text}\n" for line in lines if not job.cancelled)
+    return "".join(f"{'  ' * line.depth}{line.text}\n" for line in job.checking(lines))
 
 
 def _copy(tab: Tab) -> None:
@@ -120,48 +120,25 @@ def _copy(tab: Tab) -> None:
     elif tab.problems.table.hasFocus():
         QGuiApplication.clipboard().setText(tab.problems.as_text())
     elif found := tab.session.locate(tab.session.selection):
-        _copy_text(tab, *found)
+        _copy_when_printed(tab, partial(_text_of, tab.session.trace, *found), f"the text of {found[1].name}")
 
 
 def _copy_step(tab: Tab) -> None:
     trace, step = tab.session.trace, tab.session.step
-
-    def on_done(text: str) -> None:
-        QGuiApplication.clipboard().setText(text)
-        tab.session.say(f"Copied the IR after step {step:,}" if step else "Copied the input")
-
-    tab.runner.start(lambda job: print_step(trace, step)[0], on_done, message="Printing the IR")
+    what = f"the IR after step {step:,}" if step else "the input"
+    _copy_when_printed(tab, lambda _: print_step(trace, step)[0], what, "Printing the IR")
 
 
-ACTIONS: list[Action[Tab]] = [
-    Action("File", 2, "Save", _save, ("Ctrl+S",), _can_save),
-    Action(
-        "File",
-        2,
-        "Save as…",
-        lambda tab: save_edit(tab, tab.editing, elsewhere=True),
-        ("Ctrl+Shift+S",),
-        _is_editable,
-    ),
-    Action(
-        "File",
-        2,
-        "Reload",
-        lambda tab: tab.editing.reload(),
-        ("F5",),
-        lambda tab: tab.reader.paths,
-        repeats=False,
-    ),
-    Action(
-        "File",
-        3,
-        "Export a picture…",
-        lambda tab: _export_dialog(tab).open(),
-        ("Ctrl+E",),
-        context="step",
-        icon="export",
-    ),
-    Action("File", 3, "Save the trace…", save_trace, (), _can_save_trace),
-    Action("Edit", 1, "Copy", _copy, ("Ctrl+C",), context="op"),
-    Action("Edit", 1, "Copy the IR at this step", _copy_step, ("Ctrl+Shift+C",), context="step"),
+FILE_MENU: Menu[Tab] = [
+    Action("Save", _save, "Ctrl+S", _can_save),
+    Action("Save as…", lambda tab: save_edit(tab, tab.editing, elsewhere=True), "Ctrl+Shift+S", is_editable),
+    Action("Reload", lambda tab: tab.editing.reload(), "F5", lambda tab: tab.reader.paths, repeats=False),
+    SEPARATOR,
+    StepAction("Export a picture…", lambda tab: _export_dialog(tab).open(), "Ctrl+E", icon="export"),
+    Action("Save the trace…", save_trace, enabled=_can_save_trace),
+]
+
+EDIT_MENU: Menu[Tab] = [
+    OpAction("Copy", _copy, "Ctrl+C"),
+    StepAction("Copy the IR at this step", _copy_step, "Ctrl+Shift+C"),
 ]

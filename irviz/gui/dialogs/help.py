@@ -8,18 +8,18 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QPalette
 from PySide6.QtWidgets import QDialog, QFrame, QLineEdit, QTextBrowser, QVBoxLayout, QWidget
 
 from irviz.gui.choices import ChoiceList
-from irviz.gui.commands import BoundAction
+from irviz.gui.commands import Command
 
 SHOWN_ROWS = 14
 
 
 class Palette(QFrame):
-    def __init__(self, window: QWidget, commands: list[BoundAction]) -> None:
+    def __init__(self, window: QWidget, commands: list[Command]) -> None:
         super().__init__(window, Qt.WindowType.Popup)
         self.setObjectName("palette")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._commands = commands
-        self.matches: list[BoundAction] = []
+        self.matches: list[Command] = []
         self.box = QLineEdit(placeholderText="Type a command")
         self.box.setAccessibleName("Command")
         self.box.textChanged.connect(self._filter)
@@ -61,8 +61,8 @@ class Palette(QFrame):
             action.trigger()
 
 
-def _name(command: BoundAction) -> str:
-    return f"{command.declared.menu.rpartition('/')[2]}: {command.declared.title}"
+def _name(command: Command) -> str:
+    return f"{command.submenu or command.menu}: {command.declared.title}"
 
 
 COLUMNS = 3
@@ -77,13 +77,13 @@ IN_PANES = [
 
 
 class ShortcutSheet(QDialog):
-    def __init__(self, window: QWidget, commands: list[BoundAction]) -> None:
+    def __init__(self, window: QWidget, commands: list[Command]) -> None:
         super().__init__(window)
         self.setWindowTitle("Keyboard shortcuts")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(1120, 660)
         with_keys = (command for command in commands if command.declared.keys)
-        menus = groupby(with_keys, lambda each: each.declared.menu.partition("/")[0])
+        menus = groupby(with_keys, lambda each: each.menu)
         groups = [(menu, [_row(command) for command in group]) for menu, group in menus]
         self.text = QTextBrowser()
         self.text.setObjectName("pane")
@@ -112,7 +112,7 @@ class ShortcutSheet(QDialog):
         return f'<table width="100%" cellpadding="10"><tr>{cells}</tr></table>'
 
 
-def _row(command: BoundAction) -> tuple[str, str]:
-    submenu = command.declared.menu.partition("/")[2]
+def _row(command: Command) -> tuple[str, str]:
+    submenu = command.submenu
     keys = (each.toString(QKeySequence.SequenceFormat.NativeText) for each in command.action.shortcuts())
     return f"{submenu + ': ' if submenu else ''}{command.declared.title.rstrip('…')}", ", ".join(keys)

@@ -125,18 +125,20 @@ class PipelineRuns(QObject):
             self._session.module = index
             self._show(place or first_place(self._session.document.traces[index]), at_once=True)
 
-    def all_modules(self, only: Sequence[int] | None = None) -> Callable[[Job], list[Trace]]:
-        """Work for a thread: every module's trace, for which it records those that were never shown."""
-        written, recordings = list(self._session.document.traces), dict(self.recordings)
+    def all_modules(
+        self, only: Sequence[int] | None = None, other: Recipe | None = None
+    ) -> Callable[[Job], list[Trace]]:
+        """Work for a thread: each module's trace under this recipe or another, recorded if need be."""
+        written, recordings = list(self._session.document.traces), {} if other else dict(self.recordings)
         indexes = range(len(written)) if only is None else only
         if not self.active:
             return lambda _: [written[index] for index in indexes]
-        recipe = self._session.recipe
+        recipe, title = other or self._session.recipe, f"{other.tool}, module" if other else "Module"
 
         def record_the_rest(job: Job) -> list[Trace]:
             for index in indexes:
                 if index not in recordings:
-                    job.stage = f"Module {index + 1} of {len(written)}: "
+                    job.stage = f"{title} {index + 1:,} of {len(written):,}: "
                     recordings[index] = _record_in_turn(written[index], recipe, job)
                     job.check()  # a cancelled recording returns what it has
             job.stage = ""

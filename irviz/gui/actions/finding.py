@@ -1,6 +1,6 @@
 """The Find menu: searching, and following the dataflow from the selected op."""
 
-from irviz.gui.commands import Action
+from irviz.gui.commands import SEPARATOR, Action, Menu, OpAction
 from irviz.gui.tab import Tab
 from irviz.ir.symbols import referenced_symbols
 
@@ -12,6 +12,11 @@ def has_selection(tab: Tab) -> bool:
 def _refers_to_a_symbol(tab: Tab) -> bool:
     found = tab.session.locate(tab.session.selection)
     return found is not None and bool(referenced_symbols(found[1]))
+
+
+def _is_in_source(tab: Tab) -> bool:
+    found = tab.session.locate(tab.session.selection)
+    return found is not None and bool(found[1].line and tab.session.document.text)
 
 
 def _follow_call(tab: Tab) -> None:
@@ -38,84 +43,52 @@ def _clear(tab: Tab) -> None:
 
 
 def _related(relation: str, key: str, *, isolate: bool) -> Action[Tab]:
-    return Action(
-        "Find",
-        3 if isolate else 2,
+    return OpAction(
         f"{'Isolate' if isolate else 'Highlight'} its {relation}",
         lambda tab: tab.explorer.show_related(relation, isolate=isolate),
-        (f"Shift+{key}" if isolate else key,),
+        f"Shift+{key}" if isolate else key,
         has_selection,
-        context="op",
     )
 
 
 _KEYS = {"producers": "P", "users": "U", "neighbourhood": "N"}
 
-ACTIONS: list[Action[Tab]] = [
-    Action("Find", 1, "Search…", lambda tab: tab.toolbar.search.edit(), ("Ctrl+F", "/")),
-    Action("Find", 1, "Next match", lambda tab: tab.toolbar.search.find_next(1), ("F3",)),
-    Action("Find", 1, "Previous match", lambda tab: tab.toolbar.search.find_next(-1), ("Shift+F3",)),
-    Action("Find", 1, "List all matches", _list_matches, ("Alt+Return",)),
+MENU: Menu[Tab] = [
+    Action("Search…", lambda tab: tab.toolbar.search.edit(), "Ctrl+F; /"),
+    Action("Next match", lambda tab: tab.toolbar.search.find_next(1), "F3"),
+    Action("Previous match", lambda tab: tab.toolbar.search.find_next(-1), "Shift+F3"),
+    Action("List all matches", _list_matches, "Alt+Return"),
     Action(
-        "Find",
-        1,
         "Isolate the matches",
         lambda tab: tab.explorer.isolate_matches(),
-        (),
-        lambda tab: tab.explorer.results and tab.explorer.results.found,
+        enabled=lambda tab: tab.explorer.results and tab.explorer.results.found,
     ),
-    Action("Find", 1, "Clear highlights, then the selection", _clear, ("Esc",)),
-    *(_related(relation, key, isolate=each) for each in (False, True) for relation, key in _KEYS.items()),
-    Action(
-        "Find",
-        4,
-        "Mark as one end of a path",
-        lambda tab: tab.explorer.mark_path_start(),
-        ("A",),
-        has_selection,
-        context="op",
-    ),
-    Action(
-        "Find",
-        4,
+    Action("Clear highlights, then the selection", _clear, "Esc"),
+    SEPARATOR,
+    *(_related(relation, key, isolate=False) for relation, key in _KEYS.items()),
+    SEPARATOR,
+    *(_related(relation, key, isolate=True) for relation, key in _KEYS.items()),
+    SEPARATOR,
+    OpAction("Mark as one end of a path", lambda tab: tab.explorer.mark_path_start(), "A", has_selection),
+    OpAction(
         "Highlight the paths to the marked op",
         lambda tab: tab.explorer.show_paths(isolate=False),
-        ("B",),
+        "B",
         _has_two_ends,
-        context="op",
     ),
-    Action(
-        "Find",
-        4,
+    OpAction(
         "Isolate the paths to the marked op",
         lambda tab: tab.explorer.show_paths(isolate=True),
-        ("Shift+B",),
+        "Shift+B",
         _has_two_ends,
-        context="op",
     ),
-    Action(
-        "Find", 5, "Follow the call", _follow_call, ("Alt+Right", "F12"), _refers_to_a_symbol, context="op"
-    ),
-    Action(
-        "Find",
-        5,
+    SEPARATOR,
+    OpAction("Follow the call", _follow_call, "Alt+Right; F12", _refers_to_a_symbol),
+    OpAction(
         "Back to the caller",
         lambda tab: tab.explorer.go_back(),
-        ("Alt+Left", "Backspace"),
+        "Alt+Left; Backspace",
         lambda tab: tab.explorer.callers,
-        context="op",
     ),
-    Action(
-        "Find",
-        5,
-        "Show in the source",
-        lambda tab: tab.show_selection_in_source(),
-        ("S",),
-        lambda tab: (
-            (found := tab.session.locate(tab.session.selection))
-            and found[1].line
-            and tab.session.document.text
-        ),
-        context="op",
-    ),
+    OpAction("Show in the source", lambda tab: tab.show_selection_in_source(), "S", _is_in_source),
 ]
