@@ -1,11 +1,12 @@
-"""Read-only text: what a recorded command printed, or a crash's backtrace."""
+"""Text in the code font: source, what a recorded command printed, or a crash's backtrace."""
 
 import re
 import shlex
+from collections.abc import Callable, Iterable, Mapping
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QTextCursor
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtGui import QColor, QSyntaxHighlighter, QTextCursor, QTextFormat
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
 from irviz.gui import plain, style
 from irviz.gui.state.command_runs import ending
@@ -27,6 +28,21 @@ class Printout(QPlainTextEdit):
             self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )
 
+    def tint_lines(self, tints: Mapping[int, str]) -> None:
+        """Backgrounds, by the index of the line."""
+        marks = []
+        for index, tint in tints.items():
+            mark = QTextEdit.ExtraSelection()
+            mark.format.setBackground(QColor(tint))
+            mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
+            mark.cursor = QTextCursor(self.document().findBlockByNumber(index))
+            if self.lineWrapMode() != QPlainTextEdit.LineWrapMode.NoWrap:
+                # The last line has no next one, and may wrap too.
+                for move in (QTextCursor.MoveOperation.EndOfBlock, QTextCursor.MoveOperation.NextBlock):
+                    mark.cursor.movePosition(move, QTextCursor.MoveMode.KeepAnchor)
+            marks.append(mark)
+        self.setExtraSelections(marks)
+
     def show_run(self, run: CommandRun | None) -> None:
         """Scrolled to the end, where the errors and the exit status are."""
         self.setPlainText(_transcript(run) if run else "")
@@ -38,6 +54,17 @@ class Printout(QPlainTextEdit):
         text = "\n".join(frames)
         if text != self.toPlainText():
             self.setPlainText(text)
+
+
+class Highlighter(QSyntaxHighlighter):
+    def __init__(self, text: Printout, spans: Callable[[str], Iterable[tuple[int, int, str]]]) -> None:
+        """`spans` gives the start, end and colour of each stretch of a line that is not plain."""
+        super().__init__(text.document())
+        self._spans = spans
+
+    def highlightBlock(self, text: str) -> None:
+        for start, end, color in self._spans(text):
+            self.setFormat(start, end - start, QColor(color))
 
 
 def _transcript(run: CommandRun) -> str:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLayout,
     QPushButton,
+    QSplitter,
     QTableView,
     QToolButton,
     QVBoxLayout,
@@ -27,6 +28,8 @@ Margins = int | tuple[int, int, int, int]
 """Left, top, right and bottom."""
 USUAL = -1
 """As margins or as spacing: the style's."""
+BAR_MARGINS = 8, 2, 4, 2
+"""Of the row of labels and buttons at the top of a pane."""
 Index = QModelIndex | QPersistentModelIndex
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -59,6 +62,15 @@ def boxed(layout: QLayout) -> QWidget:
     """For where only a widget will do, as in a splitter."""
     widget = QWidget()
     widget.setLayout(layout)
+    return widget
+
+
+def splitter(*parts: tuple[QWidget, int]) -> QSplitter:
+    """Each widget comes with its share of the width."""
+    widget = QSplitter()
+    for part, _ in parts:
+        widget.addWidget(part)
+    widget.setSizes([share for _, share in parts])
     return widget
 
 

@@ -37,9 +37,14 @@ def test_selecting_a_pass_limits_the_diff_the_patterns_and_the_counts(open_tab, 
     assert fuse.patterns.keys() <= set(texts(tab.patterns.table))
     assert generalize.patterns.keys().isdisjoint(texts(tab.patterns.table))
     click_button(tab.patterns, "All passes")
+    assert texts(tab.patterns.table) == ["Counting…"] and not tab.op_counts.plot.counts.dialects
     settle(qtbot, window)
     assert generalize.patterns.keys() <= set(texts(tab.patterns.table))
     assert tab.session.span == (fuse.last_step - 1, fuse.last_step) and not table.selectedItems()
+    table.setCurrentItem(table.topLevelItem(1))
+    tab.pipeline_runs.record(Recipe("cse"))
+    settle(qtbot, window)
+    assert texts(tab.passes.details) == [] and texts(table) == ["Counting…"]
 
 
 def test_the_tab_nests_filters_and_adds_up_a_long_list(open_tab, window, qtbot):
@@ -56,3 +61,11 @@ def test_the_tab_nests_filters_and_adds_up_a_long_list(open_tab, window, qtbot):
     pane.query.setText("cse")
     pane.by_name.click()
     assert texts(pane.table) == ["cse  ×61"]
+    pane.table.setCurrentItem(pane.table.topLevelItem(0))
+    pane.query.setText("cs")
+    assert pane.table.selectedItems() and pane.details.isVisible()
+    pane.all.click()
+    pane.query.setText("@twice")
+    assert texts(pane.table) == ["No run that matches changed anything."]
+    pane.query.setText("no-such-pass")
+    assert texts(pane.table) == ["No run matches."]

@@ -1,12 +1,13 @@
 """The compiler's own source: where a pattern or a fold is defined, or gave its reason."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QSyntaxHighlighter, QTextCursor, QTextFormat
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QTextEdit, QVBoxLayout, QWidget
+from PySide6.QtGui import QTextCursor
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from irviz.analysis.source_locations import SourcePlace
 from irviz.analysis.sources import Found, Place, sources_of
@@ -15,8 +16,14 @@ from irviz.gui import plain
 from irviz.gui.dialogs.questions import ask_for_folder
 from irviz.gui.editor import open_in_editor
 from irviz.gui.jobs import Job, JobRunner
-from irviz.gui.printout import LONGEST_LINE, Printout
+from irviz.gui.printout import LONGEST_LINE, Highlighter, Printout
 from irviz.gui.state.session import Session
+from irviz.gui.widgets import (
+    BAR_MARGINS,
+    button,
+    column,
+    row,
+)
 
 LINES_BEFORE, LINES_AFTER = 150, 450
 _NUMBER_WIDTH = 6
@@ -45,25 +52,12 @@ class DefinitionPane(QWidget):
         self.places = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.places.setAccessibleName("Place in the source")
         self.places.currentIndexChanged.connect(self._show_place)
-        self.edit_button = QPushButton("Open in editor")
-        self.edit_button.clicked.connect(self._edit)
-        self.add_button = QPushButton("Add a source tree…")
-        self.add_button.clicked.connect(self._add_tree)
+        self.edit_button = button("Open in editor", self._edit)
+        self.add_button = button("Add a source tree…", self._add_tree)
         self.code = Printout("Definition")
-        self._colors = _Colors(self.code, session)
-        row = QHBoxLayout()
-        row.setContentsMargins(8, 2, 4, 2)
-        row.setSpacing(8)
-        row.addWidget(self.places)
-        row.addWidget(self.edit_button)
-        row.addStretch(1)
-        row.addWidget(self.add_button)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addLayout(row)
-        column.addWidget(self.note)
-        column.addWidget(self.code, 1)
+        self._colors = Highlighter(self.code, self._colored_spans)
+        top = row(self.places, self.edit_button, None, self.add_button, margins=BAR_MARGINS, spacing=8)
+        self.setLayout(column(top, self.note, (self.code, 1)))
         self.setFocusProxy(self.code)
         session.definition_wanted.connect(self._ask)
         session.theme_changed.connect(self._recolor)
@@ -84,11 +78,9 @@ class DefinitionPane(QWidget):
     def _show(self, answer: tuple[Found, list[_Excerpt]]) -> None:
         found, self._excerpts = answer
         self.places.clear()
-        for place in found.places:
+        for index, place in enumerate(found.places):
             self.places.addItem(f"{_short(place.file)}:{place.line}")
-            self.places.setItemData(
-                self.places.count() - 1, plain.tooltip(str(place)), Qt.ItemDataRole.ToolTipRole
-            )
+            self.places.setItemData(index, plain.tooltip(str(place)), Qt.ItemDataRole.ToolTipRole)
         for widget in (self.places, self.edit_button):
             widget.setVisible(bool(found.places))
         self._say(found.note)
@@ -98,7 +90,7 @@ class DefinitionPane(QWidget):
         self.note.setVisible(bool(note))
 
     def _show_place(self, index: int) -> None:
-        self.code.setExtraSelections([])
+        self.code.tint_lines({})
         self.code.setPlainText(self._excerpts[index].text if index >= 0 else "")
         if index >= 0:
             place, first_line, _ = self._excerpts[index]
@@ -112,11 +104,13 @@ class DefinitionPane(QWidget):
     def _mark_line(self) -> None:
         if (index := self.places.currentIndex()) >= 0:
             theme, (place, first_line, _) = self._session.theme, self._excerpts[index]
-            mark = QTextEdit.ExtraSelection()
-            mark.format.setBackground(QColor(theme.tint(theme.accent, 0.15)))
-            mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
-            mark.cursor = QTextCursor(self.code.document().findBlockByNumber(place.line - first_line))
-            self.code.setExtraSelections([mark])
+            self.code.tint_lines({place.line - first_line: theme.tint(theme.accent, 0.15)})
+
+    def _colored_spans(self, line: str) -> Iterator[tuple[int, int, str]]:
+        theme = self._session.theme
+        yield 0, _NUMBER_WIDTH, theme.edge
+        for token in _TOKEN.finditer(line):
+            yield token.start(), token.end(), theme.added if token["string"] else theme.muted
 
     def _recolor(self) -> None:
         self._colors.rehighlight()
@@ -145,17 +139,3 @@ def _excerpt(place: Place) -> _Excerpt:
         for number, line in enumerate(lines, first)
     )
     return _Excerpt(place, first, "\n".join(numbered))
-
-
-class _Colors(QSyntaxHighlighter):
-    def __init__(self, code: Printout, session: Session) -> None:
-        super().__init__(code.document())
-        self._session = session
-
-    def highlightBlock(self, text: str) -> None:
-        theme = self._session.theme
-        self.setFormat(0, _NUMBER_WIDTH, QColor(theme.edge))
-        for token in _TOKEN.finditer(text):
-            self.setFormat(
-                token.start(), len(token[0]), QColor(theme.added if token["string"] else theme.muted)
-            )

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from html import escape
 
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QTextBrowser, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QTextBrowser, QWidget
 
 from irviz.analysis.compare.one_module import Comparison
 from irviz.analysis.compare.whole_file import title
 from irviz.gui import plain, style
 from irviz.gui.state.review import Differences, ReviewDocument
 from irviz.gui.state.session import Session
+from irviz.gui.widgets import (
+    column,
+    named,
+)
 
 MOST_LINES = 1000
 LONGEST_LINE = 400
@@ -22,31 +26,22 @@ class DifferenceList(QWidget):
 
     def __init__(self, session: Session, differences: Differences, document: ReviewDocument) -> None:
         super().__init__()
-        self._session, self.modules = session, QListWidget()
-        self.modules.setObjectName("pane")
-        self.modules.setAccessibleName("Modules that differ")
+        self._session, self.modules = session, named(QListWidget(), "Modules that differ", "pane")
         self.modules.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.modules.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.modules.setSpacing(1)
         self.headline = plain.label(document.review.headline(), wrap=True)
         self.headline.setMargin(8)
         self.headline.setToolTip(plain.tooltip("\n".join(document.review.summary())))
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.headline)
-        column.addWidget(self.modules)
+        self.setLayout(column(self.headline, self.modules))
         uses = Counter(module.function for _, module in document.shown)
         for number, module in document.shown:
             name = f"@{module.function}" if module.function else f"module {number}"
             if module.function and uses[module.function] > 1:
                 name += f" ({number})"
             mark = "✗ " if module.stops() else "" if module.only is None else "−+"[module.only] + " "
-            item = QListWidgetItem(mark + name)
-            item.setToolTip(
-                plain.tooltip("\n".join([title(number, module), *module.stops(), module.outcome()]))
-            )
-            self.modules.addItem(item)
+            tip = "\n".join([title(number, module), *module.stops(), module.outcome()])
+            QListWidgetItem(mark + name, self.modules).setToolTip(plain.tooltip(tip))
         self.modules.currentRowChanged.connect(differences.show)
         session.trace_changed.connect(self._mark)
 
@@ -59,8 +54,7 @@ class DifferencesPane(QTextBrowser):
     def __init__(self, session: Session, differences: Differences) -> None:
         super().__init__(openLinks=False)
         self._session, self._differences = session, differences
-        self.setObjectName("pane")
-        self.setAccessibleName("How the runs differ")
+        named(self, "How the runs differ", "pane")
         self.anchorClicked.connect(self._follow)
         session.trace_changed.connect(self._fill)
         session.theme_changed.connect(self._fill)

@@ -2,9 +2,12 @@
 
 from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QStackedWidget, QTabWidget, QToolButton
+from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from irviz.gui import style
+from irviz.gui.widgets import (
+    tool_button,
+)
 
 
 class LowerPanes(QTabWidget):
@@ -19,9 +22,7 @@ class LowerPanes(QTabWidget):
         self.tabBarClicked.connect(
             lambda index: self.toggle() if index == self.currentIndex() else self.unfold()
         )
-        self._button = QToolButton()
-        self._button.setAccessibleName("Fold or unfold the lower panes")
-        self._button.setToolTip(f"{self._button.accessibleName()} (Ctrl+J)")
+        self._button = tool_button("Fold or unfold the lower panes", "down", key="Ctrl+J")
         self._button.clicked.connect(self.toggle)
         self.setCornerWidget(self._button)
 

@@ -1,12 +1,17 @@
 """The session's notices, as strips above the graph."""
 
-from functools import partial
-
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
-from irviz.gui import plain, style
+from irviz.gui import plain
 from irviz.gui.state.session import Notice, Session
+from irviz.gui.widgets import (
+    USUAL,
+    button,
+    column,
+    row,
+    tool_button,
+)
 
 LONGEST = 320
 """Characters. The Problems pane has the whole of a long message."""
@@ -17,9 +22,8 @@ class Notices(QWidget):
         super().__init__()
         self._session = session
         self._strips: list[QFrame] = []
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        self._column.setSpacing(0)
+        self._column = column()
+        self.setLayout(self._column)
         session.notices_changed.connect(self._refresh)
         self._refresh()
 
@@ -35,26 +39,14 @@ class Notices(QWidget):
         strip = QFrame()
         strip.setObjectName("notice")
         strip.setProperty("severity", notice.severity)
-        row = QHBoxLayout(strip)
-        row.setContentsMargins(10, 4, 4, 4)
         # What the user is asked to agree to is never cut short.
         shown = notice.text if topic == "consent" else plain.clipped(" ".join(notice.text.split()), LONGEST)
         text = plain.label(shown, wrap=True)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         text.setMinimumWidth(120)
-        row.addWidget(text, 1)
-        for title, run in notice.buttons:
-            button = QPushButton(plain.title(title))
-            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            button.clicked.connect(lambda _=False, run=run: run())
-            row.addWidget(button)
-        close = QToolButton()
-        close.setIcon(style.icon("close"))
-        close.setAccessibleName("Dismiss")
-        close.clicked.connect(partial(self._dismiss, topic))
-        row.addWidget(close)
+        buttons = [button(plain.title(title), run) for title, run in notice.buttons]
+        close = tool_button("Dismiss", "close")
+        close.clicked.connect(lambda: self._session.notify(topic, None))
+        strip.setLayout(row((text, 1), *buttons, close, margins=(10, 4, 4, 4), spacing=USUAL))
         return strip
-
-    def _dismiss(self, topic: str) -> None:
-        self._session.notify(topic, None)

@@ -11,6 +11,9 @@ from irviz.gui import plain, style
 from irviz.gui.state.outcomes import severity_of
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.session import Session
+from irviz.gui.widgets import (
+    named,
+)
 from irviz.ir import Problem
 
 LISTED = 300
@@ -33,12 +36,10 @@ class ProblemsPane(QStackedWidget):
         super().__init__()
         self.entries: list[Entry] = []
         self._listed = LISTED
-        self.table = QTreeWidget(columnCount=3)
+        self.table = named(QTreeWidget(columnCount=3), "Problems", "pane")
         self.table.setHeaderHidden(True)
         self.table.setRootIsDecorated(False)
         self.table.setWordWrap(True)
-        self.table.setObjectName("pane")
-        self.table.setAccessibleName("Problems")
         self.table.itemClicked.connect(self._open)
         self.table.itemActivated.connect(self._open)
         self._empty = plain.label("No problems in this module.", "muted")

@@ -3,19 +3,27 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QTableView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from irviz.analysis.find import COLUMNS, Match, described, filled_columns, sorted_matches, summary
 from irviz.gui import plain
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.state.explorer import Explorer
 from irviz.gui.state.session import Session
+from irviz.gui.widgets import (
+    BAR_MARGINS,
+    LEFT,
+    RIGHT,
+    Table,
+    button,
+    column,
+    row,
+)
 from irviz.search.ops import Results
 from irviz.trace.lineage import lineage_caveat
 
-Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 FIRST_ROWS = 200
 """These are shown while the rest are fetched, and decide the columns' widths."""
@@ -33,42 +41,6 @@ class Listing(NamedTuple):
     """The search and the step that it lists all of."""
 
 
-class _Model(QAbstractTableModel):
-    def __init__(self, session: Session, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.matches: Sequence[Match] = ()
-        self._session = session
-
-    def rowCount(self, parent: Index | None = None) -> int:
-        return len(self.matches)
-
-    def columnCount(self, parent: Index | None = None) -> int:
-        return len(COLUMNS)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> object:
-        is_title = orientation == Qt.Orientation.Horizontal and role == Role.DisplayRole
-        return COLUMNS[_NAMES[section]].title if is_title else None
-
-    def data(self, index: Index, role: int = Role.DisplayRole) -> object:
-        match, name = self.matches[index.row()], _NAMES[index.column()]
-        if role == Role.DisplayRole:
-            return plain.clipped(COLUMNS[name].text(match), 300)
-        if role == Role.ToolTipRole:
-            types = [*match.operand_types[:8], "→", *match.result_types[:8]]
-            return plain.tooltip(
-                "\n".join(filter(None, types)) if name == "shapes" else COLUMNS[name].text(match)
-            )
-        if role == Role.TextAlignmentRole and COLUMNS[name].is_number:
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        if role == Role.ForegroundRole:
-            theme = self._session.theme
-            colors = {"made": theme.added, "changed": theme.modified, "erased": theme.erased}
-            event = match.began if name == "appears" else match.ended if name == "goes" else None
-            is_here = _matches_at(match, self._session.step)
-            return QColor(colors.get(event or "", theme.text if is_here else theme.muted))
-        return None
-
-
 class ResultsPane(QWidget):
     """It is filled on a thread, and only while it is in sight."""
 
@@ -77,18 +49,29 @@ class ResultsPane(QWidget):
         self._session, self._explorer = session, explorer
         self.runner = JobRunner(self)
         self.listing = Listing()
-        self._is_stale = False
-        self._model = _Model(session, self)
-        self.summary, self.table = plain.ElidedLabel("muted"), QTableView()
-        self.this_step, self.isolate = QCheckBox("Only this step"), QPushButton("Isolate")
-        self._assemble()
+        self._is_stale = True
+        self.summary, self.this_step = plain.ElidedLabel("muted"), QCheckBox("Only this step")
+        self.isolate = button("Isolate", explorer.isolate_matches, "Draw only the matches", "compact")
+        self.table = table = Table("Results", row_padding=4)
+        table.setObjectName("pane")
+        table.setStyleSheet("QTableView::item { padding: 0 3px }")
+        table.setSelectionBehavior(Table.SelectionBehavior.SelectRows)
         self._show(self.listing)
+        header = table.horizontalHeader()
+        header.setDefaultAlignment(LEFT)
+        header.setHighlightSections(False)
+        # Where not all fit, the shapes tell more.
+        header.moveSection(_NAMES.index("from"), _NAMES.index("shapes"))
+        header.setSortIndicatorShown(True)
+        header.setSortIndicator(_NAMES.index("appears"), Qt.SortOrder.AscendingOrder)
+        top = row((self.summary, 1), self.this_step, self.isolate, margins=BAR_MARGINS, spacing=10)
+        self.setLayout(column(top, table))
+        self.setFocusProxy(table)
         self.runner.failed.connect(session.report)
         explorer.results_changed.connect(self._refresh)
         session.step_changed.connect(self._follow_step)
         self.this_step.toggled.connect(self._refresh)
-        self.isolate.clicked.connect(lambda: explorer.isolate_matches())
-        self.table.horizontalHeader().sortIndicatorChanged.connect(self._refresh)
+        header.sortIndicatorChanged.connect(self._refresh)
         self.table.clicked.connect(self._visit)
         self.table.activated.connect(self._visit)
 
@@ -96,40 +79,24 @@ class ResultsPane(QWidget):
         if self._is_stale:
             self._refresh()
 
-    def _assemble(self) -> None:
-        table, header = self.table, self.table.horizontalHeader()
-        table.setObjectName("pane")
-        table.setAccessibleName("Results")
-        table.setModel(self._model)
-        table.setShowGrid(False)
-        table.setStyleSheet("QTableView::item { padding: 0 3px }")
-        table.setWordWrap(False)
-        table.setTabKeyNavigation(False)
-        table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        header.setHighlightSections(False)
-        # Where not all fit, the shapes tell more.
-        header.moveSection(_NAMES.index("from"), _NAMES.index("shapes"))
-        header.setSortIndicatorShown(True)
-        header.setSortIndicator(_NAMES.index("appears"), Qt.SortOrder.AscendingOrder)
-        self.isolate.setToolTip("Draw only the matches")
-        self.isolate.setStyleSheet("padding: 1px 10px")
-        self.isolate.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        top, column = QHBoxLayout(), QVBoxLayout(self)
-        top.setContentsMargins(8, 2, 4, 2)
-        top.setSpacing(10)
-        top.addWidget(self.summary, 1)
-        top.addWidget(self.this_step)
-        top.addWidget(self.isolate)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addLayout(top)
-        column.addWidget(table)
-        self.setFocusProxy(table)
+    def _cell(self, index: int, place: int, role: int) -> object:
+        match, name = self.listing.matches[index], _NAMES[place]
+        if role == Role.DisplayRole:
+            return plain.clipped(COLUMNS[name].text(match), 300)
+        if role == Role.ToolTipRole:
+            types = [*match.operand_types[:8], "→", *match.result_types[:8]]
+            return plain.tooltip(
+                "\n".join(filter(None, types)) if name == "shapes" else COLUMNS[name].text(match)
+            )
+        if role == Role.TextAlignmentRole and COLUMNS[name].is_number:
+            return RIGHT
+        if role == Role.ForegroundRole:
+            theme = self._session.theme
+            colors = {"made": theme.added, "changed": theme.modified, "erased": theme.erased}
+            event = match.began if name == "appears" else match.ended if name == "goes" else None
+            is_here = _matches_at(match, self._session.step)
+            return QColor(colors.get(event or "", theme.text if is_here else theme.muted))
+        return None
 
     def _follow_step(self) -> None:
         if self.this_step.isChecked():
@@ -169,26 +136,24 @@ class ResultsPane(QWidget):
 
     def _show(self, listing: Listing) -> None:
         table, self.listing = self.table, listing
-        self._model.beginResetModel()
-        self._model.matches = listing.matches
-        self._model.endResetModel()
+        table.show_cells(len(listing.matches), len(COLUMNS), self._cell, _title)
         self.summary.show_line(listing.summary)
         self.isolate.setEnabled(bool(listing.matches))
         widths = {}
-        for column, (name, each) in enumerate(COLUMNS.items()):
-            table.setColumnHidden(column, name not in listing.columns)
+        for place, (name, each) in enumerate(COLUMNS.items()):
+            table.setColumnHidden(place, name not in listing.columns)
             texts = [each.text(match) for match in listing.matches[:FIRST_ROWS]]
             widths[name] = (
                 max(map(self.fontMetrics().horizontalAdvance, [f"{each.title} ▾", *texts])) + PADDING
             )
-            table.setColumnWidth(column, min(widths[name], WIDEST_COLUMNS.get(name, WIDEST_COLUMN)))
+            table.setColumnWidth(place, min(widths[name], WIDEST_COLUMNS.get(name, WIDEST_COLUMN)))
         others = (table.columnWidth(_NAMES.index(name)) for name in _NAMES if name not in ("shapes", "goes"))
         room = table.width() - table.verticalScrollBar().sizeHint().width() - sum(others)
         table.setColumnWidth(_NAMES.index("shapes"), min(widths["shapes"], max(room, WIDEST_COLUMN + 30)))
 
     def _visit(self, index: QModelIndex) -> None:
         """A cell that names a step goes there. Any other stays at this step, if the op matches here."""
-        session, match, name = self._session, self._model.matches[index.row()], _NAMES[index.column()]
+        session, match, name = self._session, self.listing.matches[index.row()], _NAMES[index.column()]
         if name == "goes" and match.ended:
             session.go_to(match.last_step + 1)
         elif name == "steps" and match.steps:
@@ -196,6 +161,10 @@ class ResultsPane(QWidget):
         elif name in ("appears", "from") or not _matches_at(match, session.step):
             session.go_to(match.first_step)
         session.select(match.id)
+
+
+def _title(place: int, orientation: Qt.Orientation) -> str | None:
+    return COLUMNS[_NAMES[place]].title if orientation == Qt.Orientation.Horizontal else None
 
 
 def _matches_at(match: Match, step: int) -> bool:

@@ -1,5 +1,7 @@
 """The input's own text, to edit."""
 
+from collections.abc import Iterable
+
 from PySide6.QtCore import QRect, Qt, QTimer
 from PySide6.QtGui import (
     QColor,
@@ -9,14 +11,12 @@ from PySide6.QtGui import (
     QPaintEvent,
     QResizeEvent,
     QShowEvent,
-    QSyntaxHighlighter,
     QTextCursor,
-    QTextFormat,
 )
-from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
-from irviz.gui import style
 from irviz.gui.panes.text.syntax import colored_spans
+from irviz.gui.printout import Highlighter, Printout
 from irviz.gui.state.editing import EDITABLE_CHARACTERS, Editing
 from irviz.gui.state.session import Session
 
@@ -27,30 +27,26 @@ CHUNK = 15_000
 EXCERPT_LINES = 200
 
 
-class SourceEditor(QPlainTextEdit):
+class SourceEditor(Printout):
     """Loads its text only once it is looked at. Of a huge file it shows an excerpt, read-only."""
 
     def __init__(self, session: Session, editing: Editing) -> None:
-        super().__init__()
-        self.setObjectName("pane")
-        self.setAccessibleName("Source")
-        self.setFont(style.code_font())
-        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        super().__init__("Source")
         self.setTabChangesFocus(True)
         self.setAcceptDrops(False)
-        self.setReadOnly(True)
         self.first_line = 1
         self._session, self._editing = session, editing
         self._stale, self._excerpt = True, False
         self._remaining: str | None = None
         self._module, self._place = 0, (1, 1)
         self._gutter = _Gutter(self, session)
-        self._colors = _Colors(self, session)
+        self._is_colored = True
+        self._colors = Highlighter(self, self._colored_spans)
         self._loading = QTimer(self, interval=0)
         self._loading.timeout.connect(self._load_more)
         self.textChanged.connect(self._on_text_changed)
         self.cursorPositionChanged.connect(self._mark_current_line)
-        self.updateRequest.connect(self._gutter.update_all)
+        self.updateRequest.connect(lambda: self._gutter.update())
         editing.replaced.connect(self._on_replaced)
         session.trace_changed.connect(self._follow_module)
         session.theme_changed.connect(self._recolor)
@@ -104,10 +100,8 @@ class SourceEditor(QPlainTextEdit):
 
     def _on_replaced(self) -> None:
         if not self._stale:
-            self._place = (
-                self.textCursor().blockNumber() + self.first_line,
-                self.textCursor().columnNumber() + 1,
-            )
+            cursor = self.textCursor()
+            self._place = cursor.blockNumber() + self.first_line, cursor.columnNumber() + 1
         self._stale = True
         self._loading.stop()
         self.setReadOnly(True)
@@ -125,7 +119,7 @@ class SourceEditor(QPlainTextEdit):
         self.setReadOnly(True)
         self.setUndoRedoEnabled(False)
         self.clear()
-        self._colors.enabled = len(text) <= COLORED_CHARACTERS
+        self._is_colored = len(text) <= COLORED_CHARACTERS
         digits = len(str(self.first_line + text.count("\n"))) + 1
         self.setViewportMargins(self.fontMetrics().horizontalAdvance("0" * digits) + 14, 0, 0, 0)
         self._loading.start()
@@ -162,15 +156,13 @@ class SourceEditor(QPlainTextEdit):
 
     def _mark_current_line(self) -> None:
         theme = self._session.theme
-        mark = QTextEdit.ExtraSelection()
-        mark.format.setBackground(QColor(theme.tint(theme.accent, 0.1)))
-        mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
-        mark.cursor = QTextCursor(self.document())
-        mark.cursor.setPosition(self.textCursor().position())
-        self.setExtraSelections([mark])
+        self.tint_lines({self.textCursor().blockNumber(): theme.tint(theme.accent, 0.1)})
+
+    def _colored_spans(self, line: str) -> Iterable[tuple[int, int, str]]:
+        return colored_spans(line[:1000], self._session.theme) if self._is_colored else ()
 
     def _recolor(self) -> None:
-        if self._colors.enabled:
+        if self._is_colored:
             self._colors.rehighlight()
         self._mark_current_line()
 
@@ -179,9 +171,6 @@ class _Gutter(QWidget):
     def __init__(self, editor: SourceEditor, session: Session) -> None:
         super().__init__(editor)
         self._editor, self._session = editor, session
-
-    def update_all(self) -> None:
-        self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         editor, theme = self._editor, self._session.theme
@@ -200,18 +189,6 @@ class _Gutter(QWidget):
                 painter.setPen(QColor(theme.erased if line in faulty else theme.edge))
                 painter.drawText(row, Qt.AlignmentFlag.AlignRight, str(line))
                 block = block.next()
-
-
-class _Colors(QSyntaxHighlighter):
-    def __init__(self, editor: SourceEditor, session: Session) -> None:
-        super().__init__(editor.document())
-        self.enabled = True
-        self._session = session
-
-    def highlightBlock(self, text: str) -> None:
-        if self.enabled:
-            for start, end, color in colored_spans(text[:1000], self._session.theme):
-                self.setFormat(start, end - start, QColor(color))
 
 
 def _has_long_line(text: str) -> bool:

@@ -22,6 +22,9 @@ from irviz.gui import plain
 from irviz.gui.panes.steps.rows import finding_color, shorten_pass
 from irviz.gui.state.session import Session
 from irviz.gui.state.step_index import StepIndex
+from irviz.gui.widgets import (
+    blank_picture,
+)
 from irviz.search.ops import Results
 from irviz.trace.step_tree import PassBand
 
@@ -52,6 +55,8 @@ class Timeline(QAbstractSlider):
         self._background: QPixmap | None = None
         self._names: list[tuple[float, float, str]] = []
         """Of the bands that have room for one: where it starts and ends, and its text."""
+        self._marker: object = None
+        """What decides how the current step is drawn, to a quarter of a pixel."""
         self.actionTriggered.connect(lambda: session.go_to(self.sliderPosition()))
         session.step_changed.connect(self._follow_step)
         session.theme_changed.connect(self._refresh)
@@ -69,7 +74,7 @@ class Timeline(QAbstractSlider):
         """Step n takes the room between `x_of(n - 1)` and `x_of(n)`."""
         share = 0.0
         if self.bands:
-            index = min(bisect_left(self.bands, step, key=lambda band: band.last), len(self.bands) - 1)
+            index = self._band_of(step)
             band, (left, right) = self.bands[index], self._edges[index : index + 2]
             share = left + (right - left) * (step - band.first + 1) / (band.last - band.first + 1)
         return self._area.left() + self._area.width() * min(max(share, 0), 1)
@@ -111,8 +116,11 @@ class Timeline(QAbstractSlider):
         if (step := self._step_under(event.position().x())) != self._session.step:
             self._session.go_to(step)
 
+    def sliderChange(self, change: QAbstractSlider.SliderChange) -> None:
+        """Qt's would paint it again for every new value."""
+
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._background = None
+        self._background = self._marker = None
 
     def paintEvent(self, event: QPaintEvent) -> None:
         session, area, accent = self._session, self._area, QColor(self._session.theme.accent)
@@ -153,9 +161,7 @@ class Timeline(QAbstractSlider):
 
     def _draw_background(self) -> QPixmap:
         theme, area = self._session.theme, self._area
-        picture = QPixmap(self.size() * self.devicePixelRatioF())
-        picture.setDevicePixelRatio(self.devicePixelRatioF())
-        picture.fill(Qt.GlobalColor.transparent)
+        picture = blank_picture(self, self.size())
         frame = QPainterPath()
         frame.addRoundedRect(area.adjusted(0.5, 0.5, -0.5, -0.5), 4, 4)
         with QPainter(picture) as painter:
@@ -225,26 +231,18 @@ class Timeline(QAbstractSlider):
     def _draw_current_name(self, painter: QPainter, x: float) -> QRectF | None:
         """Where its band is too narrow to hold the name whole, it stands above the current step."""
         step, theme, area = self._session.step, self._session.theme, self._area
-        band = self._band_of(step)
+        band = self.bands[self._band_of(step)]
         width = self.x_of(band.last) - self.x_of(band.first - 1)
-        if (
-            step
-            and band.name
-            and self._name(band, width) != (name := self._name(band, max(width, area.width() / 2)))
-        ):
-            label = QRectF(
-                0,
-                area.top(),
-                self.fontMetrics().horizontalAdvance(name) + 2 * PADDING + 2,
-                self.fontMetrics().height() + 2,
-            )
-            label.moveLeft(min(max(x - label.width() / 2, area.left()), area.right() - label.width()))
-            painter.setBrush(QColor(theme.tint(theme.accent, 0.2)))
-            painter.drawRoundedRect(label, 4, 4)
-            painter.setPen(QColor(theme.text))
-            painter.drawText(self._name_corner(label.left()), name)
-            return label
-        return None
+        name, metrics = self._name(band, max(width, area.width() / 2)), self.fontMetrics()
+        if not step or name == self._name(band, width):
+            return None
+        label = QRectF(0, area.top(), metrics.horizontalAdvance(name) + 2 * PADDING + 2, metrics.height() + 2)
+        label.moveLeft(min(max(x - label.width() / 2, area.left()), area.right() - label.width()))
+        painter.setBrush(QColor(theme.tint(theme.accent, 0.2)))
+        painter.drawRoundedRect(label, 4, 4)
+        painter.setPen(QColor(theme.text))
+        painter.drawText(self._name_corner(label.left()), name)
+        return label
 
     def _name(self, band: PassBand, width: float) -> str:
         room = int(width) - 2 * PADDING
@@ -254,13 +252,18 @@ class Timeline(QAbstractSlider):
     def _name_corner(self, left: float) -> QPointF:
         return QPointF(left + PADDING + 1, self._area.top() + self.fontMetrics().ascent() + 1)
 
-    def _band_of(self, step: int) -> PassBand:
-        return self.bands[min(bisect_left(self.bands, step, key=lambda band: band.last), len(self.bands) - 1)]
+    def _band_of(self, step: float) -> int:
+        return min(bisect_left(self.bands, step, key=lambda band: band.last), len(self.bands) - 1)
 
     def _follow_step(self) -> None:
-        self.setMaximum(len(self._session.trace.steps))
-        self.setValue(self._session.step)
-        self.update()
+        """In a long trace, most steps move nothing by a visible amount."""
+        session = self._session
+        self.setMaximum(len(session.trace.steps))
+        self.setValue(session.step)
+        places = [round(4 * self.x_of(step)) for step in (*session.span, session.step)]
+        if (marker := (places, self._band_of(session.step), bool(session.step))) != self._marker:
+            self._marker = marker
+            self.update()
 
     def _refresh(self) -> None:
         """Until the steps have been listed, they are one band with no name."""
@@ -269,5 +272,5 @@ class Timeline(QAbstractSlider):
         shares = ((band.last - band.first + 1) / self.bands[-1].last for band in self.bands)
         widths = ((1 - EVEN_SHARE) * share + EVEN_SHARE / len(self.bands) for share in shares)
         self._edges = list(accumulate(widths, initial=0.0))
-        self._background = None
+        self._background = self._marker = None
         self._follow_step()

@@ -1,13 +1,20 @@
 """The bar along the bottom: buttons, the timeline, what this step did, and the progress of long work."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QSizePolicy, QToolBar, QWidget
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QToolBar, QWidget
 
 from irviz.gui import plain, style
 from irviz.gui.jobs import JobRunner
 from irviz.gui.panes.timeline import Timeline
 from irviz.gui.state.session import Session
 from irviz.gui.state.step_index import StepIndex
+from irviz.gui.widgets import (
+    USUAL,
+    boxed,
+    button,
+    named,
+    row,
+)
 from irviz.trace.step_tree import pass_span, qualifiers, without_namespaces
 from irviz.trace.trace import tally
 
@@ -23,20 +30,13 @@ class Transport(QToolBar):
         self.timeline = Timeline(session, index)
         self.caption = plain.ElidedLabel()
         self.activity = plain.ElidedLabel("muted")
-        self.cancel_button = QPushButton("Cancel")
-        self.cancel_button.clicked.connect(self.cancel)
-        spinner = QProgressBar(maximum=0, textVisible=False)
+        self.cancel_button = button("Cancel", self.cancel, role="compact")
+        spinner = named(QProgressBar(maximum=0, textVisible=False), "Working")
         spinner.setFixedWidth(56)
-        spinner.setAccessibleName("Working")
-        self.cancel_button.setStyleSheet("padding: 2px 10px")
         self._progress = self.activity, spinner, self.cancel_button
         # The timeline keeps its width when progress comes and goes.
-        self.buttons_end = self.addWidget(
-            _row(
-                (self.timeline, 11),
-                (_row((self.caption, 1), (self.activity, 1), (spinner, 0), (self.cancel_button, 0)), 9),
-            )
-        )
+        words = _squeezable((self.caption, 1), (self.activity, 1), spinner, self.cancel_button)
+        self.buttons_end = self.addWidget(_squeezable((self.timeline, 11), (words, 9)))
         self._session = session
         self._runners: list[JobRunner] = []
         self._remark = QTimer(self, interval=REMARK_MS, singleShot=True)
@@ -78,15 +78,10 @@ class Transport(QToolBar):
         self.caption.show_line(caption(self._session))
 
 
-def _row(*widgets: tuple[QWidget, int]) -> QWidget:
-    """Each widget comes with its share of the room."""
-    row = QWidget()
-    row.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-    layout = QHBoxLayout(row)
-    layout.setContentsMargins(0, 0, 0, 0)
-    for widget, stretch in widgets:
-        layout.addWidget(widget, stretch)
-    return row
+def _squeezable(*parts: QWidget | tuple[QWidget, int]) -> QWidget:
+    widget = boxed(row(*parts, spacing=USUAL))
+    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    return widget
 
 
 def caption(session: Session) -> str:

@@ -8,11 +8,9 @@ from PySide6.QtCore import QPoint, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QFrame,
-    QHBoxLayout,
     QLabel,
     QListWidget,
     QProgressBar,
-    QPushButton,
     QScrollArea,
     QStyle,
     QStyledItemDelegate,
@@ -22,10 +20,19 @@ from PySide6.QtWidgets import (
 from irviz.drawing.theme import DARK, LIGHT
 from irviz.errors import IrvizError
 from irviz.gui import plain, style
-from irviz.gui.choices import ChoiceList, Index
+from irviz.gui.choices import ChoiceList
 from irviz.gui.state import autosave, settings
 from irviz.gui.state.samples import THUMBNAIL_SIZE, Sample, samples
 from irviz.gui.state.start import Reader
+from irviz.gui.widgets import (
+    USUAL,
+    Index,
+    boxed,
+    button,
+    column,
+    named,
+    row,
+)
 
 PADDING = 10
 SENTENCE_LINES = 4
@@ -41,16 +48,10 @@ class WelcomePage(QFrame):
         show_manual: Callable[[], object],
     ) -> None:
         super().__init__()
-        self.setObjectName("page")
-        self.setAccessibleName("Welcome")
-        side = QFrame()
-        side.setObjectName("page")
-        left, right, logo = QVBoxLayout(side), QVBoxLayout(), QLabel()
-        left.setContentsMargins(0, 0, 0, 0)
+        named(self, "Welcome", "page")
+        logo, motto = QLabel(), plain.label("A time-travel debugger for MLIR rewrites", wrap=True)
         logo.setPixmap(style.application_icon().pixmap(64, 64))
-        left.addWidget(logo)
-        left.addWidget(plain.label("irviz", "title"))
-        left.addWidget(plain.label("A time-travel debugger for MLIR rewrites", wrap=True))
+        left = column(logo, plain.label("irviz", "title"), motto, spacing=USUAL)
         self.samples = SampleCards()
         self.samples.chosen.connect(self.path_chosen)
         for title, run, hint in (
@@ -59,35 +60,27 @@ class WelcomePage(QFrame):
             ("Record a command…", record, "Triton, JAX, iree-compile or any MLIR tool."),
             ("Read the manual", show_manual, "It begins with a tour of the window."),
         ):
-            button = QPushButton(title)
-            button.setObjectName("primary" if run == self._start else "")
-            button.setMinimumWidth(170)
-            button.clicked.connect(lambda _=False, run=run: run())
+            start = button(title, run, role="primary" if run == self._start else "")
+            start.setMinimumWidth(170)
             left.addSpacing(10)
-            left.addWidget(button, 0, Qt.AlignmentFlag.AlignLeft)
+            left.addWidget(start, 0, Qt.AlignmentFlag.AlignLeft)
             left.addWidget(plain.label(hint, "muted", wrap=True))
         recent = [path for path in map(Path, settings.load().recent) if path.exists()][:6]
         self._list(left, "Unsaved work, kept for you", [*autosave.kept(), *autosave.kept_recordings()])
         self._list(left, "Recent", recent)
         left.addStretch()
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setObjectName("page")
+        scroller = named(QScrollArea(widgetResizable=True), "", "page")
         scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroller.setFixedWidth(300)
-        scroller.setWidget(side)
-        right.addWidget(plain.label("Samples", "heading"))
-        right.addWidget(self.samples)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(36, 20, 16, 0)
-        row.setSpacing(12)
-        row.addWidget(scroller)
-        row.addLayout(right, 1)
+        scroller.setWidget(named(boxed(left), "", "page"))
+        right = column(plain.label("Samples", "heading"), self.samples, spacing=12)
+        self.setLayout(row(scroller, (right, 1), margins=(36, 20, 16, 0), spacing=12))
         self.setFocusProxy(self.samples)
 
     def _start(self) -> None:
         self.samples.choose(0)
 
-    def _list(self, column: QVBoxLayout, title: str, paths: Sequence[Path]) -> None:
+    def _list(self, left: QVBoxLayout, title: str, paths: Sequence[Path]) -> None:
         if not paths:
             return
         choices = ChoiceList(title, two_lines=True)
@@ -97,9 +90,9 @@ class WelcomePage(QFrame):
         choices.go_to(0)
         for signal in (choices.clicked, choices.activated):
             signal.connect(lambda index: self.path_chosen.emit(str(paths[index.row()])))
-        column.addSpacing(14)
-        column.addWidget(plain.label(title, "heading"))
-        column.addWidget(choices)
+        left.addSpacing(14)
+        left.addWidget(plain.label(title, "heading"))
+        left.addWidget(choices)
 
 
 class SampleCards(QListWidget):
@@ -107,8 +100,7 @@ class SampleCards(QListWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setObjectName("choices")
-        self.setAccessibleName("Samples")
+        named(self, "Samples", "choices")
         self.setViewMode(QListWidget.ViewMode.IconMode)
         self.setMovement(QListWidget.Movement.Static)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
@@ -175,24 +167,13 @@ class OpeningPage(QFrame):
         self.message = plain.label(wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._bar = QProgressBar(maximum=0, textVisible=False)
+        self._bar = named(QProgressBar(maximum=0, textVisible=False), "Reading")
         self._bar.setFixedWidth(260)
-        self._bar.setAccessibleName("Reading")
-        self._retry, self._close = QPushButton("Try again"), QPushButton("Cancel")
-        self._retry.clicked.connect(lambda: read(self.reader))
-        self._close.clicked.connect(self.closed)
-        buttons = QHBoxLayout()
-        buttons.addStretch()
-        buttons.addWidget(self._retry)
-        buttons.addWidget(self._close)
-        buttons.addStretch()
-        column = QVBoxLayout(self)
-        column.setSpacing(14)
-        column.addStretch(2)
-        column.addWidget(self.message)
-        column.addWidget(self._bar, 0, Qt.AlignmentFlag.AlignCenter)
-        column.addLayout(buttons)
-        column.addStretch(3)
+        self._retry = button("Try again", lambda: read(self.reader))
+        self._close = button("Cancel", self.closed.emit)
+        buttons = row(None, self._retry, self._close, None, spacing=14)
+        parts = (None, 2), self.message, row(None, self._bar, None), buttons, (None, 3)
+        self.setLayout(column(*parts, margins=USUAL, spacing=14))
         self.reader.changed.connect(self._show_state)
         self.reader.failed.connect(self._note_error)
         read(self.reader)

@@ -3,12 +3,19 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from irviz.errors import UsageError
-from irviz.gui import plain, style
+from irviz.gui import plain
 from irviz.gui.state.session import Notice, Session
 from irviz.gui.state.step_index import StepIndex
+from irviz.gui.widgets import (
+    USUAL,
+    boxed,
+    column,
+    row,
+    tool_button,
+)
 from irviz.search.query import SUMMARY, quoted
 from irviz.search.steps import Breakpoints, StepQuery
 
@@ -28,9 +35,14 @@ class FilterBar(QWidget):
         self.dead.setAccessibleName("List and visit the steps that remove dead ops")
         self.dead.setToolTip(self.dead.accessibleName())
         self.listed = plain.ElidedLabel("muted")
-        self._breakpoint_row = QWidget()
+        clear = tool_button("Clear the breakpoints", "close")
+        clear.clicked.connect(self.clear_breakpoints)
+        self._breakpoint_row = boxed(row((self.listed, 1), clear, margins=(2, 0, 0, 0), spacing=USUAL))
+        self._breakpoint_row.hide()
+        top = row((self.query, 1), self.dead, spacing=6)
+        self.setLayout(column(top, self._breakpoint_row, margins=4, spacing=2))
+        self.setFocusProxy(self.query)
         self._typing = QTimer(self, interval=_TYPING_MS, singleShot=True)
-        self._assemble()
         self._typing.timeout.connect(self._apply)
         self.query.textChanged.connect(lambda: self._typing.start())
         self.query.returnPressed.connect(self._finish_typing)
@@ -55,27 +67,6 @@ class FilterBar(QWidget):
 
     def clear_breakpoints(self) -> None:
         self._set(Breakpoints())
-
-    def _assemble(self) -> None:
-        clear = QToolButton()
-        clear.setIcon(style.icon("close"))
-        clear.setAccessibleName("Clear the breakpoints")
-        clear.setToolTip(clear.accessibleName())
-        clear.clicked.connect(self.clear_breakpoints)
-        top, bottom = QHBoxLayout(), QHBoxLayout(self._breakpoint_row)
-        top.addWidget(self.query, 1)
-        top.addWidget(self.dead)
-        top.setSpacing(6)
-        bottom.setContentsMargins(2, 0, 0, 0)
-        bottom.addWidget(self.listed, 1)
-        bottom.addWidget(clear)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(4, 4, 4, 4)
-        column.setSpacing(2)
-        column.addLayout(top)
-        column.addWidget(self._breakpoint_row)
-        self._breakpoint_row.hide()
-        self.setFocusProxy(self.query)
 
     def _apply(self) -> None:
         self._typing.stop()

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cachetools import LRUCache
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
@@ -16,29 +17,33 @@ from PySide6.QtGui import (
     QPixmap,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QAbstractScrollArea, QToolTip, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QToolTip, QWidget
 
 from irviz.gui import plain, style
 from irviz.gui.panes.steps.filter_bar import FilterBar
 from irviz.gui.panes.steps.rows import ARROW, GAP, PlacedRow, RowPainter, describe_row
 from irviz.gui.state.session import Session
 from irviz.gui.state.step_index import StepIndex
+from irviz.gui.widgets import blank_picture, column, named
 from irviz.trace import Finding
-from irviz.trace.step_tree import Row
+from irviz.trace.step_tree import Key, Row
 
-KEPT_PICTURES = 200
+KEPT_ROWS = 200
 """From one step to the next, nearly every row looks the same."""
+
+
+class _Drawn(NamedTuple):
+    """A row's words, and the steps for which it is marked as the selection's."""
+
+    picture: QPixmap
+    steps: range
 
 
 class StepPane(QWidget):
     def __init__(self, session: Session, index: StepIndex) -> None:
         super().__init__()
         self.list, self.filter_bar = StepList(session, index), FilterBar(session, index)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.filter_bar)
-        column.addWidget(self.list)
+        self.setLayout(column(self.filter_bar, self.list))
         self.setFocusProxy(self.list)
 
 
@@ -49,8 +54,7 @@ class StepList(QAbstractScrollArea):
 
     def __init__(self, session: Session, index: StepIndex) -> None:
         super().__init__()
-        self.setObjectName("pane")
-        self.setAccessibleName("Steps")
+        named(self, "Steps", "pane")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.row_height = self.fontMetrics().height() + 8
@@ -61,7 +65,7 @@ class StepList(QAbstractScrollArea):
         """Those that are shown though they are folded away. The last is the current row."""
         self._extra_start = 0
         self._test = index.tree.test
-        self._pictures: LRUCache[object, QPixmap] = LRUCache(KEPT_PICTURES)
+        self._drawn: LRUCache[Key, _Drawn] = LRUCache(KEPT_ROWS)
         self._findings: list[Finding] = []
         self._selection_steps: Sequence[int] = ()
         index.changed.connect(self._take_rows)
@@ -87,24 +91,24 @@ class StepList(QAbstractScrollArea):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         session, theme, top = self._session, self._session.theme, self.verticalScrollBar().value()
-        first, last = session.span
+        (first, last), height, width = session.span, self.row_height, self.viewport().width()
+        marked = self._selection_steps
         with QPainter(self.viewport()) as painter:
             painter.fillRect(self.viewport().rect(), QColor(theme.surface))
             for position in range(top, min(self.count, top + self._page() + 1)):
-                row, rect = self.row(position), self.row_rect(position)
+                row, y = self.row(position), (position - top) * height
                 if position == self.current:
-                    painter.fillRect(
-                        rect, QColor(theme.tint(theme.accent, 0.26 if self.hasFocus() else 0.18))
-                    )
-                elif first < row.first <= row.last <= last and last - first > 1:
-                    painter.fillRect(rect, QColor(theme.tint(theme.accent, 0.08)))
-                painter.drawPixmap(rect.topLeft(), self._picture(row))
-                if self._touches_selection(row):
-                    painter.fillRect(0, rect.top() + 2, 3, self.row_height - 4, QColor(theme.accent))
+                    strength = 0.26 if self.hasFocus() else 0.18
+                    painter.fillRect(0, y, width, height, QColor(theme.tint(theme.accent, strength)))
+                elif last - first > 1 and first < row.first <= row.last <= last:
+                    painter.fillRect(0, y, width, height, QColor(theme.tint(theme.accent, 0.08)))
+                picture, steps = self._draw(row)
+                painter.drawPixmap(0, y, picture)
+                if bisect_left(marked, steps.start) < bisect_left(marked, steps.stop):
+                    painter.fillRect(0, y + 2, 3, height - 4, QColor(theme.accent))
             for offset, row in enumerate(self._rows_above()):
-                rect = self.row_rect(top + offset)
-                painter.fillRect(rect, QColor(style.chrome(theme)))
-                painter.drawPixmap(rect.topLeft(), self._picture(row))
+                painter.fillRect(0, offset * height, width, height, QColor(style.chrome(theme)))
+                painter.drawPixmap(0, offset * height, self._draw(row).picture)
             if self.count == 1:
                 painter.setFont(self.font())
                 painter.setPen(QColor(theme.muted))
@@ -191,20 +195,21 @@ class StepList(QAbstractScrollArea):
     def _line(self, row: Row) -> PlacedRow:
         return PlacedRow(row, self._parents(row), self._is_unfolded(row))
 
-    def _picture(self, row: Row) -> QPixmap:
-        key = row.key, self._is_unfolded(row)
-        if key not in self._pictures:
-            rect, scale = QRect(0, 0, self.viewport().width(), self.row_height), self.devicePixelRatioF()
-            picture = self._pictures[key] = QPixmap(rect.size() * scale)
-            picture.setDevicePixelRatio(scale)
-            picture.fill(Qt.GlobalColor.transparent)
+    def _draw(self, row: Row) -> _Drawn:
+        if (drawn := self._drawn.get(row.key)) is None:
+            rect, spans = QRect(0, 0, self.viewport().width(), self.row_height), self._steps_of(row)
+            found = (
+                each for each in self._findings if row.first and any(each.step in span for span in spans)
+            )
+            picture = blank_picture(self, rect.size())
             with QPainter(picture) as painter:
                 painter.setFont(self.font())
-                RowPainter(painter, self._session, rect).paint(self._line(row), self._finding(row))
-        return self._pictures[key]
+                RowPainter(painter, self._session, rect).paint(self._line(row), next(found, None))
+            drawn = self._drawn[row.key] = _Drawn(picture, spans[0] if spans else range(0))
+        return drawn
 
     def _steps_of(self, row: Row) -> list[range]:
-        """The steps that a row stands for: all that are folded into it."""
+        """The steps that a row stands for: its own, then those of the dead ops that are folded into it."""
         if row.kind != "step" and self._is_unfolded(row):
             return []
         if row.kind != "step":
@@ -214,20 +219,6 @@ class StepList(QAbstractScrollArea):
             return [range(row.first, max(row.last, last) + 1)]
         dead = () if self._is_unfolded(row) else row.children
         return [range(each.first, each.last + 1) for each in (row, *dead)]
-
-    def _finding(self, row: Row) -> Finding | None:
-        spans = self._steps_of(row) if row.first else []
-        return next((each for each in self._findings if any(each.step in span for span in spans)), None)
-
-    def _touches_selection(self, row: Row) -> bool:
-        """A run's row is marked only for its own steps, not for the dead ops of others in between."""
-        steps = self._selection_steps
-        if row.kind == "step":
-            index = bisect_left(steps, row.first)
-            return index < len(steps) and steps[index] == row.first
-        return any(
-            bisect_left(steps, span.start) < bisect_left(steps, span.stop) for span in self._steps_of(row)
-        )
 
     def _choose(self, row: Row) -> None:
         if row.kind == "pass" and row.children:
@@ -314,7 +305,7 @@ class StepList(QAbstractScrollArea):
                 self._scroll_to(position)
 
     def _repaint_rows(self) -> None:
-        self._pictures.clear()
+        self._drawn.clear()
         self._fit_scroll_bar()
 
     def _fit_scroll_bar(self) -> None:

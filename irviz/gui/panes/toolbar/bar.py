@@ -1,12 +1,11 @@
 """The bar along the top: which part of the file, what to run on it, and search."""
 
 import shlex
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QLineEdit, QMenu, QPushButton, QToolBar, QToolButton
+from PySide6.QtWidgets import QLineEdit, QMenu, QToolBar, QToolButton
 
 from irviz.gui import plain, style
 from irviz.gui.panes.toolbar.pickers import EnginePicker, FunctionPicker, ModulePicker
@@ -16,10 +15,14 @@ from irviz.gui.state.explorer import Explorer
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.pipeline_text import to_text
 from irviz.gui.state.session import Session
+from irviz.gui.widgets import (
+    button,
+    named,
+)
 from irviz.search.query import SUMMARY
 
 TYPING_MS = 200
-COUNT_WIDTH = 76
+COUNT_WIDTH, WIDE_PICKER = 76, 260
 HELP = f"""\
 A word matches an op's name, values, types, attributes or location, at any step.
 {SUMMARY}
@@ -78,9 +81,6 @@ class SearchBox(QLineEdit):
         self.setTextMargins(0, 0, self.fontMetrics().horizontalAdvance(self.count.text()), 0)
 
 
-WIDE_PICKER = 260
-
-
 class Toolbar(QToolBar):
     done = Signal()
     """A choice has been made, so the keys should step again."""
@@ -96,10 +96,8 @@ class Toolbar(QToolBar):
         if session.trace.command:  # a compiler gives its modules and functions long names
             self.modules.setFixedWidth(WIDE_PICKER)
             self.functions.setFixedWidth(WIDE_PICKER)
-        self.pipeline, self.engines = (
-            PipelineBox(session, pipeline_runs),
-            EnginePicker(session, pipeline_runs),
-        )
+        self.pipeline = PipelineBox(session, pipeline_runs)
+        self.engines = EnginePicker(session, pipeline_runs)
         self.search = SearchBox(explorer)
         self.run_lines = QMenu(self)
         self.run_lines.aboutToShow.connect(self._list_run_lines)
@@ -108,17 +106,10 @@ class Toolbar(QToolBar):
         run_lines.setToolTip("The pipelines that the file asks for")
         run_lines.setObjectName("menu")
         run_lines.setMenu(self.run_lines)
-        self._run = QPushButton("Run")
-        self._run.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self._run.setToolTip("Record the pipeline (Ctrl+R)")
-        self._run.clicked.connect(self.pipeline.run)
-        self.command = QLineEdit(readOnly=True, maxLength=1 << 20)
-        self.command.setAccessibleName("Command")
+        self._run = button("Run", self.pipeline.run, "Record the pipeline (Ctrl+R)")
+        self.command = named(QLineEdit(readOnly=True, maxLength=1 << 20), "Command")
         self.command.setFont(style.code_font())
-        again = QPushButton("Run again")
-        again.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        again.setToolTip("Run the command, and record it again (Ctrl+F5)")
-        again.clicked.connect(lambda: runs.again())
+        again = button("Run again", runs.again, "Run the command, and record it again (Ctrl+F5)")
         self._modules = self.addWidget(self.modules)
         self.addWidget(self.functions)
         self.addSeparator()
@@ -169,5 +160,5 @@ class Toolbar(QToolBar):
             action.setCheckable(True)
             action.setChecked(text == to_text(self._session.recipe))
             action.triggered.connect(
-                partial(lambda chosen, _=False: self._pipeline_runs.use_suggestion(chosen), suggestion)
+                lambda _=False, chosen=suggestion: self._pipeline_runs.use_suggestion(chosen)
             )

@@ -21,6 +21,7 @@ from irviz.trace.unshown import unshown_runs
 
 ARROW_ROOM = 38
 LONGEST = 180
+EMBEDDED = "Embedded MLIR"
 
 
 class Picker(QComboBox):
@@ -111,9 +112,8 @@ class FunctionPicker(Picker):
     def choices(self) -> tuple[Sequence[str], int]:
         found, scope = functions(self._session.ir), self._session.view.scope
         self._ids = [0, *(op.id for op in found)]
-        return [self.WHOLE, *(f"@{op.symbol}" for op in found)], self._ids.index(
-            scope
-        ) if scope in self._ids else 0
+        current = self._ids.index(scope) if scope in self._ids else 0
+        return [self.WHOLE, *(f"@{op.symbol}" for op in found)], current
 
     def choose(self, index: int) -> None:
         self._session.show_function(self._ids[index])
@@ -143,9 +143,6 @@ def _outcome(trace: Trace) -> str:
     if unshown_runs(trace):
         return "  ·  not shown"
     return "  ·  no change" if trace.engine else ""
-
-
-EMBEDDED = "Embedded MLIR"
 
 
 class EnginePicker(Picker):

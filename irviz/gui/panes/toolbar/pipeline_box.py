@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
-from PySide6.QtWidgets import QFrame, QLineEdit, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QLineEdit
 
 from irviz.engines import pass_catalog
 from irviz.engines.external.settings import Tool
@@ -13,6 +13,9 @@ from irviz.gui.jobs import JobRunner
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.pipeline_text import Choice, Completion, complete, from_text, to_text
 from irviz.gui.state.session import Session
+from irviz.gui.widgets import (
+    column,
+)
 
 PATTERN_SET = "An upstream pattern set, applied before the passes"
 SHOWN_CHOICES = 9
@@ -63,11 +66,8 @@ class PipelineBox(QLineEdit):
             if event.type() == QEvent.Type.ShortcutOverride and event.key() == Qt.Key.Key_Escape:
                 event.accept()
                 return True
-            if (
-                event.type() == QEvent.Type.KeyPress
-                and event.key() == Qt.Key.Key_Tab
-                and self._popup.isVisible()
-            ):
+            is_tab = event.type() == QEvent.Type.KeyPress and event.key() == Qt.Key.Key_Tab
+            if is_tab and self._popup.isVisible():
                 self._accept()
                 return True
         return super().event(event)
@@ -146,11 +146,7 @@ class _Popup(QFrame):
         self.help.setContentsMargins(10, 4, 10, 4)
         self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.help.setFixedHeight(3 * self.fontMetrics().height() + 8)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(3, 3, 3, 3)
-        column.setSpacing(0)
-        column.addWidget(self.list)
-        column.addWidget(self.help)
+        self.setLayout(column(self.list, self.help, margins=3))
         self._box = box
         self._choices: list[Choice] = []
 
