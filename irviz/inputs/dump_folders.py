@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from irviz.inputs.logs import OnStart, read_logs
+from irviz.store.database import Store
 from irviz.build.logs.bodies import DumpBody, whole_file
 from irviz.build.logs.dumps import Dump, index_log
 from irviz.errors import IrvizError
@@ -32,7 +34,13 @@ class _Place(NamedTuple):
     title: str
 
 
-def index_folder(folder: Path, progress: Progress) -> tuple[list[list[Dump]], list[Problem]]:
+def read_folder(folder: Path, store: Store, progress: Progress, on_start: OnStart) -> list[Problem]:
+    """As `read_logs`."""
+    runs, notes = _index(folder, progress)
+    return notes + read_logs(runs, "", store, progress, on_start)
+
+
+def _index(folder: Path, progress: Progress) -> tuple[list[list[Dump]], list[Problem]]:
     """The dumps of each run that wrote to the folder, and a note of the MLIR files that belong to none."""
     progress.report(f"Listing {folder}")
     series: dict[str, list[tuple[tuple[object, ...], int, Path, str]]] = {}

@@ -30,6 +30,18 @@ def split_line(given: str) -> tuple[str, int | None]:
     return given, None
 
 
+def choose_module(document: Document, module: int | None, line: int | None) -> tuple[int | None, str | None]:
+    """The module that the user asks for by its number or by a line, and the function at that line."""
+    if line is not None:
+        holder = holder_of(document, line)
+        if module not in (None, holder.module):
+            raise UsageError(f"line {line} is in module {holder.module}, not in {module}", document.name)
+        return holder
+    if module is not None and not 1 <= module <= len(document.traces):
+        raise UsageError(f"there is no module {module}: the input has {len(document.traces)}", document.name)
+    return module, None
+
+
 def holder_of(document: Document, line: int) -> Holder:
     modules = module_lines(document)
     for index, lines in enumerate(modules):

@@ -131,6 +131,12 @@ def _entry_points(module: str) -> set[str]:
     return {name for words, name in symbols if "private" not in words} or {name for _, name in symbols}
 
 
+def read_pairs(
+    befores: Sequence[Trace], afters: Sequence[Trace], store: Store, progress: Progress
+) -> list[Trace]:
+    return [before_and_after(*pair, store, progress) for pair in zip(befores, afters, strict=True)]
+
+
 def before_and_after(before: Trace, after: Trace, store: Store, progress: Progress) -> Trace:
     """`before`, with the one step that leads to `after`; no step if only names and spacing differ."""
     writer, file = _writer(store, before, "two files"), after.source.file

@@ -1,45 +1,33 @@
-"""From paths or text to a document."""
+"""From paths or text to a document. Each kind of input imports only the code that reads it."""
 
 import gzip
 import os
-import re
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Literal, TypeVar
 
-from irviz.build.logs.dumps import Dump, index_log, scan_log
+from irviz.build.logs.dumps import Dump, Log, index_log, scan_log
 from irviz.build.logs.lines import uncommented, unwrapped
 from irviz.errors import IrvizError, UsageError
 from irviz.inputs import decoding, foreign
-from irviz.inputs.decoding import STDIN
 from irviz.inputs.document import Document
-from irviz.inputs.suggestions import suggest
 from irviz.ir import Problem
 from irviz.progress import Progress
-from irviz.tensors import facts
-from irviz.text.lit import split_modules
-from irviz.text.reader import read_module
-from irviz.trace import Source, Trace
+from irviz.trace import Trace
 
+T = TypeVar("T")
 OnOpen = Callable[[Document], None]
 
-_MOST_WARNINGS = 10
 _ZIP, _FORMAT_1 = b"PK\x03\x04", b"irtrace.json"
 """The name of a zip's first member follows a header of 30 bytes."""
 _EVENTS = b'["irviz-events",'
 _BYTECODE = b"ML\xefR"
 _SQLITE = b"SQLite format 3\0"
-
-
-class _Opening(NamedTuple):
-    progress: Progress
-    on_open: OnOpen | None = None
-    in_child: bool = False
 
 
 def open_paths(
@@ -53,15 +41,16 @@ def open_paths(
     `on_open` gets the document as soon as it can be shown. A log's steps, and any later modules in it, are
     added after that. With `in_child`, steps are built in another process.
     """
-    opening = _Opening(progress or Progress(), on_open, in_child)
-    if len(paths) == 1:
-        return _open_path(paths[0], opening)
-    if len(paths) != 2:
+    if len(paths) not in (1, 2):
         raise UsageError(f"open one input, or two as a before and an after, not {len(paths)}")
     if list(paths) == ["-", "-"]:
         raise UsageError("standard input can be only one of the two inputs")
-    before, after = (_open_path(path, opening._replace(on_open=None)) for path in paths)
-    return _compare(before, after, opening)
+    name, path = (decoding.STDIN, None) if paths[0] == "-" else (paths[0], Path(paths[0]))
+    opener = _Opener(name, path, progress or Progress(), on_open, in_child)
+    with _blaming(name):
+        if len(paths) == 1:
+            return opener.open_path(paths[0])
+        return opener.open_pair(*(open_paths([each], progress, in_child=in_child) for each in paths))
 
 
 def open_text(
@@ -73,61 +62,156 @@ def open_text(
 ) -> Document:
     """Open MLIR or a log that was pasted or edited. `name` is what messages call it."""
     decoding.check_size(len(text), name)
-    return _open_text(text, name, None, _Opening(progress or Progress(), on_open, in_child))
+    with _blaming(name):
+        return _Opener(name, None, progress or Progress(), on_open, in_child).open_text(text)
 
 
-def _open_path(given: str, opening: _Opening) -> Document:
-    name, path = (STDIN, None) if given == "-" else (given, Path(given))
-    if path and os.path.isdir(given):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
-        from irviz.inputs.building import from_folder
-
-        return _build(
-            Document(name, "log", [], path), partial(from_folder, path), opening, is_shown_early=True
-        )
-    opening.progress.report(f"Reading {name}")
-    with decoding.opened(given, opening.progress) as file:
-        with decoding.reading(name):
-            start = decoding.start_of(file, decoding.PIECE)
-            if start.startswith(_SQLITE):
-                return _open_saved(file, name, path, opening)
-        if start.startswith(_EVENTS) or (start.startswith(_ZIP) and start[30:].startswith(_FORMAT_1)):
-            return _open_recorded(file, start.startswith(_EVENTS), name, path, opening)
-        if len(start) == decoding.PIECE and (log := _open_long_log(file, start, name, path, opening)):
-            return log
-        converted = isinstance(file, gzip.GzipFile) or start.startswith(_BYTECODE)
-        data = decoding.read_whole(file, name, opening.progress)
-    start = data[: foreign.SNIFF_LENGTH]
-    if data.startswith(_BYTECODE):
-        text = _bytecode_text(data, name)
-    elif message := foreign.describe_binary(start, decoding.decode(start), name):
-        raise IrvizError(message, name)
-    else:
-        text = decoding.decode(data)
-    del data
-    return _open_text(text, name, path, opening, converted)
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    """Put the user's name for the input on an error from code that doesn't know it."""
+    try:
+        yield
+    except IrvizError as error:
+        error.file = error.file or name
+        raise
 
 
-def _open_long_log(
-    file: IO[bytes], start: bytes, name: str, path: Path | None, opening: _Opening
-) -> Document | None:
-    """Only one dump at a time is in memory. None for anything else, and for a log that needs repair."""
-    head = start[: foreign.SNIFF_LENGTH]
-    if head.startswith((_ZIP, _BYTECODE)) or foreign.describe_binary(head, decoding.decode(head), name):
-        return None
-    text = decoding.tidy(decoding.decode(start)).rpartition("\n")[0]
-    # Whether it was wrapped shows only in what follows a header.
-    if not index_log(text[: len(text) // 2], name):
-        return None
-    if decoding.unfence(text) is not text or unwrapped(uncommented(text))[0] is not text:
-        return None
-    from irviz.inputs.building import from_log
+@dataclass
+class _Opener:
+    name: str
+    path: Path | None
+    progress: Progress
+    on_open: OnOpen | None
+    in_child: bool
 
-    with tempfile.NamedTemporaryFile(prefix="irviz-") as spool:
-        pieces = decoding.log_pieces(file, name, opening.progress)
-        log = scan_log(pieces, name, partial(_spooled, spool))
-        if len(log.dumps) < 2:
+    def open_path(self, given: str) -> Document:
+        name, progress = self.name, self.progress
+        if self.path and os.path.isdir(given):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+            from irviz.inputs.dump_folders import read_folder
+
+            return self._open_growing(partial(read_folder, self.path))
+        progress.report(f"Reading {name}")
+        with decoding.opened(given, progress) as file:
+            with decoding.reading(name):
+                start = decoding.start_of(file, decoding.PIECE)
+            if recorded := self._open_recorded(file, start):
+                return recorded
+            head, is_bytecode = start[: foreign.SNIFF_LENGTH], start.startswith(_BYTECODE)
+            if not is_bytecode and (message := foreign.describe_binary(head, decoding.decode(head), name)):
+                raise IrvizError(message, name)
+            if not is_bytecode and (log := self._open_long_log(file, start)):
+                return log
+            decode = _bytecode_text if is_bytecode else decoding.decode
+            text = decode(decoding.read_whole(file, name, progress))
+        return self.open_text(text, converted=is_bytecode or isinstance(file, gzip.GzipFile))
+
+    def open_text(self, text: str, converted: bool = False) -> Document:
+        from irviz.inputs.mlir_text import read_document
+
+        self.progress.check()
+        text = decoding.tidy(text)
+        self.progress.check()
+        if (code := decoding.unfence(text)) is not text:
+            text, converted = code, True
+        self.progress.check()
+        repaired, wrapping = unwrapped(uncommented(text))
+        log = scan_log([repaired], self.name)
+        # A lone dump is usually a module that someone cut out of a log, to run other passes on it.
+        if len(log.dumps) > 1 or (log.dumps and not _is_lone_module(text, log.dumps[0], self.name)):
+            return self._open_log(log, [wrapping] if wrapping else [])
+        return self._announced(read_document(text, self.name, self.path, converted, self.progress))
+
+    def open_pair(self, before: Document, after: Document) -> Document:
+        from irviz.inputs.logs import read_pairs
+
+        for each in (before, after):
+            if each.kind != "mlir":
+                message = f"this is a {each.kind}, but a before and an after must be MLIR; open it alone"
+                raise IrvizError(message, each.name)
+        if len(before.traces) != len(after.traces):
+            counts = f"{len(before.traces)} in this file and {len(after.traces)} in {after.name}"
+            raise IrvizError(f"modules are compared in order, but there are {counts}", before.name)
+        traces = self._build(partial(read_pairs, before.traces, after.traces))
+        return self._announced(Document(self.name, "log", traces, self.path, problems=before.problems))
+
+    def _open_recorded(self, file: IO[bytes], start: bytes) -> Document | None:
+        """A saved trace of either format, or an events file. None for anything else."""
+        kind: Literal["log", "trace"] = "trace"
+        if start.startswith(_SQLITE):
+            from irviz.store.saving import load
+
+            with decoding.reading(self.name):
+                traces = load(file, self.name, self.progress)
+        elif start.startswith(_EVENTS):
+            from irviz.engines.event_files import read_event_file
+
+            kind, traces = "log", self._build_from_copy(read_event_file, file)
+        elif start.startswith(_ZIP) and start[30:].startswith(_FORMAT_1):
+            from irviz.store.format1 import read_format_1
+
+            traces = self._build_from_copy(read_format_1, file)
+        else:
             return None
-        return _build(Document(name, "log", [], path), partial(from_log, log), opening, is_shown_early=True)
+        return self._announced(Document(self.name, kind, traces, self.path))
+
+    def _open_long_log(self, file: IO[bytes], start: bytes) -> Document | None:
+        """Only one dump at a time is in memory. None for anything else, and for a log that needs repair."""
+        if len(start) < decoding.PIECE:
+            return None
+        text = decoding.tidy(decoding.decode(start)).rpartition("\n")[0]
+        # Whether it was wrapped shows only in what follows a header.
+        if not index_log(text[: len(text) // 2], self.name):
+            return None
+        if decoding.unfence(text) is not text or unwrapped(uncommented(text))[0] is not text:
+            return None
+        with tempfile.NamedTemporaryFile(prefix="irviz-") as spool:
+            pieces = decoding.log_pieces(file, self.name, self.progress)
+            log = scan_log(pieces, self.name, partial(_spooled, spool))
+            return self._open_log(log) if len(log.dumps) > 1 else None
+
+    def _open_log(self, log: Log, problems: Sequence[Problem] = ()) -> Document:
+        from irviz.inputs.logs import read_logs
+
+        return self._open_growing(partial(read_logs, [log.dumps], log.crash), problems)
+
+    def _open_growing(self, work: Callable[..., list[Problem]], problems: Sequence[Problem] = ()) -> Document:
+        """`work` hands over each trace before its steps, and returns the problems of the input as a whole."""
+        document = Document(self.name, "log", [], self.path, problems=list(problems))
+
+        def add(trace: Trace) -> None:
+            document.traces.append(trace)
+            if len(document.traces) == 1:
+                self._announced(document)
+
+        document.problems += self._build(work, add)
+        return document
+
+    def _build_from_copy(self, read: Callable[..., list[Trace]], file: IO[bytes]) -> list[Trace]:
+        with decoding.temporary_copy(file, self.name, self.progress) as copy:
+            return self._build(partial(read, copy, self.name))
+
+    def _build(self, work: Callable[..., T], on_start: Callable[[Trace], None] | None = None) -> T:
+        from irviz.engines.builder_process import build_here, build_in_child
+        from irviz.store.database import Store
+
+        build = build_in_child if self.in_child else build_here
+        return build(work, Store.temporary(), self.progress, on_start)
+
+    def _announced(self, document: Document) -> Document:
+        if self.on_open:
+            self.on_open(document)
+        return document
+
+
+def _bytecode_text(data: bytes) -> str:
+    from irviz.engines.embedded import client
+
+    return str(client.ask("read_bytecode", data=data))
+
+
+def _is_lone_module(text: str, dump: Dump, name: str) -> bool:
+    header = text.partition("\n")[0]
+    return name.endswith(".mlir") or text.split() == header.split() + dump.read().text.split()
 
 
 def _spooled(spool: IO[bytes], text: str) -> Callable[[], str]:
@@ -140,139 +224,3 @@ def _spooled(spool: IO[bytes], text: str) -> Callable[[], str]:
 def _unspooled(spool: str, start: int, size: int) -> str:
     with Path(spool).open("rb") as file:
         return zlib.decompress(os.pread(file.fileno(), size, start)).decode()
-
-
-def _open_recorded(
-    file: IO[bytes], is_events: bool, name: str, path: Path | None, opening: _Opening
-) -> Document:
-    """An events file, or a trace of format 1. Only a part of it at a time is in memory."""
-    from irviz.inputs.building import from_events, from_format_1
-
-    with decoding.temporary_copy(file, name, opening.progress) as copy:
-        work = partial(from_events if is_events else from_format_1, copy, name)
-        return _build(Document(name, "log" if is_events else "trace", [], path), work, opening)
-
-
-def _open_saved(file: IO[bytes], name: str, path: Path | None, opening: _Opening) -> Document:
-    from irviz.store.saving import load
-
-    return _announce(Document(name, "trace", load(file, name, opening.progress), path), opening.on_open)
-
-
-def _bytecode_text(data: bytes, name: str) -> str:
-    from irviz.engines.embedded import client
-
-    with _blaming(name):
-        return str(client.ask("read_bytecode", data=data))
-
-
-def _open_text(
-    text: str, name: str, path: Path | None, opening: _Opening, converted: bool = False
-) -> Document:
-    progress = opening.progress
-    progress.check()
-    text = decoding.tidy(text)
-    progress.check()
-    if (code := decoding.unfence(text)) is not text:
-        text, converted = code, True
-    progress.check()
-    repaired, wrapping = unwrapped(uncommented(text))
-    log = scan_log([repaired], name)
-    dumps = log.dumps
-    # A lone dump is usually a module that someone cut out of a log, to run other passes on it.
-    if len(dumps) > 1 or (dumps and not _is_lone_module(text, dumps[0], name)):
-        from irviz.inputs.building import from_log
-
-        document = Document(name, "log", [], path, problems=[wrapping] if wrapping else [])
-        return _build(document, partial(from_log, log), opening, is_shown_early=True)
-    if message := foreign.describe_text(text):
-        raise IrvizError(message, name)
-    document = Document(name, "mlir", [], path, text, converted, suggest(text, path.parent if path else None))
-    for line, part in split_modules(text):
-        document.traces.append(_read(Source(name, part, line), progress))
-    if not text or text.isspace():
-        document.problems.append(Problem("the input is empty", severity="warning"))
-    if (damaged := text.find("\ufffd")) >= 0:
-        message = "bytes that are not UTF-8 are read as \ufffd, here and perhaps further on"
-        document.problems.append(Problem(message, text.count("\n", 0, damaged) + 1, 0, "warning"))
-    return _announce(document, opening.on_open)
-
-
-def _is_lone_module(text: str, dump: Dump, name: str) -> bool:
-    return name.endswith(".mlir") or text.split() == [
-        *text.partition("\n")[0].split(),
-        *dump.read().text.split(),
-    ]
-
-
-def _read(source: Source, progress: Progress) -> Trace:
-    with _blaming(source.file):
-        history, problems = read_module(source.text, source.line, progress)
-    trace = Trace(history, source, problems)
-    return trace.with_problems(facts.problems(trace.at(0)) + _altered_names(trace))
-
-
-def _altered_names(trace: Trace) -> list[Problem]:
-    """A name is kept as text, so one with an escape such as `\\FF` can't be written back."""
-    if not re.search(r"\\[89A-Fa-f][0-9A-Fa-f]", trace.source.text):
-        return []
-    message = "a name here has bytes that are not UTF-8. irviz shows, prints and saves each as \ufffd"
-    altered = (
-        Problem(message, op.line, op.column, "warning")
-        for op in trace.at(0).walk()
-        if any("\ufffd" in name for name in (op.name, *dict(op.properties + op.attributes)))
-    )
-    return list(islice(altered, _MOST_WARNINGS))
-
-
-def _build(
-    document: Document, work: Callable[..., list[Problem]], opening: _Opening, is_shown_early: bool = False
-) -> Document:
-    """`work` is a function of `building`."""
-    from irviz.engines.builder_process import build_here, build_in_child
-    from irviz.store.database import Store
-
-    def add(trace: Trace) -> None:
-        document.traces.append(trace)
-        if len(document.traces) == 1 and is_shown_early:
-            _announce(document, opening.on_open)
-
-    build = build_in_child if opening.in_child else build_here
-    try:
-        document.problems += build(work, Store.temporary(), opening.progress, add)
-    except IrvizError as error:
-        error.file = error.file or document.name
-        raise
-    return document if is_shown_early else _announce(document, opening.on_open)
-
-
-def _compare(before: Document, after: Document, opening: _Opening) -> Document:
-    from irviz.inputs.building import from_pairs
-
-    for each in (before, after):
-        if each.kind != "mlir":
-            raise IrvizError(
-                f"this is a {each.kind}, but a before and an after must be MLIR; open it alone", each.name
-            )
-    if len(before.traces) != len(after.traces):
-        counts = f"{len(before.traces)} in this file and {len(after.traces)} in {after.name}"
-        raise IrvizError(f"modules are compared in order, but there are {counts}", before.name)
-    pairs = list(zip(before.traces, after.traces, strict=True))
-    document = Document(before.name, "log", [], before.path, problems=before.problems)
-    return _build(document, partial(from_pairs, pairs), opening)
-
-
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    """Put the user's name for the input on an error from code that doesn't know it."""
-    try:
-        yield
-    except IrvizError as error:
-        error.file = name
-        raise
-
-
-def _announce(document: Document, on_open: OnOpen | None) -> Document:
-    if on_open:
-        on_open(document)
-    return document
