@@ -16,7 +16,7 @@ from irviz.engines.tool_offers import stand_in
 from irviz.errors import IrvizError, UsageError
 from irviz.inputs.command_launch import Launch, run_command, split_command
 from irviz.inputs.document import Document
-from irviz.inputs.lines import holder_of, split_line
+from irviz.inputs.lines import choose_module, holder_of, split_line
 from irviz.inputs.opening import open_paths, open_text
 from irviz.inputs.recipes import choose_recipe
 from irviz.ir import Problem
@@ -69,7 +69,7 @@ def record(
         listed(disable), skipped, max_steps, timeout, trusted=trust,
     )  # fmt: skip
     recipe, notes = choose_recipe(document, asked)
-    if (recipe.pipeline or recipe.patterns) and (standing := stand_in(document.text, recipe)):
+    if standing := stand_in(document.text, recipe):
         notes.append(standing.note)
     trace = recording.record(_part(document, module), recipe)
     if trace.error and not trace.steps:
@@ -118,7 +118,6 @@ def run_test(
     if (opt_args or llvm) and not opt:
         raise UsageError("`opt_args` and `llvm` are about your own compiler; name that with `opt`")
     document, module = opened(source, module)
-    _part(document, module)
     asked = core.Recipe(
         "", (), os.fspath(opt), listed(opt_args), os.fspath(llvm), timeout=timeout, trusted=trust
     )
@@ -145,13 +144,8 @@ def _viewed(
 def opened(source: object, module: int | None) -> tuple[Document, int | None]:
     """`FILE:LINE` chooses the module."""
     path, line = _split_line(source)
-    if line is None:
-        return _document(source), module
-    document = open_paths([path])
-    holder = holder_of(document, line).module
-    if module not in (None, holder):
-        raise UsageError(f"line {line} is in module {holder}, not in {module}", document.name)
-    return document, holder
+    document = _document(source) if line is None else open_paths([path])
+    return document, choose_module(document, module, line)[0]
 
 
 def _split_line(source: object) -> tuple[str, int | None]:
@@ -179,10 +173,7 @@ def _printed(source: object) -> str:
 
 
 def _part(document: Document, module: int | None) -> core.Trace:
-    module = 1 if module is None else module
-    if not 1 <= module <= len(document.traces):
-        raise UsageError(f"there is no module {module}: the input has {len(document.traces)}", document.name)
-    return document.traces[module - 1]
+    return document.traces[(module or 1) - 1]
 
 
 def listed(names: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:

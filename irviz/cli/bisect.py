@@ -1,15 +1,14 @@
 """`irviz bisect`."""
 
 import argparse
-import json
 import math
 
 from irviz.analysis import bisecting
 from irviz.analysis.bisecting import Bisection
 from irviz.analysis.run_outcome import ending
 from irviz.cli import options
-from irviz.cli.loading import ChosenModule, LoadedInput, heading
-from irviz.cli.reporting import terminal_progress
+from irviz.cli.loading import ChosenModule, LoadedInput
+from irviz.cli.reporting import print_json, terminal_progress
 from irviz.engines.verification import missing_verifier
 from irviz.errors import UsageError
 from irviz.progress import Progress
@@ -46,8 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
             found = _bisect(part.trace, arguments, progress)
         answers.append((part, found))
         if not arguments.json:
-            if len(input.document.traces) > 1:
-                print(heading(part))
+            input.print_heading(part)
             print("\n  ".join([*bisecting.summary(part.trace, found), *_advice(part, found, arguments)]))
         if arguments.run is None and found.step is None and not found.passed:
             input.status = 1
@@ -55,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
             input.status = 130
             break
     if arguments.json:
-        print(json.dumps(_json(answers, input.parts)))
+        print_json(_json(answers, input.parts))
     return input.status
 
 

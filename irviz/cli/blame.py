@@ -7,14 +7,12 @@ from collections.abc import Iterator
 from irviz.analysis.blame import op_history, origins
 from irviz.analysis.run_outcome import ending
 from irviz.cli import options
-from irviz.cli.answers import add_op_choice, chosen_ops, print_json, title, warn_if_cut_short
-from irviz.cli.loading import LoadedInput, heading, step_number
+from irviz.cli.answers import add_op_choice, chosen_ops
+from irviz.cli.loading import LoadedInput
 from irviz.cli.parsing import refuse
-from irviz.cli.reporting import report
-from irviz.engines.custom_syntax import fetch_syntax
+from irviz.cli.reporting import note, print_json, title
 from irviz.errors import IrvizError
-from irviz.ir import Op, Problem
-from irviz.text.printer import listing
+from irviz.ir import Op
 from irviz.trace import Trace
 from irviz.trace.lineage import Lineage, lineage_caveat
 
@@ -40,26 +38,15 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             print("\n".join(line for trace, op in subjects for line in _history(trace, op)))
         return input.status
-    parts = list(input.recorded())
-    longest = max((part.trace for part in parts), key=lambda trace: len(trace.steps))
-    if not input.status:
-        step_number(longest, arguments.step)
     modules = []
-    for part in parts:
+    for part, step, top in input.at_step():
         trace = part.trace
-        step = len(trace.steps) if arguments.step == "last" else min(int(arguments.step), len(trace.steps))
-        top = input.function(trace.at(step))
         _warn_if_inferred(trace)
-        warn_if_cut_short(trace, arguments.step)
-        if arguments.function and not top:
-            missing = f"there is no function @{arguments.function} after step {step}"
-            report([Problem(missing, severity="warning")], trace.source.file)
-        elif arguments.json:
+        if arguments.json:
             ops = list(origins(trace, step, trace.at(step).walk(top)))
             modules.append({"line": trace.source.line, "step": step, "ops": ops, "error": trace.error})
         else:
-            if len(input.document.traces) > 1:
-                print(heading(part, arguments.function))
+            input.print_heading(part)
             print("\n".join(_annotated(trace, step, top)))
     if arguments.json:
         print_json({"modules": modules})
@@ -68,10 +55,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _warn_if_inferred(trace: Trace) -> None:
     if caveat := lineage_caveat(trace):
-        report([Problem(caveat, severity="note")], trace.source.file)
+        note(caveat, trace.source.file)
 
 
 def _annotated(trace: Trace, step: int, top: Op | None) -> Iterator[str]:
+    from irviz.engines.custom_syntax import fetch_syntax
+    from irviz.text.printer import listing
+
     with contextlib.suppress(IrvizError):  # generic form will do
         fetch_syntax(trace, step)
     lineage, module = Lineage(trace), trace.at(step)

@@ -7,12 +7,10 @@ from pathlib import Path
 from irviz.analysis.check import RUN_SECONDS, CheckReport, check, summary
 from irviz.analysis.lit.making_numbers_test import numbers_test
 from irviz.cli import options
-from irviz.cli.answers import only_part, print_json
-from irviz.cli.loading import LoadedInput, heading
+from irviz.cli.loading import LoadedInput
 from irviz.cli.outputs import check_output
-from irviz.cli.reporting import report, shown, terminal_progress
+from irviz.cli.reporting import note_all, print_json, shown, terminal_progress
 from irviz.evaluate.inputs import read_given
-from irviz.ir import Problem
 from irviz.trace import Trace
 
 
@@ -36,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     input = LoadedInput(arguments, runs_again=True)
     modules: list[dict[str, object]] = []
     first: tuple[Trace, CheckReport] | None = None
-    for part in input.recorded(only_part(input) if given.arrays else None):
+    for part in input.recorded(input.only_part() if given.arrays else None):
         trace = _with_tool(part.trace, arguments)
         with terminal_progress() as progress:
             function, seconds = arguments.function, arguments.run_timeout
@@ -44,8 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         first = first or ((trace, found) if found.step else None)
         modules.append({"module": part.number} | {k: v for k, v in vars(found).items() if k != "witness"})
         if not arguments.json:
-            if len(input.document.traces) > 1:
-                print(heading(part, found.function or arguments.function))
+            input.print_heading(part, found.function)
             print("\n  ".join(map(shown, summary(trace, found))))
     if arguments.json:
         print_json({"modules": modules})
@@ -54,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
         if first:
             with terminal_progress() as progress:
                 notes = numbers_test(*first, Path(output).parent, progress).write(Path(output))
-        report((Problem(note, severity="note") for note in notes), "")
+        note_all(notes)
     return 1 if first else input.status
 
 

@@ -8,11 +8,10 @@ from irviz.analysis.compare.one_module import RUN_NAMES, Comparison, compare
 from irviz.analysis.compare.whole_file import Review, file_names, partners_of, review, side_names, title
 from irviz.analysis.rerunning import own_recipe
 from irviz.cli import options
-from irviz.cli.answers import print_json
 from irviz.cli.loading import LoadedInput
 from irviz.cli.outputs import check_output
 from irviz.cli.parsing import refuse
-from irviz.cli.reporting import report, shown, terminal_progress
+from irviz.cli.reporting import print_json, report, shown, terminal_progress
 from irviz.engines.compilers import engine_for
 from irviz.engines.recording import record
 from irviz.errors import Cancelled, UsageError
@@ -106,7 +105,7 @@ def _of_one_input(arguments: argparse.Namespace) -> tuple[Review, int]:
             input.status |= report(news, second.source.file) | bool(second.error)
             names = side_names(first, second) if arguments.versus_opt else RUN_NAMES
             modules.append((number, compare(first, second, progress, of_first.function, names, store)))
-    return Review(input.document.name, names, modules), input.status
+    return Review(input.name, names, modules), input.status
 
 
 def _of_two_inputs(arguments: argparse.Namespace) -> tuple[Review, int]:

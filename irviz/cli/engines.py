@@ -1,13 +1,12 @@
 """`irviz engines`."""
 
 import argparse
-import json
 import shlex
 import shutil
 import textwrap
 
 from irviz.cli import options
-from irviz.cli.reporting import terminal_progress
+from irviz.cli.reporting import print_json, terminal_progress
 from irviz.engines import recorder
 from irviz.engines.compilers import ListedEngine, describe, engines
 from irviz.engines.external import settings
@@ -37,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     if (arguments.opt_arg or arguments.llvm or arguments.source) and arguments.add is None:
         raise UsageError("--opt-arg, --llvm and --source go with --add TOOL")
     if arguments.include_dir:
-        print(json.dumps({"include_dir": str(recorder.folder())}) if arguments.json else recorder.folder())
+        print_json({"include_dir": str(recorder.folder())}) if arguments.json else recorder.folder()
         return 0
     if arguments.remove is not None:
         settings.forget(arguments.remove)
@@ -49,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
             settings.remember(tool)
         found = engines(progress)
     if arguments.json:
-        print(json.dumps({"engines": [_json(engine) for engine in found]}))
+        print_json({"engines": [_json(engine) for engine in found]})
     else:
         _print(found)
     return 0

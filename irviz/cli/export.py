@@ -10,14 +10,13 @@ from irviz.cli import options
 from irviz.cli.loading import LoadedInput
 from irviz.cli.outputs import check_output
 from irviz.cli.parsing import COMPILER_OPTIONS, RUN_OPTIONS, given, refuse
-from irviz.cli.reporting import report, terminal_progress
+from irviz.cli.reporting import note, terminal_progress, warn
 from irviz.errors import IrvizError, UsageError
 from irviz.export import limits
 from irviz.export.choosing import choose_figures
 from irviz.export.figures import Figure
 from irviz.export.request import OPTIONS, Request
 from irviz.export.writing import FORMATS, SEQUENCE_FORMATS, encode, format_of, is_numbered, write_figures
-from irviz.ir import Problem
 
 _EXAMPLES = """examples:
   irviz export model.mlir -o graph.svg                         the graph as written, with no compiler
@@ -57,14 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
     input = LoadedInput(arguments)
     request = replace(request, function=arguments.function)  # `FILE:LINE` may have chosen one
     figures = _figures(input, request)
-    name = input.document.name
-
-    def warn(text: str) -> None:
-        report([Problem(text, severity="warning")], name)
-
-    look = replace(request.options, warn=warn)
+    look = replace(request.options, warn=partial(warn, file=input.name))
     if caution := limits.caution(len(figures)):
-        warn(f"{caution}; choose fewer with --step, --module or --function")
+        warn(f"{caution}; choose fewer with --step, --module or --function", input.name)
     with terminal_progress() as progress:
         if request.shows_text:
             from irviz.engines.custom_syntax import spell_spans
@@ -106,16 +100,15 @@ def _figures(input: LoadedInput, request: Request) -> list[Figure]:
     except UsageError as error:
         # After a failure, a missing step is the compiler's doing and not a wrong call.
         kind = IrvizError if input.status else UsageError
-        raise kind(error.message, error.file and input.document.name) from None
-    notes, shown = [], dict.fromkeys(str(figure.module[0]) for figure in figures)
+        raise kind(error.message, error.file and input.name) from None
+    shown = dict.fromkeys(str(figure.module[0]) for figure in figures)
     if not request.is_of_input and not any(figure.last for figure in figures):
-        notes.append(Problem("there are no steps, so this shows the input", severity="note"))
+        note("there are no steps, so this shows the input", input.name)
     if len(shown) < len(input.parts) and not input.cancelled:
         is_of_all = request.format in SEQUENCE_FORMATS
         advice = "the others lack the steps or ops" if is_of_all else "--module chooses another"
         if request.names_steps:
             advice = "give --module, or another compiler may find the step's name in another"
         text = f"of {count} modules, this shows only module {', '.join(shown)}; {advice}"
-        notes.append(Problem(text, severity="warning" if request.names_steps else "note"))
-    report(notes, input.document.name)
+        (warn if request.names_steps else note)(text, input.name)
     return figures

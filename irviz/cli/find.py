@@ -18,11 +18,9 @@ from irviz.analysis.find import (
 )
 from irviz.analysis.run_outcome import ending
 from irviz.cli import options
-from irviz.cli.answers import print_json
-from irviz.cli.loading import LoadedInput, heading, step_number
-from irviz.cli.reporting import report, shown
+from irviz.cli.loading import LoadedInput, step_number
+from irviz.cli.reporting import print_json, print_table, shown, warn
 from irviz.errors import UsageError
-from irviz.ir import Problem
 from irviz.search.ops import search
 from irviz.trace.lineage import lineage_caveat
 
@@ -72,11 +70,10 @@ def run(arguments: argparse.Namespace) -> int:
                 "ranges": results.ranges, "matches": listed, "error": trace.error,
             })  # fmt: skip
             if len(listed) > len(matches):
-                note = f"only the first {limit} of {len(found):,} matches have {_DETAILS}; add --limit all"
-                report([Problem(note, severity="warning")], input.document.name)
+                message = f"only the first {limit} of {len(found):,} matches have {_DETAILS}; add --limit all"
+                warn(message, input.name)
             continue
-        if len(input.document.traces) > 1:
-            print(heading(part, arguments.function))
+        input.print_heading(part)
         _print_table(matches[:limit])
         caveat = lineage_caveat(trace) * bool(matches)
         print(*filter(None, (summary(trace, results, step, limit), caveat, ending(trace))), sep="\n")
@@ -90,9 +87,8 @@ def _limit(text: str) -> int:
 
 
 def _print_table(matches: Sequence[Match]) -> None:
-    columns = []
-    for column in map(COLUMNS.__getitem__, filled_columns(matches)):
-        cells = [column.title.lower(), *(shown(column.text(each)) for each in matches)]
-        width = max(map(len, cells))
-        columns.append([cell.rjust(width) if column.is_number else cell.ljust(width) for cell in cells])
-    print("".join(f"{'  '.join(row).rstrip()}\n" for row in zip(*columns, strict=True)), end="")
+    columns = [COLUMNS[name] for name in filled_columns(matches)]
+    rows = [[shown(column.text(each)) for column in columns] for each in matches]
+    if columns:
+        numbers = [index for index, column in enumerate(columns) if column.is_number]
+        print_table([[column.title.lower() for column in columns], *rows], numbers)

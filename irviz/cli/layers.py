@@ -1,13 +1,12 @@
 """`irviz layers`."""
 
 import argparse
-import json
 from collections.abc import Iterator
 from itertools import groupby
 
 from irviz.cli import options
-from irviz.cli.loading import LoadedInput, heading, step_number
-from irviz.cli.reporting import shown
+from irviz.cli.loading import LoadedInput, step_number
+from irviz.cli.reporting import print_json, shown
 from irviz.graph.layer_runs import LayerRun, layer_runs
 from irviz.tensors.arithmetic import Total, total
 
@@ -30,20 +29,19 @@ def run(arguments: argparse.Namespace) -> int:
             modules.append(
                 {
                     "line": part.trace.source.line,
-                    "layers": list(map(vars, runs)),
+                    "layers": runs,
                     "arithmetic": whole.arithmetic,
                     "uncounted": whole.uncounted,
                     "uncounted_ops": dict(whole.uncounted_names),
                 }
             )
             continue
-        if len(input.document.traces) > 1:
-            print(heading(part, arguments.function))
+        input.print_heading(part)
         print("\n".join(_lines(runs)) or "no layers repeat")
         names = ", ".join(f"{count:,} {shown(name)}" for name, count in whole.uncounted_names)
         print(f"in all {whole.text}" + f": {names}" * bool(names))
     if arguments.json:
-        print(json.dumps({"modules": modules}))
+        print_json({"modules": modules})
     return input.status
 
 

@@ -7,13 +7,11 @@ from irviz.analysis.function_scope import steps_in
 from irviz.analysis.lit.making import LitTest, lit_test, reproducer
 from irviz.analysis.run_outcome import breakdown
 from irviz.cli import options
-from irviz.cli.answers import only_part
 from irviz.cli.loading import LoadedInput, step_number
 from irviz.cli.outputs import check_output
 from irviz.cli.parsing import given, refuse
-from irviz.cli.reporting import report, terminal_progress
+from irviz.cli.reporting import note_all, terminal_progress
 from irviz.errors import UsageError
-from irviz.ir import Problem
 from irviz.trace import Trace
 
 
@@ -30,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not to_stdout:
         check_output(arguments.output, arguments.inputs + arguments.patterns)
     input = LoadedInput(arguments)
-    _, trace = next(input.recorded(only_part(input)))
+    _, trace = next(input.recorded(input.only_part()))
     with terminal_progress() as progress:
         if breakdown(trace) and not (trace.steps and given(arguments, "--step")):
             reason = "has no effect on a reproducer, which holds whatever the failure needs; add --step"
@@ -38,8 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
             test = reproducer(trace, path.parent, progress)
         else:
             test = lit_test(trace, _step(trace, arguments), path.parent, progress)
-    notes = _print(test) if to_stdout else test.write(path)
-    report((Problem(note, severity="note") for note in notes), "")
+    note_all(_print(test) if to_stdout else test.write(path))
     return input.status
 
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from irviz.analysis.op_lookup import ops_at_line
 from irviz.cli import options
-from irviz.cli.loading import LoadedInput, heading, step_number
+from irviz.cli.loading import LoadedInput, step_number
 from irviz.cli.parsing import given
-from irviz.cli.reporting import report, shown
+from irviz.cli.reporting import note, shown
 from irviz.errors import UsageError
-from irviz.ir import Module, Op, Problem, Value
+from irviz.ir import Module, Op, Value
 from irviz.ir.state import is_named
 from irviz.tensors.arithmetic import arithmetic, arithmetic_text
 from irviz.tensors.computations import computation
@@ -59,8 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     input = LoadedInput(arguments)
     places = arguments.between or list(filter(None, [arguments.producers, arguments.users]))
     if not given(arguments, "--step") and any(part.trace.steps for part in input.parts):
-        note = "these are the ops before the first step; --step lists those of a later one"
-        report([Problem(note, severity="note")], input.document.name)
+        note("these are the ops before the first step; --step lists those of a later one", input.name)
     modules, missing = [], ""
     for part in input.as_read():
         module = part.trace.at(step_number(part.trace, arguments.step))
@@ -79,13 +78,13 @@ def run(arguments: argparse.Namespace) -> int:
             modules.append(_module_json(part.trace, module, ops, writes, inputs, arguments.cards))
         else:
             modules.append("")
-            if len(input.document.traces) > 1:
-                print(f"// {heading(part)}")
+            if heading := input.heading(part):
+                print(f"// {heading}")
             lines = _lines(module, ops, writes, arguments.cards)
             print("".join(chain(_input_lines(module, inputs or ()), lines)), end="")
     if missing and not modules:
         what = f"there is no op on line {missing}" if missing.isdecimal() else f"nothing defines {missing}"
-        raise UsageError(what + f" at step {arguments.step}" * (arguments.step != "0"), input.document.name)
+        raise UsageError(what + f" at step {arguments.step}" * (arguments.step != "0"), input.name)
     if arguments.json:
         print(f'{{"modules": [{", ".join(modules)}]}}')
     return input.status
@@ -127,7 +126,7 @@ def _slice(
     if arguments.between:
         ids = queries.paths(module, ends[0], ends[1])
         if not ids:
-            report([Problem("neither depends on the other", severity="note")], arguments.inputs[0])
+            note("neither depends on the other", arguments.inputs[0])
     else:
         ids = (queries.producers if arguments.producers else queries.users)(module, ends[0])
     inputs = [

@@ -10,7 +10,6 @@ from pathlib import Path
 from irviz.cli.reporting import terminal_progress
 from irviz.errors import Cancelled, IrvizError, UsageError
 from irviz.files import is_read_only
-from irviz.store import saving
 from irviz.trace import Trace
 
 
@@ -45,6 +44,7 @@ def save_traces(traces: Sequence[Trace], path: str | os.PathLike[str]) -> None:
     """
     from irviz.analysis.run_outcome import never_ran
     from irviz.engines.custom_syntax import spell_out
+    from irviz.store import saving
 
     if all(map(never_ran, traces)):
         raise IrvizError("no pass ran, so this file was not written", os.fspath(path))

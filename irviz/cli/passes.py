@@ -1,7 +1,6 @@
 """`irviz passes`."""
 
 import argparse
-import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -11,8 +10,8 @@ from irviz.analysis import passes
 from irviz.analysis.passes import PassSummary, signed, sum_of, summed
 from irviz.analysis.run_outcome import ending
 from irviz.cli import options
-from irviz.cli.loading import LoadedInput, heading
-from irviz.cli.reporting import shown
+from irviz.cli.loading import LoadedInput
+from irviz.cli.reporting import print_json, print_table, shown
 from irviz.errors import UsageError
 from irviz.tensors.shapes import elide
 
@@ -47,19 +46,14 @@ def run(arguments: argparse.Namespace) -> int:
         trace = part.trace
         runs = passes.pass_summaries(trace, function=arguments.function)
         names.update(each.name for each in runs)
-        chosen = (
-            [each for each in runs if each.name == name][max(number - 1, 0) : number or None]
-            if name
-            else runs
-        )
+        chosen = runs
+        if name:
+            chosen = [each for each in runs if each.name == name][max(number - 1, 0) : number or None]
         has_found |= bool(chosen)
         if arguments.json:
-            modules.append(
-                {"line": trace.source.line, "passes": list(map(vars, chosen)), "error": trace.error}
-            )
+            modules.append({"line": trace.source.line, "passes": chosen, "error": trace.error})
         elif chosen or not name:
-            if len(input.document.traces) > 1:
-                print(heading(part, arguments.function))
+            input.print_heading(part)
             if arguments.by_name:
                 _print_by_name(runs)
             else:
@@ -70,9 +64,9 @@ def run(arguments: argparse.Namespace) -> int:
             if stop := ending(trace) or "No pass ran." * (not runs):
                 print(stop)
     if arguments.chosen and names and not has_found:
-        raise UsageError(_why_no_run(name, number, names), input.document.name)
+        raise UsageError(_why_no_run(name, number, names), input.name)
     if arguments.json:
-        print(json.dumps({"modules": modules}))
+        print_json({"modules": modules})
     if is_timed:
         print(f"\n{passes.TIME_NOTE}")
     return input.status
@@ -163,7 +157,5 @@ def _print_details(runs: list[PassSummary]) -> None:
 
 def _print_table(rows: Iterable[Sequence[str]]) -> None:
     """All but the last column are aligned right. One with nothing under its title is left out."""
-    *numbers, names = (column for column in zip(*rows, strict=True) if any(column[1:]))
-    widths = [max(map(len, column)) for column in numbers]
-    for *cells, name in zip(*numbers, names, strict=True):
-        print(*map(str.rjust, cells, widths), name, sep="  ")
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    print_table(list(zip(*columns, strict=True)), range(len(columns) - 1))

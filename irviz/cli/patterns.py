@@ -3,11 +3,12 @@
 import argparse
 
 from irviz.analysis.run_outcome import ending
+from irviz.analysis.sources import Sources, sources_of
 from irviz.analysis.statistics import pattern_records, why_no_patterns
 from irviz.cli import options
-from irviz.cli.answers import find_sources, print_json
-from irviz.cli.loading import LoadedInput, heading
-from irviz.cli.reporting import shown
+from irviz.cli.loading import LoadedInput
+from irviz.cli.reporting import note_all, print_json, shown, terminal_progress
+from irviz.trace import Trace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +16,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
     options.add_sources(parser)
     options.add_recipe(parser)
+
+
+def find_sources(trace: Trace, arguments: argparse.Namespace) -> Sources:
+    """The modules of one input have one compiler, so any of them will do."""
+    with terminal_progress() as progress:
+        sources = sources_of(trace, arguments.source, progress)
+    note_all(sources.problems, trace.source.file)
+    return sources
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -27,8 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
             patterns = [each.with_source(sources) for each in records]
             modules.append({"line": part.trace.source.line, "patterns": patterns, "error": part.trace.error})
             continue
-        if len(input.document.traces) > 1:
-            print(heading(part, arguments.function))
+        input.print_heading(part)
         if records:
             print(f"{'attempts':>9} {'applied':>8} {'ms':>9}  pattern")
         else:

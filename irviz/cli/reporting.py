@@ -1,16 +1,17 @@
-"""What goes to standard error: problems, and progress when someone is watching."""
+"""What commands print in the same way: problems, progress, tables and JSON."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from irviz.errors import diagnostic
-from irviz.ir import Problem
+from irviz.ir import Op, Problem
 from irviz.progress import Progress
 from irviz.text.strings import quote
 
@@ -30,6 +31,43 @@ def report(problems: Iterable[Problem], file: str) -> int:
     return status
 
 
+def note_all(messages: Iterable[str], file: str = "") -> None:
+    report((Problem(message, severity="note") for message in messages), file)
+
+
+def note(message: str, file: str) -> None:
+    note_all([message], file)
+
+
+def warn(message: str, file: str) -> None:
+    report([Problem(message, severity="warning")], file)
+
+
+def print_json(answer: object) -> None:
+    """A dataclass's fields are its keys, but for `pass`, which Python keeps for itself."""
+
+    def keys(record: object) -> dict[str, object]:
+        return {"pass" if name == "pass_name" else name: value for name, value in vars(record).items()}
+
+    print(json.dumps(answer, default=keys, check_circular=False))
+
+
+def print_table(rows: Sequence[Sequence[str]], right_aligned: Container[int]) -> None:
+    """`right_aligned` has the indexes of the columns that hold numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.rjust if index in right_aligned else str.ljust for index in range(len(widths))]
+    for row in rows:
+        print(
+            "  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)).rstrip()
+        )
+
+
+def title(op: Op) -> str:
+    """`%sum = arith.addi, line 3`."""
+    name = (f"{op.results[0].name.partition('#')[0]} = " if op.results else "") + shown(op.name)
+    return name + (f" @{op.symbol}" if op.symbol else "") + (f", line {op.line}" if op.line else "")
+
+
 def shown(name: str) -> str:
     """For one line of a listing. An op's name may hold a line break, or a terminal's escape code."""
     return name if name.isprintable() else quote(name)
@@ -38,18 +76,16 @@ def shown(name: str) -> str:
 @contextlib.contextmanager
 def terminal_progress(is_shown: bool = True) -> Iterator[Progress]:
     """A status line on a terminal. The first Ctrl-C cancels the work, which keeps what it has done."""
-    shown = time.monotonic()
+    shown_at = time.monotonic()
+
+    def write(line: str) -> None:
+        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
     def show(message: str) -> None:
-        nonlocal shown
-        if time.monotonic() - shown > _REFRESH_SECONDS:
-            shown = time.monotonic()
-            print(
-                f"\r\x1b[K{message[: shutil.get_terminal_size().columns - 1]}",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+        nonlocal shown_at
+        if time.monotonic() - shown_at > _REFRESH_SECONDS:
+            shown_at = time.monotonic()
+            write(message[: shutil.get_terminal_size().columns - 1])
 
     def interrupt(*_: object) -> None:
         if progress.cancelled:
@@ -62,5 +98,5 @@ def terminal_progress(is_shown: bool = True) -> Iterator[Progress]:
         if threading.current_thread() is threading.main_thread():
             cleanup.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, interrupt))
         if is_shown:
-            cleanup.callback(print, "\r\x1b[K", end="", file=sys.stderr, flush=True)
+            cleanup.callback(write, "")
         yield progress

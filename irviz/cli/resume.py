@@ -7,15 +7,13 @@ from irviz.analysis.function_scope import steps_in
 from irviz.analysis.rerunning import starting_point
 from irviz.analysis.run_outcome import ending, never_ran
 from irviz.cli import options
-from irviz.cli.answers import only_part
 from irviz.cli.loading import LoadedInput, step_number
 from irviz.cli.outputs import check_output, save_traces
-from irviz.cli.reporting import report, terminal_progress
+from irviz.cli.reporting import report, terminal_progress, warn
 from irviz.cli.steps import print_steps
 from irviz.engines.recording import record
 from irviz.errors import IrvizError, UsageError
 from irviz.inputs.recipes import as_typed
-from irviz.ir import Problem
 from irviz.trace.unshown import unshown_runs
 
 
@@ -34,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output is not None:
         check_output(arguments.output, arguments.inputs + arguments.patterns)
     input = LoadedInput(arguments, runs_again=True, then=arguments.then)
-    _, trace = next(input.recorded(only_part(input)))
+    _, trace = next(input.recorded(input.only_part()))
     if never_ran(trace) and arguments.step != "0":
         raise IrvizError(f"there is no step to go on from. {ending(trace)}", trace.source.file)
     wanted = step_number(trace, arguments.step)
@@ -44,12 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
         step, start = starting_point(trace, wanted, progress)
         resumed = record(start, recipe, progress)
     if step != wanted:
-        note = f"the IR after step {wanted} does not verify, so this goes on from step {step}"
-        report([Problem(note, severity="warning")], trace.source.file)
+        message = f"the IR after step {wanted} does not verify, so this goes on from step {step}"
+        warn(message, trace.source.file)
     elif ending(trace) and arguments.step == "last":
         cause = "is not shown to its end" if unshown_runs(trace) else "did not finish"
-        note = f"the first run {cause}, so this goes on from its last step, {step}"
-        report([Problem(note, severity="warning")], trace.source.file)
+        message = f"the first run {cause}, so this goes on from its last step, {step}"
+        warn(message, trace.source.file)
     status = report(resumed.problems, resumed.source.file) | bool(resumed.error)
     if arguments.output is not None:
         save_traces([resumed], arguments.output)

@@ -1,7 +1,6 @@
 """`irviz steps`."""
 
 import argparse
-import json
 from collections.abc import Iterable
 from functools import partial
 from itertools import groupby
@@ -9,9 +8,9 @@ from itertools import groupby
 from irviz.analysis.function_scope import steps_in
 from irviz.analysis.run_outcome import stopped_at_limit, unfinished_pass
 from irviz.cli import options
-from irviz.cli.loading import ChosenModule, LoadedInput, heading
+from irviz.cli.loading import ChosenModule, LoadedInput
 from irviz.cli.outputs import check_output, save_traces
-from irviz.cli.reporting import report, shown
+from irviz.cli.reporting import print_json, report, shown
 from irviz.engines.verification import unverified_steps
 from irviz.errors import IrvizError
 from irviz.ir import Problem
@@ -56,11 +55,10 @@ def _list(parts: Iterable[ChosenModule], input: LoadedInput, arguments: argparse
         elif is_of_pairs and not (part.trace.steps or part.trace.recipe):
             alike += 1
         elif not _recipe_was_refused(part.trace):
-            if len(input.document.traces) > 1:
-                print(heading(part, arguments.function))
+            input.print_heading(part)
             print_steps(part.trace, steps)
     if arguments.json:
-        print(json.dumps({"modules": modules}, check_circular=False))
+        print_json({"modules": modules})
     elif alike:
         print(f"{len(input.parts) - alike:,} of {len(input.parts):,} modules differ.")
 

@@ -9,12 +9,10 @@ from irviz.analysis.lit.report import Failure, TestReport
 from irviz.analysis.lit.running import LitFile
 from irviz.analysis.lit.updating import update_checks
 from irviz.cli import options
-from irviz.cli.answers import print_json
 from irviz.cli.loading import LoadedInput
 from irviz.cli.outputs import check_output
-from irviz.cli.reporting import report, shown, terminal_progress
+from irviz.cli.reporting import note_all, print_json, report, shown, terminal_progress
 from irviz.errors import UsageError
-from irviz.ir import Problem
 
 _LONGEST_LINE = 400
 
@@ -55,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
             assert path
             update.write(path)
             notes.append("the file has been updated")
-        report((Problem(note, severity="note") for note in notes), document.name)
+        note_all(notes, document.name)
         is_mended = is_written and not (update.left or any(each.unknown for each in results.modules))
         return int(not (results.passed or is_mended))
     if arguments.json:

@@ -1,7 +1,6 @@
 """`irviz values`."""
 
 import argparse
-import json
 import sys
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -10,8 +9,8 @@ import numpy as np
 
 from irviz.analysis.values import valuation as values_on
 from irviz.cli import options
-from irviz.cli.loading import LoadedInput, heading, step_number
-from irviz.cli.reporting import shown, terminal_progress
+from irviz.cli.loading import LoadedInput, step_number
+from irviz.cli.reporting import print_json, shown, terminal_progress
 from irviz.drawing.view import InputKind
 from irviz.errors import UsageError
 from irviz.evaluate.trace_values import Computed, compared, item_of
@@ -66,8 +65,8 @@ def run(arguments: argparse.Namespace) -> int:
             listed = [_as_json(*row, bool(names)) for row in rows]
             modules.append({"line": trace.source.line, "step": step, "values": listed})
             continue
-        if rows and len(input.document.traces) > 1:
-            print(heading(part, arguments.function))
+        if rows:
+            input.print_heading(part)
         previous = None
         for function, value, computed in rows:
             if function is not previous:
@@ -80,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
     if missing:
         raise UsageError(f"there is no value {min(missing)} after step {wanted}")
     if arguments.json:
-        print(json.dumps({"modules": modules}))
+        print_json({"modules": modules})
     return input.status
 
 

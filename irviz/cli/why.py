@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 from itertools import groupby
 from types import SimpleNamespace
+from typing import TYPE_CHECKING
 
 from irviz.analysis.op_lookup import ops_at_line
 from irviz.analysis.run_outcome import breakdown
@@ -21,16 +22,19 @@ from irviz.analysis.why.attempts import (
     why_report,
 )
 from irviz.analysis.why.op_facts import OpFacts, ValueFacts
-from irviz.analysis.why.pass_search import OtherPasses, other_passes
 from irviz.cli import options
-from irviz.cli.answers import add_op_choice, chosen_ops, find_sources, print_json, title
-from irviz.cli.loading import ChosenModule, LoadedInput, heading
+from irviz.cli.answers import add_op_choice, chosen_ops
+from irviz.cli.loading import ChosenModule, LoadedInput
 from irviz.cli.parsing import refuse
-from irviz.cli.reporting import shown, terminal_progress
+from irviz.cli.patterns import find_sources
+from irviz.cli.reporting import print_json, shown, terminal_progress, title
 from irviz.errors import UsageError
 from irviz.ir import Op
 from irviz.tensors.shapes import short_type
 from irviz.trace import Attempt, Trace
+
+if TYPE_CHECKING:
+    from irviz.analysis.why.pass_search import OtherPasses
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,9 +62,9 @@ def run(arguments: argparse.Namespace) -> int:
     if not answers:
         answers = [each for part in input.recorded() for each in _about_failure(part, input, arguments)]
     if not answers:
-        raise UsageError("no pass failed, so say which op you mean with --line", input.document.name)
+        raise UsageError("no pass failed, so say which op you mean with --line", input.name)
     if arguments.other_passes and not any(answer.op for answer in answers):
-        raise UsageError("the failure names no op, so say which you mean with --line", input.document.name)
+        raise UsageError("the failure names no op, so say which you mean with --line", input.name)
     sources = find_sources(answers[0].trace, arguments)
     searches: list[OtherPasses] = []
     for trace, op, explanation in answers:
@@ -70,6 +74,8 @@ def run(arguments: argparse.Namespace) -> int:
             if is_unmatched and not arguments.other_passes:
                 print("  To look for a pass that rewrites it, add --other-passes.")
         if op and arguments.other_passes and not input.cancelled:
+            from irviz.analysis.why.pass_search import other_passes
+
             with terminal_progress() as progress:
                 only, compiler = arguments.only or "*", options.asked_recipe(arguments)
                 searches.append(other_passes(trace, op.id, progress, only=only, compiler=compiler))
@@ -86,8 +92,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _about_failure(part: ChosenModule, input: LoadedInput, arguments: argparse.Namespace) -> list[Answer]:
     answers = about_failure(part.trace, arguments.function)
     for notes in (answer.explanation.notes for answer in answers if not answer.op):
-        if len(input.document.traces) > 1:
-            notes[0] = f"{heading(part)}: {notes[0]}"
+        if heading := input.heading(part):
+            notes[0] = f"{heading}: {notes[0]}"
         if breakdown(part.trace):
             notes.append("--line lists the patterns tried on an op; `irviz lit` writes a reproducer.")
     return answers
@@ -140,7 +146,7 @@ def _facts(facts: OpFacts) -> Iterator[str]:
         yield f"  {facts.remark}"
 
 
-def _search_lines(found: OtherPasses) -> Iterator[str]:
+def _search_lines(found: "OtherPasses") -> Iterator[str]:
     yield f"  {found.heading}"
     yield from (f"    {each.option}: {each.account}" for each in found.rewriters)
     yield from (f"  {caveat}" for caveat in found.caveats)

@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from irviz.inputs.logs import OnStart, read_logs
-from irviz.store.database import Store
 from irviz.build.logs.bodies import DumpBody, whole_file
 from irviz.build.logs.dumps import Dump, index_log
 from irviz.errors import IrvizError
 from irviz.inputs.decoding import decode, opened, read_whole, tidy
+from irviz.inputs.logs import OnStart, read_logs
 from irviz.ir import Problem
 from irviz.progress import Progress
+from irviz.store.database import Store
 
 _SUFFIX = re.compile(r"\.mlir(?:\.gz)?$")
 # `0_1_cse`: each number counts the dumps of one enclosing op, outermost first.

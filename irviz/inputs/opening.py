@@ -97,12 +97,14 @@ class _Opener:
             if recorded := self._open_recorded(file, start):
                 return recorded
             head, is_bytecode = start[: foreign.SNIFF_LENGTH], start.startswith(_BYTECODE)
-            if not is_bytecode and (message := foreign.describe_binary(head, decoding.decode(head), name)):
-                raise IrvizError(message, name)
-            if not is_bytecode and (log := self._open_long_log(file, start)):
+            mistake = None if is_bytecode else foreign.describe_binary(head, decoding.decode(head), name)
+            if not (is_bytecode or mistake) and (log := self._open_long_log(file, start)):
                 return log
-            decode = _bytecode_text if is_bytecode else decoding.decode
-            text = decode(decoding.read_whole(file, name, progress))
+            data = decoding.read_whole(file, name, progress)
+        if mistake:
+            raise IrvizError(mistake, name)
+        text = _bytecode_text(data) if is_bytecode else decoding.decode(data)
+        del data
         return self.open_text(text, converted=is_bytecode or isinstance(file, gzip.GzipFile))
 
     def open_text(self, text: str, converted: bool = False) -> Document:
