@@ -7,8 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from irviz.cli import streams
-from irviz.cli.parsing import Parser
+from irviz.cli.shared import streams
 from irviz.errors import Cancelled, IrvizError, UsageError, check_platform, explained
 from irviz.files import recordings_folder
 from irviz.progress import exit_on_termination
@@ -125,6 +124,8 @@ def _mistyped_command(word: str) -> str | None:
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
+    from irviz.cli.shared.options import Parser  # not for --version
+
     if name in COMMANDS:
         description = f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
         return Parser(f"irviz {name}", description=description, allow_abbrev=False)

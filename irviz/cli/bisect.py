@@ -6,9 +6,9 @@ import math
 from irviz.analysis import bisecting
 from irviz.analysis.bisecting import Bisection
 from irviz.analysis.run_outcome import ending
-from irviz.cli import options
-from irviz.cli.loading import ChosenModule, LoadedInput
-from irviz.cli.reporting import print_json, terminal_progress
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import ChosenModule, LoadedInput
+from irviz.cli.shared.printing import print_json, terminal_progress
 from irviz.engines.verification import missing_verifier
 from irviz.errors import UsageError
 from irviz.progress import Progress

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 from irviz.analysis.blame import op_history, origins
 from irviz.analysis.run_outcome import ending
-from irviz.cli import options
-from irviz.cli.answers import add_op_choice, chosen_ops
-from irviz.cli.loading import LoadedInput
-from irviz.cli.parsing import refuse
-from irviz.cli.reporting import note, print_json, title
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.op_choice import add_op_choice, chosen_ops
+from irviz.cli.shared.printing import note, print_json, title
 from irviz.errors import IrvizError
 from irviz.ir import Op
 from irviz.trace import Trace
@@ -29,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.line or arguments.value:
-        refuse(arguments, ("--step",), "doesn't go with --line or --value, which tell an op's whole history")
+        options.refuse(
+            arguments, ("--step",), "doesn't go with --line or --value, which tell an op's whole history"
+        )
     input = LoadedInput(arguments)
     if subjects := chosen_ops(input, arguments):
         _warn_if_inferred(subjects[0][0])

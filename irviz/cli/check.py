@@ -6,10 +6,10 @@ from pathlib import Path
 
 from irviz.analysis.check import RUN_SECONDS, CheckReport, check, summary
 from irviz.analysis.lit.making_numbers_test import numbers_test
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput
-from irviz.cli.outputs import check_output
-from irviz.cli.reporting import note_all, print_json, shown, terminal_progress
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.output_files import check_output
+from irviz.cli.shared.printing import note_all, print_json, shown, terminal_progress
 from irviz.evaluate.inputs import read_given
 from irviz.trace import Trace
 

@@ -7,11 +7,10 @@ from dataclasses import replace
 from irviz.analysis.compare.one_module import RUN_NAMES, Comparison, compare
 from irviz.analysis.compare.whole_file import Review, file_names, partners_of, review, side_names, title
 from irviz.analysis.rerunning import own_recipe
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput
-from irviz.cli.outputs import check_output
-from irviz.cli.parsing import refuse
-from irviz.cli.reporting import print_json, report, shown, terminal_progress
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.output_files import check_output
+from irviz.cli.shared.printing import print_json, report, shown, terminal_progress
 from irviz.engines.compilers import engine_for
 from irviz.engines.recording import record
 from irviz.errors import Cancelled, UsageError
@@ -68,7 +67,7 @@ def _check(arguments: argparse.Namespace) -> None:
         raise UsageError("--versus needs a pipeline, such as canonicalize,cse")
     if not arguments.versus_opt:
         reason = "is about the second compiler; name that with --versus-opt TOOL"
-        refuse(arguments, ("--versus-opt-arg", "--versus-llvm"), reason)
+        options.refuse(arguments, ("--versus-opt-arg", "--versus-llvm"), reason)
     if not (
         arguments.inputs[1:]
         or arguments.skip

@@ -5,8 +5,8 @@ import shlex
 import shutil
 import textwrap
 
-from irviz.cli import options
-from irviz.cli.reporting import print_json, terminal_progress
+from irviz.cli.shared import options
+from irviz.cli.shared.printing import print_json, terminal_progress
 from irviz.engines import recorder
 from irviz.engines.compilers import ListedEngine, describe, engines
 from irviz.engines.external import settings

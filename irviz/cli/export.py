@@ -6,11 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from irviz.analysis.values import valuation
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput
-from irviz.cli.outputs import check_output
-from irviz.cli.parsing import COMPILER_OPTIONS, RUN_OPTIONS, given, refuse
-from irviz.cli.reporting import note, terminal_progress, warn
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.output_files import check_output
+from irviz.cli.shared.printing import note, terminal_progress, warn
 from irviz.errors import IrvizError, UsageError
 from irviz.export import limits
 from irviz.export.choosing import choose_figures
@@ -82,12 +81,12 @@ def _request(arguments: argparse.Namespace) -> Request:
     if arguments.step is None and arguments.inputs[1:] and format not in SEQUENCE_FORMATS:
         texts.append(("step", "last"))  # a before and an after
     for name, option in OPTIONS.items():
-        if given(arguments, f"--{name}"):
+        if options.given(arguments, f"--{name}"):
             value = None if option.is_switch else getattr(arguments, name.replace("-", "_"))
             texts += [(name, each) for each in (value if isinstance(value, list) else [value])]
     request = Request.parse(texts, format=format, function=arguments.function)
     if not request.wants_steps:
-        refuse(arguments, RUN_OPTIONS + COMPILER_OPTIONS, request.why_no_steps)
+        options.refuse(arguments, options.RUN_OPTIONS + options.COMPILER_OPTIONS, request.why_no_steps)
     return request
 
 

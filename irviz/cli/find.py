@@ -17,9 +17,9 @@ from irviz.analysis.find import (
     summary,
 )
 from irviz.analysis.run_outcome import ending
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput, step_number
-from irviz.cli.reporting import print_json, print_table, shown, warn
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput, step_number
+from irviz.cli.shared.printing import print_json, print_table, shown, warn
 from irviz.errors import UsageError
 from irviz.search.ops import search
 from irviz.trace.lineage import lineage_caveat

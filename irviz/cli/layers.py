@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterator
 from itertools import groupby
 
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput, step_number
-from irviz.cli.reporting import print_json, shown
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput, step_number
+from irviz.cli.shared.printing import print_json, shown
 from irviz.graph.layer_runs import LayerRun, layer_runs
 from irviz.tensors.arithmetic import Total, total
 

@@ -6,11 +6,10 @@ from pathlib import Path
 from irviz.analysis.function_scope import steps_in
 from irviz.analysis.lit.making import LitTest, lit_test, reproducer
 from irviz.analysis.run_outcome import breakdown
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput, step_number
-from irviz.cli.outputs import check_output
-from irviz.cli.parsing import given, refuse
-from irviz.cli.reporting import note_all, terminal_progress
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput, step_number
+from irviz.cli.shared.output_files import check_output
+from irviz.cli.shared.printing import note_all, terminal_progress
 from irviz.errors import UsageError
 from irviz.trace import Trace
 
@@ -30,9 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
     input = LoadedInput(arguments)
     _, trace = next(input.recorded(input.only_part()))
     with terminal_progress() as progress:
-        if breakdown(trace) and not (trace.steps and given(arguments, "--step")):
+        if breakdown(trace) and not (trace.steps and options.given(arguments, "--step")):
             reason = "has no effect on a reproducer, which holds whatever the failure needs; add --step"
-            refuse(arguments, ("--function",), reason)
+            options.refuse(arguments, ("--function",), reason)
             test = reproducer(trace, path.parent, progress)
         else:
             test = lit_test(trace, _step(trace, arguments), path.parent, progress)

@@ -8,10 +8,9 @@ from json.encoder import encode_basestring_ascii as _string
 from typing import NamedTuple
 
 from irviz.analysis.op_lookup import ops_at_line
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput, step_number
-from irviz.cli.parsing import given
-from irviz.cli.reporting import note, shown
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput, step_number
+from irviz.cli.shared.printing import note, shown
 from irviz.errors import UsageError
 from irviz.ir import Module, Op, Value
 from irviz.ir.state import is_named
@@ -58,7 +57,7 @@ def _place(text: str) -> str:
 def run(arguments: argparse.Namespace) -> int:
     input = LoadedInput(arguments)
     places = arguments.between or list(filter(None, [arguments.producers, arguments.users]))
-    if not given(arguments, "--step") and any(part.trace.steps for part in input.parts):
+    if not options.given(arguments, "--step") and any(part.trace.steps for part in input.parts):
         note("these are the ops before the first step; --step lists those of a later one", input.name)
     modules, missing = [], ""
     for part in input.as_read():

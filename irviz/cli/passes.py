@@ -9,9 +9,9 @@ from itertools import islice
 from irviz.analysis import passes
 from irviz.analysis.passes import PassSummary, signed, sum_of, summed
 from irviz.analysis.run_outcome import ending
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput
-from irviz.cli.reporting import print_json, print_table, shown
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.printing import print_json, print_table, shown
 from irviz.errors import UsageError
 from irviz.tensors.shapes import elide
 

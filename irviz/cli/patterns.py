@@ -5,9 +5,9 @@ import argparse
 from irviz.analysis.run_outcome import ending
 from irviz.analysis.sources import Sources, sources_of
 from irviz.analysis.statistics import pattern_records, why_no_patterns
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput
-from irviz.cli.reporting import note_all, print_json, shown, terminal_progress
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.printing import note_all, print_json, shown, terminal_progress
 from irviz.trace import Trace
 
 

@@ -3,9 +3,9 @@
 import argparse
 
 from irviz.analysis.run_outcome import never_ran
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput
-from irviz.cli.reporting import report, warn
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.printing import report, warn
 from irviz.engines.custom_syntax import print_step
 from irviz.errors import IrvizError
 from irviz.ir import Problem

@@ -12,10 +12,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from irviz.cli import options
-from irviz.cli.outputs import check_output
-from irviz.cli.parsing import refuse
-from irviz.cli.reporting import report, terminal_progress
+from irviz.cli.shared import options
+from irviz.cli.shared.output_files import check_output
+from irviz.cli.shared.printing import report, terminal_progress
 from irviz.engines.command_recording import Command, record_command
 from irviz.errors import IrvizError, UsageError
 from irviz.ir import Problem
@@ -49,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not words:
         raise UsageError("name the command after --, as in: irviz record -o run.irtrace -- python job.py")
     if not arguments.skip:
-        refuse(arguments, ("--module",), "says whose step --skip means; every module is recorded")
+        options.refuse(arguments, ("--module",), "says whose step --skip means; every module is recorded")
     check_output(arguments.output, words)
     command = Command(
         words, tuple(arguments.disable), tuple(arguments.skip), max_steps=arguments.max_steps,

@@ -6,10 +6,10 @@ from dataclasses import replace
 from irviz.analysis.function_scope import steps_in
 from irviz.analysis.rerunning import starting_point
 from irviz.analysis.run_outcome import ending, never_ran
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput, step_number
-from irviz.cli.outputs import check_output, save_traces
-from irviz.cli.reporting import report, terminal_progress, warn
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput, step_number
+from irviz.cli.shared.output_files import check_output, save_traces
+from irviz.cli.shared.printing import report, terminal_progress, warn
 from irviz.cli.steps import print_steps
 from irviz.engines.recording import record
 from irviz.errors import IrvizError, UsageError

@@ -7,10 +7,10 @@ from itertools import groupby
 
 from irviz.analysis.function_scope import steps_in
 from irviz.analysis.run_outcome import stopped_at_limit, unfinished_pass
-from irviz.cli import options
-from irviz.cli.loading import ChosenModule, LoadedInput
-from irviz.cli.outputs import check_output, save_traces
-from irviz.cli.reporting import print_json, report, shown
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import ChosenModule, LoadedInput
+from irviz.cli.shared.output_files import check_output, save_traces
+from irviz.cli.shared.printing import print_json, report, shown
 from irviz.engines.verification import unverified_steps
 from irviz.errors import IrvizError
 from irviz.ir import Problem

@@ -8,10 +8,10 @@ from dataclasses import replace
 from irviz.analysis.lit.report import Failure, TestReport
 from irviz.analysis.lit.running import LitFile
 from irviz.analysis.lit.updating import update_checks
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput
-from irviz.cli.outputs import check_output
-from irviz.cli.reporting import note_all, print_json, report, shown, terminal_progress
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.output_files import check_output
+from irviz.cli.shared.printing import note_all, print_json, report, shown, terminal_progress
 from irviz.errors import UsageError
 
 _LONGEST_LINE = 400

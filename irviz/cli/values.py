@@ -8,9 +8,9 @@ from typing import Any, get_args
 import numpy as np
 
 from irviz.analysis.values import valuation as values_on
-from irviz.cli import options
-from irviz.cli.loading import LoadedInput, step_number
-from irviz.cli.reporting import print_json, shown, terminal_progress
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import LoadedInput, step_number
+from irviz.cli.shared.printing import print_json, shown, terminal_progress
 from irviz.drawing.view import InputKind
 from irviz.errors import UsageError
 from irviz.evaluate.trace_values import Computed, compared, item_of

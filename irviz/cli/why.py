@@ -22,12 +22,11 @@ from irviz.analysis.why.attempts import (
     why_report,
 )
 from irviz.analysis.why.op_facts import OpFacts, ValueFacts
-from irviz.cli import options
-from irviz.cli.answers import add_op_choice, chosen_ops
-from irviz.cli.loading import ChosenModule, LoadedInput
-from irviz.cli.parsing import refuse
 from irviz.cli.patterns import find_sources
-from irviz.cli.reporting import print_json, shown, terminal_progress, title
+from irviz.cli.shared import options
+from irviz.cli.shared.loading import ChosenModule, LoadedInput
+from irviz.cli.shared.op_choice import add_op_choice, chosen_ops
+from irviz.cli.shared.printing import print_json, shown, terminal_progress, title
 from irviz.errors import UsageError
 from irviz.ir import Op
 from irviz.tensors.shapes import short_type
@@ -53,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.other_passes:
-        refuse(arguments, ("--only",), "chooses among the passes that --other-passes tries")
+        options.refuse(arguments, ("--only",), "chooses among the passes that --other-passes tries")
     input = LoadedInput(arguments, runs_again=arguments.other_passes)
     line = arguments.input_lines[0]
     if line and not arguments.value and any(ops_at_line(trace.at(0), line) for _, trace in input.parts):

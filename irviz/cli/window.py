@@ -2,9 +2,8 @@
 
 import argparse
 
-from irviz.cli import options
-from irviz.cli.outputs import check_output
-from irviz.cli.parsing import check_recipe, refuse
+from irviz.cli.shared import options
+from irviz.cli.shared.output_files import check_output
 from irviz.errors import IrvizError
 from irviz.system_libraries import INSTALL_COMMAND
 
@@ -23,15 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_recipe(arguments)
+    options.check_recipe(arguments)
     if not arguments.inputs:
-        refuse(
+        options.refuse(
             arguments,
             ("--module", "--function", "--step", "--skip", "--fold-repeats", "--source", "--versus-opt"),
             "needs an input",
         )
     if arguments.inputs[1:]:
-        refuse(arguments, ("--versus-opt",), "takes one input, which both compilers run")
+        options.refuse(arguments, ("--versus-opt",), "takes one input, which both compilers run")
     if arguments.screenshot is not None:
         check_output(arguments.screenshot, arguments.inputs)
     if any(each.endswith((".mlir", ".mlirbc")) for each in arguments.inputs):

@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from irviz.analysis.run_outcome import ending
-from irviz.cli.options import asked_recipe
-from irviz.cli.parsing import COMPILER_OPTIONS, RUN_OPTIONS, check_recipe, refuse
-from irviz.cli.reporting import note, report, terminal_progress, warn
+from irviz.cli.shared.options import COMPILER_OPTIONS, RUN_OPTIONS, asked_recipe, check_recipe, refuse
+from irviz.cli.shared.printing import note, report, terminal_progress, warn
 from irviz.errors import UsageError
 from irviz.inputs.document import Document
 from irviz.inputs.lines import choose_module

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from irviz.cli.reporting import terminal_progress
+from irviz.cli.shared.printing import terminal_progress
 from irviz.errors import Cancelled, IrvizError, UsageError
 from irviz.files import is_read_only
 from irviz.trace import Trace

@@ -5,8 +5,8 @@ import argparse
 from irviz.analysis.function_scope import ever_within
 from irviz.analysis.op_lookup import ops_at_line, ops_defining
 from irviz.analysis.run_outcome import ending
-from irviz.cli.loading import LoadedInput
-from irviz.cli.options import positive
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.options import positive
 from irviz.errors import IrvizError, UsageError
 from irviz.ir import Op
 from irviz.trace import Trace

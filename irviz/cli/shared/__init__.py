@@ -1,0 +1,1 @@
+"""What the commands share. Each file beside this folder is one command."""
