@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from irviz.errors import IrvizError
 from irviz.ir import Op
+from irviz.text.strings import unquote
 from irviz.trace import Trace
 
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)+)":(\d+)(?::(\d+))?')
 _ARGUMENT = re.compile(r"(%[\w$.-]+)\s*:")
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 
 
 class SourcePlace(NamedTuple):
@@ -35,9 +35,7 @@ class WrittenArguments:
     def located_like(self, op: Op) -> tuple[str, int] | None:
         """The name and the line of the argument whose location this op has."""
         place = _FILE_LOCATION.search(op.location)
-        if not (
-            place and place[3] and Path(_unescaped(place[1])).name in ("-", Path(self._source.file).name)
-        ):
+        if not (place and place[3] and Path(unquote(place[1])).name in ("-", Path(self._source.file).name)):
             return None
         line = int(place[2])
         if not 0 <= (index := line - self._source.line) < len(self._lines):
@@ -54,20 +52,13 @@ def source_places(trace: Trace, op: Op, input_line: int) -> list[SourcePlace]:
     """The files on this machine that the op's `loc(…)` names, innermost first, then its line in the input."""
     input = Path(trace.source.file)
     places = [
-        SourcePlace(folder / _unescaped(name), int(line), int(column or 1))
+        SourcePlace(folder / unquote(name), int(line), int(column or 1))
         for name, line, column in _FILE_LOCATION.findall(op.location)
         for folder in (Path(), input.parent)
     ]
     if input_line:
         places.append(SourcePlace(input, input_line, op.column or 1))
     return [place._replace(path=place.path.absolute()) for place in places if _is_file(place.path)]
-
-
-def _unescaped(name: str) -> str:
-    raw = _ESCAPE.sub(
-        lambda found: bytes.fromhex(found[1].decode()) if found[1][1:] else found[1], name.encode()
-    )
-    return raw.decode(errors="replace")
 
 
 def _is_file(path: Path) -> bool:

@@ -7,7 +7,6 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from irviz.drawing.value_grids import Grid
-from irviz.graph.bounds import loop_ranges
 from irviz.graph.control import region_handovers
 from irviz.graph.effects import effects, taken_buffers, viewed_buffer
 from irviz.graph.names import folded_name
@@ -18,6 +17,7 @@ from irviz.graph.visibility import Layers, Visibility
 from irviz.ir import Module, Op, Value, traits
 from irviz.tensors.computations import computation
 from irviz.tensors.encodings import encoding_name, encoding_number, type_label
+from irviz.tensors.loop_bounds import loop_ranges
 from irviz.tensors.notes import known_notes, node_notes
 from irviz.tensors.op_kinds import Kind
 from irviz.tensors.shapes import elide, parse_shape

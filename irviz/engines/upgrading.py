@@ -8,8 +8,8 @@ from irviz.engines.engine import Engine, Refusal, Run
 from irviz.ir import Module, Op, Problem, State
 from irviz.progress import Progress
 from irviz.text.reader import read_module
-from irviz.text.upgrades import ADDED, NEWEST, RELEASED, UPGRADED, disambiguate, upgrade
 from irviz.trace import Finding, Trace
+from irviz.upgrades import ADDED, NEWEST, RELEASED, UPGRADED, disambiguate, upgrade
 
 _REFUSED = "refused the input"
 _BY_THE_VERIFIER = re.compile(r"'[\w.]+' op ")

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from irviz.evaluate.errors import OutOfRange, Undefined, Unknown
-from irviz.tensors.attributes import list_items
-from irviz.tensors.indexing.maps import AffineMap, parse_map
+from irviz.text.affine_maps import AffineMap, parse_map
+from irviz.text.brackets import list_items
 
 Expression = Callable[[Sequence[Any]], Any]
 

@@ -12,20 +12,18 @@ import numpy as np
 from irviz.evaluate.errors import Undefined, Unknown
 from irviz.evaluate.registry import meanings
 from irviz.evaluate.values import Array, Opaque, Sizes, Type, combined, parse_type
-from irviz.ir import Op, Value
-from irviz.tensors.attributes import list_items, parse_sizes
-from irviz.tensors.constants.search import constants_of
+from irviz.ir import Op
+from irviz.tensors.attributes import DYNAMIC, parse_sizes
+from irviz.tensors.constants.search import read_constant
 from irviz.tensors.constants.values import decode
 from irviz.tensors.elements import BadData, Element
-from irviz.tensors.indexing.maps import AffineMap, parse_map
+from irviz.text.affine_maps import AffineMap, parse_map
+from irviz.text.brackets import list_items
 
 if TYPE_CHECKING:
     from irviz.evaluate.evaluator import Evaluator
 
-DYNAMIC = -(2**63)
-"""Stands, in a `static_…` attribute, for the next operand."""
 _ENUM = re.compile(r"#[\w.]+<(?:\w+ (?=\w))?([^<>]*)>")
-_parse_map = lru_cache(maxsize=4096)(parse_map)
 
 
 class Exit(NamedTuple):
@@ -125,8 +123,7 @@ class Node:
     def constant(self, name: str, element: Element | None = None) -> Array:
         """A number or an elements attribute, in its own element type unless one is given."""
         if name not in self._constants:
-            alone = Op(0, "", results=(Value(0, "", None, 0),), attributes=(("value", self.text(name)),))
-            if not (constant := constants_of(self.evaluator.module, alone).get("value")):
+            if not (constant := read_constant(self.text(name), self.evaluator.module.history)):
                 raise Unknown(f"the attribute {name} = {self.text(name)[:40]} isn't implemented")
             type = parse_type(constant.shape.element, self.evaluator.wide)
             if type.kind == "opaque":
@@ -210,6 +207,6 @@ def _integers(text: str) -> Sizes:
 
 
 def _map(text: str) -> AffineMap:
-    if (map := _parse_map(text)) is None:
+    if (map := parse_map(text)) is None:
         raise Unknown(f"{text[:40]} can't be read as an affine map")
     return map

@@ -18,10 +18,11 @@ from irviz.evaluate.affine_maps import apply_map
 from irviz.evaluate.dialects import linalg
 from irviz.evaluate.errors import Stopped
 from irviz.evaluate.evaluator import Evaluator
-from irviz.evaluate.node import DYNAMIC, Node
+from irviz.evaluate.node import Node
 from irviz.evaluate.values import Sizes, parse_type
 from irviz.ir import Module, Op, Value
-from irviz.tensors.indexing.maps import AffineMap
+from irviz.tensors.attributes import DYNAMIC
+from irviz.text.affine_maps import AffineMap
 
 Term = Hashable
 """An `int` is itself. `(id, dim)` is a value's size, and `(id, None)` a scalar's value."""

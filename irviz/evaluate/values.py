@@ -11,16 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irviz.evaluate.errors import Undefined, Unknown
-from irviz.tensors.constants.values import dtype_of
+from irviz.tensors.constants.values import dtype_of, rounded
 from irviz.tensors.elements import Element, parse_element
-from irviz.tensors.shapes import Dims, elide, parse_shape
+from irviz.tensors.shapes import Dims, elide, parse_shape, strided_layout
 from irviz.text.floats import FLOATS
 
 Data = NDArray[Any]
 Sizes = tuple[int, ...]
 
 BOOL, INDEX, F64 = map(parse_element, ("i1", "index", "f64"))
-_STRIDED = re.compile(r"strided<\[([^\]]*)\](?:, offset: ([^>]+))?>")
 _TOSA_SHAPE = re.compile(r"!tosa\.shape<(\d{1,9})>")
 _NUMBER = re.compile(r"index|[su]?i[1-9]\d{0,3}|!quant\.uniform<[iu]\d\d?\b.*")
 
@@ -62,11 +61,7 @@ class Type(NamedTuple):
     @property
     def strided(self) -> tuple[int | None, Dims] | None:
         """A memref's offset and strides, with None for a `?`. None for the identity layout."""
-        if not (found := _STRIDED.match(self.layout)):
-            return None
-        texts = (found[2] or "0", *found[1].replace(",", " ").split())
-        offset, *strides = (None if text == "?" else int(text) for text in texts)
-        return offset, tuple(strides)
+        return strided_layout(self.layout)
 
 
 @lru_cache(maxsize=4096)
@@ -91,11 +86,7 @@ def convert(data: Any, element: Element) -> Data:
     """Numbers as an element type holds them: integers wrap, and floats round to nearest."""
     array, dtype = np.asarray(data), storage(element)
     if element.kind == "float":
-        if array.dtype == dtype:
-            return array
-        if element.bits < 32 and array.dtype != np.float32:
-            array = _round_to_odd(array.astype(np.float64))
-        return array.astype(dtype)
+        return array if array.dtype == dtype else rounded(array, dtype)
     if array.dtype.kind == "O" or element.bits > 64:
         modulus = 1 << element.bits
         half = 0 if element.kind in ("unsigned", "bool") else modulus >> 1
@@ -105,15 +96,6 @@ def convert(data: Any, element: Element) -> Data:
     array = array.astype(dtype, copy=False)
     spare = dtype.itemsize * 8 - element.bits
     return np.asarray(array << spare >> spare, dtype) if spare else array
-
-
-def _round_to_odd(data: Data) -> Data:
-    """An f32 that rounds to a narrower float as the f64 itself would; ml_dtypes alone would round twice."""
-    near = data.astype(np.float32)
-    inexact = (near != data) & np.isfinite(near) & (near.view(np.uint32) & 1 == 0)
-    return np.where(
-        inexact, np.nextafter(near, np.where(data > near, np.inf, -np.inf).astype(np.float32)), near
-    )
 
 
 def any_of(*masks: Any) -> Any:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from irviz.ir import Module, Op, Value, traits
 from irviz.tensors.attributes import attribute, parse_sizes
-from irviz.tensors.indexing.maps import parse_maps
 from irviz.tensors.shapes import parse_shape
+from irviz.text.affine_maps import parse_maps
 
 _OUTS = re.compile(r"\bouts\s*\(([^:)]*)")
 _SOURCE_FIRST = ("memref.copy", "bufferization.materialize_in_destination")

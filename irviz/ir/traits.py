@@ -59,6 +59,14 @@ SEQUENTIAL_LOOP = Trait(r"\.(?:for|while|Loop)$")
 
 RUNS_ONCE = Trait(r"\.(?:execute_region|alloca_scope)$")
 
+HOLDS_PROGRAM = Trait(r"module|func$|^(?:flow|stream|hal)\.(?:executable|dispatch\.region)")
+"""It is a function, or something that functions are kept in."""
+
+GENERIC = Trait(r"^linalg\.(?:indexed_)?generic$")
+
+DIM = Trait(r"^(?:tensor\.dim|memref\.dim|torch\.aten\.size\.int)$")
+"""Its result is the size of its first operand, in the dimension that its second gives."""
+
 STARTS_FOLDED = Trait(
     r"^(?:linalg|tensor|stablehlo|mhlo|iree_linalg_ext|tm_tensor)(?!.*\.(?:while|if|case)$)\."
 )

@@ -1,6 +1,5 @@
 """How much arithmetic ops do. A multiply and an add count as two; moving and casting data counts as none."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -8,9 +7,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from irviz.ir import Module, Op, traits
-from irviz.tensors.attributes import value_sizes, written
 from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.loops import has_loops, loop_nest
+from irviz.tensors.loop_bounds import trip_count
 from irviz.tensors.op_kinds import kind_of_name
 from irviz.tensors.shapes import count_text, parse_shape
 
@@ -19,13 +18,7 @@ _SIMPLE_REDUCTION = traits.Trait(
 )
 _COMPUTING = "contraction", "reduction", "elementwise"
 _NUMBER = re.compile(r"[su]?i\d+|b?f\d+\w*|complex<.*")
-_AFFINE_BOUNDS = re.compile(
-    r"=\s*(-?\d{1,18})\s+to\s+(-?\d{1,18})(?:\s+step\s+(\d{1,18}))?\s*(?:\{|iter_args)"
-)
-_CONSTANT_MAP = re.compile(r"affine_map<\(\) -> \((-?\d{1,18})\)>")
-_RUNS_ONCE = traits.Trait(
-    r"module|func$|execute_region|^(?:flow|stream|hal)\.(?:executable|dispatch\.region)"
-)
+_COUNTED_LOOPS = "scf.for", "scf.parallel", "affine.for"
 
 
 class Total(NamedTuple):
@@ -133,21 +126,6 @@ def _runs(module: Module, op: Op, known: dict[int, int | None]) -> int | None:
 def _iterations(module: Module, op: Op, block: int) -> int | None:
     if kind_of_name(op.name) in _COMPUTING:
         return 0  # a scalar body
-    if op.name in _RUNS_ONCE:
+    if op.name in traits.RUNS_ONCE or op.name in traits.HOLDS_PROGRAM:
         return 1 if block == next(chain(*op.regions), 0) else None
-    bounds: list[int | str] = []
-    if op.name in ("scf.for", "scf.parallel"):
-        loops = 1 if op.name == "scf.for" else len(module.block(block).arguments)
-        bounds = [size for value in op.operands[: 3 * loops] for size in value_sizes(module, value)]
-    elif op.name == "affine.for":
-        maps = [_CONSTANT_MAP.fullmatch(op.attribute(f"{end}BoundMap") or "") for end in ("lower", "upper")]
-        if maps[0] and maps[1] and (step := re.match(r"\d{1,18}", op.attribute("step") or "")):
-            bounds = [int(maps[0][1]), int(maps[1][1]), int(step[0])]
-        elif stated := _AFFINE_BOUNDS.search(written(module, op)):
-            bounds = [int(each or 1) for each in stated.groups()]
-    numbers = [each for each in bounds if isinstance(each, int)]
-    loops = len(numbers) // 3
-    if not loops or len(bounds) != 3 * loops or min(numbers[2 * loops :]) < 1:
-        return None
-    ranges = (numbers[loop::loops] for loop in range(loops))
-    return math.prod(max(0, -((lower - upper) // step)) for lower, upper, step in ranges)
+    return trip_count(module, op) if op.name in _COUNTED_LOOPS else None

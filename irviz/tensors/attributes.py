@@ -5,13 +5,13 @@ from functools import lru_cache
 
 from irviz.ir import Module, Op, traits
 from irviz.tensors.constants.constant import SHORT_TEXT
-from irviz.tensors.constants.search import constant_value, dense_integers
-from irviz.text.brackets import closing, group_end, split_top_level
+from irviz.tensors.constants.search import constant_value, read_constant
+from irviz.text.brackets import closing, group_end
 
 Size = int | str
 """A number, or the name of the value that gives it when the program runs: `%n`, or `?` if unknown."""
 
-_DYNAMIC = -(2**63)
+DYNAMIC = -(2**63)
 """Stands, in a `static_…` attribute, for the next operand."""
 _ALIAS = re.compile(r"#[\w$-]+(?![\w$.<-])")
 _TYPE = re.compile(r"^\s*array<\s*\w+|:\s*(?:[su]?i\d+|index|(?:tensor|vector)<[^>]*>)")
@@ -66,9 +66,9 @@ def mixed_sizes(module: Module, op: Op, *names: str) -> list[tuple[Size, ...]] |
         clauses = [attribute(module, op, name) for name in names]
         return None if None in clauses else [parse_sizes(clause or "") for clause in clauses]
     lists = [parse_sizes(text or "") for text in static]
-    dynamic = sum(sizes.count(_DYNAMIC) for sizes in lists)
+    dynamic = sum(sizes.count(DYNAMIC) for sizes in lists)
     values = (value_name(module, value) for value in op.operands[len(op.operands) - dynamic :])
-    return [tuple(next(values, "?") if size == _DYNAMIC else size for size in sizes) for sizes in lists]
+    return [tuple(next(values, "?") if size == DYNAMIC else size for size in sizes) for sizes in lists]
 
 
 def bracketed(module: Module, op: Op) -> list[str]:
@@ -79,11 +79,6 @@ def bracketed(module: Module, op: Op) -> list[str]:
         if mark[0] == "[":
             lists.append(text[mark.start() : position])
     return lists
-
-
-@lru_cache(maxsize=4096)
-def list_items(text: str) -> tuple[str, ...]:
-    return tuple(split_top_level(text.strip()[1:-1]))
 
 
 def value_name(module: Module, value: int) -> str:
@@ -106,8 +101,8 @@ def value_sizes(module: Module, value: int) -> tuple[Size, ...]:
 
 @lru_cache(maxsize=4096)
 def _parse_sizes(text: str) -> tuple[Size, ...]:
-    if text.startswith("dense") and (numbers := dense_integers(text)) is not None:
-        return numbers
+    if text.startswith("dense") and (constant := read_constant(text)) and constant.integers is not None:
+        return constant.integers
     if '"' in text:
         return ("?",)
     entries = _ENTRY.findall(_TYPE.sub("", text))

@@ -4,13 +4,13 @@ import re
 from itertools import combinations
 from typing import NamedTuple
 
-from irviz.ir import Module, Op
+from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import written
 from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.loops import LoopNest, loop_nest
-from irviz.tensors.indexing.maps import DIM
 from irviz.tensors.layouts.ops import rearrangement
 from irviz.tensors.op_kinds import Kind, kind_of_name
+from irviz.text.affine_maps import DIM
 
 _MOST_WORDS = 3
 _TYPE_SUFFIX = re.compile(r"(?<=...)(?:imum|num)?(?:f|[su]?i)$")
@@ -36,7 +36,7 @@ def computation(module: Module, op: Op) -> Computation:
     if op.name == "linalg.elementwise":
         stated = re.search(r"<(\w+)>", op.attribute("kind") or written(module, op).partition("(")[0])
         return Computation("elementwise", stated[1] if stated else "")
-    if op.name in ("linalg.generic", "linalg.indexed_generic") and (nest := loop_nest(module, op)):
+    if op.name in traits.GENERIC and (nest := loop_nest(module, op)):
         return _of_generic(module, op, nest)
     return Computation(kind_of_name(op.name), "")
 

@@ -1,6 +1,6 @@
 """The values that give a result its `?` dimensions, where the IR says."""
 
-from irviz.ir import Module, Op
+from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import Size, mixed_sizes, value_name, value_sizes
 from irviz.tensors.layouts.ops import rearrangement
 from irviz.tensors.shapes import parse_shape
@@ -85,7 +85,7 @@ def _stated_size(module: Module, op: Op, dim: int) -> int:
 
 def _describe(module: Module, value: int) -> str:
     name, op = value_name(module, value), module.defining_op(value)
-    if op and op.name in ("tensor.dim", "memref.dim", "torch.aten.size.int") and len(op.operands) == 2:
+    if op and op.name in traits.DIM and len(op.operands) == 2:
         dims = value_sizes(module, op.operands[1])
         return f"{name} = dim {dims[0] if dims else '?'} of {value_name(module, op.operands[0])}"
     sizes = value_sizes(module, value)

@@ -8,7 +8,6 @@ from irviz.ir import History, Module
 from irviz.tensors.shapes import elide, parse_shape, short_type
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import split_top_level
-from irviz.text.reading.problems import Problems
 
 LONGEST = 32
 _LONGEST_ALIASED = 20_000
@@ -39,9 +38,7 @@ class _Table:
 
     def __init__(self, history: History) -> None:
         written = history.aliases
-        aliases = Aliases(sum(map(len, written.values())), Problems("", 1))
-        for name, text in written.items():
-            aliases.define(name, text, 0)
+        aliases = Aliases.of(written)
         self._aliases: dict[str, str] = {}
         for name, text in written.items():
             if name[0] == "#" and len(text) < _LONGEST_ALIASED and not text.startswith(("loc(", "dense")):
@@ -55,7 +52,7 @@ class _Table:
     def name(self, history: History, extra: str) -> str:
         if extra not in self._names:
             with self._lock:
-                parts = (self._part(history, part.strip()) for part in split_top_level(extra))
+                parts = (self._part(history, part) for part in split_top_level(extra))
                 self._names[extra] = " ".join(parts)
         return self._names[extra]
 
@@ -102,7 +99,7 @@ class _Table:
             if shape and shape.extra and _key(shape.extra) not in self._numbers:
                 self._numbers[_key(shape.extra)] = len(self._numbers)
                 for part in split_top_level(shape.extra):
-                    self._part(None, part.strip())
+                    self._part(None, part)
 
 
 _TABLES: WeakKeyDictionary[History, _Table] = WeakKeyDictionary()

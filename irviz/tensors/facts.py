@@ -12,7 +12,7 @@ from irviz.tensors.constants.search import constants_of, may_have_elements
 from irviz.tensors.dynamic_sizes import dynamic_sizes
 from irviz.tensors.elements import item_json
 from irviz.tensors.encodings import encoding_name
-from irviz.tensors.indexing.loops import STRUCTURED, LoopNest, has_loops, loop_nest
+from irviz.tensors.indexing.loops import INDEXED, LoopNest, has_loops, loop_nest
 from irviz.tensors.indexing.windows import window
 from irviz.tensors.layouts.indices import follow
 from irviz.tensors.layouts.ops import READERS, rearrangement
@@ -31,7 +31,7 @@ def facts(module: Module, op: Op) -> dict[str, object]:
         if len(constants) > 1:
             found["constants"] = {name: _constant_facts(constant) for name, constant in constants.items()}
     nest = loop_nest(module, op)
-    if op.name in STRUCTURED:
+    if op.name in INDEXED:
         found["contraction"] = nest.contraction if nest else "other"
     if nest:
         found["indexing"] = _indexing_facts(nest)

@@ -7,17 +7,15 @@ from typing import NamedTuple
 
 from irviz.tensors.elements import parse_element
 from irviz.text.brackets import split_top_level
+from irviz.text.types import split_shaped
 
 Dims = tuple[int | None, ...]
 """None is a `?`."""
 
 _MAX_LABEL = 40
-_SHAPED = re.compile(r"(tensor|memref|vector|![\w.$]+)\s*<\s*(.*)>", re.DOTALL)
-_DIM = re.compile(r"(\?|\*|\d{1,19}|\[\s*\d{1,19}\s*\])\s*x\s*")
 _TORCH = re.compile(r"!torch\.v?tensor(?:<\s*(?:\*|\[([\d\s?,]*)\])\s*,\s*(.*)>)?", re.DOTALL)
 _WRAPPED = re.compile(r"![\w.]*tensor\w*<(?:\w+:)?(tensor<.*>)>", re.DOTALL)
-_STRIDED = re.compile(r"\bstrided\s*<\s*\[([^\]]*)\]")
-_VECTOR_ELEMENT = re.compile(r"vector<((?:\d{1,19}x)*)(\w+)>")
+_STRIDED = re.compile(r"\bstrided\s*<\s*\[([^\]]*)\]\s*(?:,\s*offset\s*:([^>]*))?")
 _TORCH_ELEMENTS = {"qint8": "si8", "quint8": "ui8", "qint16": "si16", "qint32": "si32"}
 
 
@@ -45,8 +43,8 @@ class Shape(NamedTuple):
     def bytes(self) -> int | None:
         """The size when stored densely, with each element taking whole bytes."""
         lanes, element = 1, self.element
-        if vector := _VECTOR_ELEMENT.fullmatch(element):
-            lanes, element = math.prod(map(int, vector[1].split("x")[:-1])), vector[2]
+        if (vector := parse_shape(element)) and vector.kind == "vector" and not vector.scalable:
+            lanes, element = vector.count or 0, vector.element
         each = parse_element(_TORCH_ELEMENTS.get(element.removeprefix("!torch."), element)).bytes
         count = self.count
         return count * lanes * each if each and count is not None else None
@@ -99,11 +97,20 @@ def short_element(element: str) -> str:
     return element.partition("<")[0] if len(element) > _MAX_LABEL // 2 else element
 
 
+def strided_layout(extra: str) -> tuple[int | None, Dims] | None:
+    """A memref's offset and strides, with None for a `?`. None for any other layout."""
+    if not (found := _STRIDED.search(extra)):
+        return None
+    texts = found[2] or "0", *split_top_level(found[1])
+    offset, *strides = (int(text) if re.fullmatch(r"\s*-?\d{1,19}\s*", text) else None for text in texts)
+    return offset, tuple(strides)
+
+
 def memory_strides(shape: Shape) -> Dims:
     """How many elements apart a memref's neighbours lie in each dimension; None where it isn't stated."""
     dims = shape.dims or ()
-    if (strided := _STRIDED.search(shape.extra)) and len(steps := strided[1].split(",")) == len(dims):
-        return tuple(int(step) if re.fullmatch(r"\s*-?\d{1,19}\s*", step) else None for step in steps)
+    if (strided := strided_layout(shape.extra)) and len(strided[1]) == len(dims):
+        return strided[1]
     if "->" in shape.extra:
         return (None,) * len(dims)
     return tuple(shape._replace(dims=dims[dim + 1 :]).count for dim in range(len(dims)))
@@ -139,24 +146,16 @@ def elide(text: str, limit: int) -> str:
 
 
 def _listed_shape(type: str) -> Shape | None:
-    """A type whose parameters start as the builtin ones do: `4x?xf32`."""
-    if not (shaped := _SHAPED.fullmatch(type)):
+    if not (shaped := split_shaped(type)):
         return None
-    kind, body = shaped.groups()
-    sizes, position = [], 0
-    while dim := _DIM.match(body, position):
-        sizes.append(dim[1])
-        position = dim.end()
-    parameters = split_top_level(body[position:])
-    if not parameters or (kind.startswith("!") and not sizes):
-        return None
+    kind, sizes, element, extra = shaped
     dims = None if "*" in sizes else tuple(None if size == "?" else int(size.strip("[]")) for size in sizes)
     scalable = tuple(index for index, size in enumerate(sizes) if size.startswith("["))
-    return Shape(kind, dims, parameters[0].strip(), scalable, ", ".join(p.strip() for p in parameters[1:]))
+    return Shape(kind, dims, element, scalable, ", ".join(extra))
 
 
 def _torch_shape(kind: str, sizes: str | None, rest: str) -> Shape:
-    element, *extra = [part.strip() for part in split_top_level(rest)] or [""]
+    element, *extra = split_top_level(rest) or [""]
     dims = None
     if sizes is not None:
         dims = tuple(None if size == "?" else int(size) for size in re.findall(r"\?|\d{1,19}", sizes))

@@ -1,6 +1,7 @@
 """Replacing the aliases in types, attributes and locations by their definitions."""
 
 import re
+from collections.abc import Mapping
 
 from irviz.text.brackets import QUOTED
 from irviz.text.reading.problems import Problems, quoted
@@ -22,6 +23,14 @@ class Aliases:
         self._problems = problems
         self._budget = _FREE_GROWTH + _GROWTH_PER_CHARACTER * input_size
         self._too_large = False
+
+    @staticmethod
+    def of(written: Mapping[str, str]) -> "Aliases":
+        """Those of a module that has been read, and whose problems are known."""
+        aliases = Aliases(sum(map(len, written.values())), Problems("", 1))
+        for name, definition in written.items():
+            aliases.define(name, definition, 0)
+        return aliases
 
     def define(self, name: str, definition: str, offset: int) -> None:
         if name in self.written:

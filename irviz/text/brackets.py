@@ -4,7 +4,7 @@ Strings are skipped. Arrows, comparisons and shifts (`->`, `<-`, `=>`, `<=`, `%a
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from irviz.text.regex import regex
 
@@ -78,6 +78,12 @@ def split_top_level(text: str, separator: str = ",") -> list[str]:
             position = group_end(text, found.start())
     last = text[start:].strip()
     return [*parts, last] if parts or last else []
+
+
+@lru_cache(maxsize=4096)
+def list_items(text: str) -> tuple[str, ...]:
+    """Of a short `[a, b]` or `(a, b)`."""
+    return tuple(split_top_level(text.strip()[1:-1]))
 
 
 def skip(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from irviz.text.regex import regex
+from irviz.text.strings import unquote
 
 _DIRECTIVE = re.compile(r"//[ \t]*+(RUN:|DEFINE:|REDEFINE:|END\.)(.*)")
 _DEFINITION = re.compile(r"(%\{[A-Za-z_][\w:-]*\})\s*=\s*(.*)")
@@ -227,12 +228,7 @@ def _reproducers(text: str) -> Iterator[PassRequest]:
             if (request := request_of(RunCommand(1, stages))).pipeline:
                 yield request
     if (section := text.find("{-#")) >= 0 and (found := _REPRODUCER.search(text, section)):
-        pipeline = re.sub(r"\\([0-9A-Fa-f]{2}|.)", _unescape, found[1])
-        yield PassRequest(text.count("\n", 0, found.start(1)) + 1, pipeline)
-
-
-def _unescape(escape: re.Match[str]) -> str:
-    return chr(int(escape[1], 16)) if len(escape[1]) == 2 else escape[1]
+        yield PassRequest(text.count("\n", 0, found.start(1)) + 1, unquote(found[1]))
 
 
 def request_of(command: RunCommand) -> PassRequest:

@@ -1,11 +1,11 @@
 """Printing a module: in its ops' own words where they are known, else in generic form."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from irviz.ir import Attributes, Block, Module, Op, Value
+from irviz.ir import Block, Module, Op, Value
 from irviz.progress import Progress
 from irviz.text.strings import quote
 
@@ -183,11 +183,12 @@ def _generic(module: Module, op: Op, names: Mapping[int, str], limit: int | None
         )
         head += f"[{', '.join(labels)}]"
     if op.properties:
-        head += f" <{op.properties[0][1] if not op.properties[0][0] else _dictionary(op.properties, limit)}>"
+        name, value = op.properties[0]
+        head += f" <{dictionary_text(op.properties, limit) if name else value}>"
     results = ", ".join(value.type or "?" for value in op.results)
     if len(op.results) != 1 or results.startswith("("):
         results = f"({results})"
-    tail = f" {_dictionary(op.attributes, limit)}" if op.attributes else ""
+    tail = f" {dictionary_text(op.attributes, limit)}" if op.attributes else ""
     tail += f" : ({', '.join((v.type or '?') if v else 'none' for v in operands)}) -> {results}"
     if not op.regions:
         return (head + tail,)
@@ -213,7 +214,7 @@ def _group_name(group: list[Value], names: Mapping[int, str]) -> str:
     return f"{name}:{len(group)}" if mark else name
 
 
-def _dictionary(attributes: Attributes, limit: int | None) -> str:
+def dictionary_text(attributes: Iterable[tuple[str, str]], limit: int | None = None) -> str:
     entries = []
     for name, value in attributes:
         name = name if _BARE_NAME.fullmatch(name) else quote(name)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, QUOTED, STRING, group_end, skip
+from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, QUOTED, STRING, group_end, skip, split_top_level
 from irviz.text.regex import regex
 from irviz.text.strings import unquote
 
@@ -26,6 +26,7 @@ _TOKEN = regex(
 )
 _NAME_OR_OPAQUE = regex(rf"{VALUE}|\^{SUFFIX}|{QUOTED}|[!#][\w$.-]++<?")
 _NO_OPENER = regex(rf"{NOT_A_BRACKET}|<(?= %)")
+_ENTRY = regex(rf"({STRING}|[\w$.-]++)\s*+(=\s*+|\Z)")
 _TRIVIA = regex(TRIVIA)
 _TYPE_START = regex(rf"![\w$.-]|{BUILTIN_TYPE}")
 
@@ -70,6 +71,17 @@ def find_names(text: str, sigil: str) -> list[Token]:
         elif text[position - 1] == "<" and text[start] != '"':
             position = group_end(text, position - 1)
     return names
+
+
+def dictionary_entries(body: str) -> list[tuple[str, str]]:
+    """Of what is between the braces of `{a = 1, b}`. An item that is no entry has no name."""
+    entries = []
+    for item in split_top_level(body):
+        if entry := _ENTRY.match(item):
+            entries.append((unquote(entry[1]), item[entry.end() :] if entry[2] else "unit"))
+        else:
+            entries.append(("", item))
+    return entries
 
 
 def skip_trivia(text: str, position: int) -> int:

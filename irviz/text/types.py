@@ -1,10 +1,17 @@
-"""Builtin types in MLIR's own spelling. The bodies of dialect types and attributes are left as written."""
+"""Taking types apart, and giving builtin ones MLIR's spelling. The bodies of dialects' stay as written."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
+from irviz.text.affine_maps import parse_map
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import QUOTED, closing, group_end, split_top_level
 from irviz.text.regex import regex
 from irviz.text.syntax import SCALAR_TYPE, VALUE, is_type, split_words
 
+_SHAPED = regex(
+    r"(?s)(tensor|memref|vector|![\w.$]++)\s*+<\s*+((?:(?:[?*]|\d{1,19}|\[\s*+\d{1,19}\s*+\])\s*+x\s*+)*+)(.*)>"
+)
 _ALREADY_RIGHT = regex(
     rf"{SCALAR_TYPE}|(?:tensor|memref|vector)<(?:(?:[1-9]\d*+|\?)x)*+{SCALAR_TYPE}>|![\w$.]++(?:<.*)?"
 )
@@ -15,9 +22,38 @@ _SPACED = {",": ", ", ":": " : ", "=": " = ", "->": " -> "}
 _SPACED_DIMENSION = regex(r"(?<=[\d?*\]]) ?x ?")
 _DEFAULT_OFFSET = regex(r", offset : 0(?=>)")
 _LONE_RESULT = regex(r"-> \(([^(),]++)\)")
-_AFFINE_HEADER = regex(r"affine_map ?<\s*+\(([^()]*+)\)\s*+(?:\[([^\[\]]*+)\])?\s*+->\s*+\((.*)\)\s*+>")
-_AFFINE_WORD = regex(r"[\w$.]++|\S")
 _IDENTITY = regex(r"affine_map<\(([^()]*+)\) -> \(\1\)>")
+
+
+class ShapedType(NamedTuple):
+    """The parts of `tensor<4x?xf32, #encoding>`, as written."""
+
+    kind: str
+    dims: tuple[str, ...]
+    """`4`, `?`, a scalable `[4]`, or the one `*` of an unranked type."""
+    element: str
+    extra: tuple[str, ...] = ()
+    """The encoding, or the layout and the memory space."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.kind}<{', '.join(['x'.join([*self.dims, self.element]), *self.extra])}>"
+
+    @property
+    def as_tensor(self) -> str:
+        return ShapedType("tensor", self.dims, self.element).text
+
+
+@lru_cache(maxsize=4096)
+def split_shaped(type: str | None) -> ShapedType | None:
+    """A tensor, a memref, a vector, or a dialect's type whose parameters start as theirs do."""
+    shaped = _SHAPED.fullmatch(type or "")
+    if not (shaped and (parameters := split_top_level(shaped[3]))):
+        return None
+    dims = tuple("".join(shaped[2].split()).split("x")[:-1])
+    if shaped[1].startswith("!") and not dims:
+        return None
+    return ShapedType(shaped[1], dims, parameters[0], tuple(parameters[1:]))
 
 
 class TypeSpeller:
@@ -76,13 +112,14 @@ def _normalize(text: str) -> str:
     position = 0
     while found := _OPAQUE.search(text, position):
         end = found.end() if found[0].startswith('"') else group_end(text, found.end() - 1)
-        parts += _respace(text[position : found.start()]), _affine_map(text[found.start() : end])
+        opaque = text[found.start() : end]
+        map = parse_map(opaque) if opaque.startswith("affine_map") else None
+        parts += _respace(text[position : found.start()]), map.text if map else opaque
         position = end
     text = "".join([*parts, _respace(text[position:])])
-    if text.startswith("memref<") and text.endswith(">"):
-        shape, *rest = split_top_level(text[7:-1]) or [""]
-        rest = [part.removesuffix(" : i64") for part in rest if not _IDENTITY.fullmatch(part)]
-        return f"memref<{', '.join([shape, *(part for part in rest if part != '0')])}>"
+    if (shaped := split_shaped(text)) and shaped.kind == "memref":
+        extra = [part.removesuffix(" : i64") for part in shaped.extra if not _IDENTITY.fullmatch(part)]
+        return shaped._replace(extra=tuple(part for part in extra if part != "0")).text
     if text.startswith("(") and text.startswith(") -> (", inputs_end := closing(text, 0)):
         return function_type([text[1:inputs_end]], split_top_level(text[inputs_end + 6 : -1]))
     return text
@@ -92,20 +129,3 @@ def _respace(text: str) -> str:
     text = _MARK.sub(lambda mark: _SPACED.get(mark[1], mark[1]), " ".join(text.split()))
     text = _DEFAULT_OFFSET.sub("", _SPACED_DIMENSION.sub("x", text))
     return _LONE_RESULT.sub(r"-> \1", text.replace("offset : ", "offset: "))
-
-
-def _affine_map(text: str) -> str:
-    """Give a map's dimensions and symbols MLIR's names, and its expressions MLIR's spacing."""
-    if not (found := _AFFINE_HEADER.fullmatch(text)):
-        return text
-    dimensions = {name: f"d{index}" for index, name in enumerate(split_top_level(found[1]))}
-    symbols = {name: f"s{index}" for index, name in enumerate(split_top_level(found[2] or ""))}
-    names = dimensions | symbols
-    results = []
-    after_operand = False
-    for word in _AFFINE_WORD.findall(found[3]):
-        is_operator = after_operand and word in ("+", "-", "*", "mod", "floordiv", "ceildiv")
-        results.append(f" {word} " if is_operator else ", " if word == "," else names.get(word, word))
-        after_operand = not is_operator and word not in "(,-"
-    symbol_list = f"[{', '.join(symbols.values())}]" if symbols else ""
-    return f"affine_map<({', '.join(dimensions.values())}){symbol_list} -> ({''.join(results)})>"

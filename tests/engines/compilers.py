@@ -14,7 +14,7 @@ from irviz.engines.pass_catalog import wheel_folder
 from irviz.engines.recording import record
 from irviz.engines.upgrading import spellings
 from irviz.inputs.opening import open_text
-from irviz.text.upgrades import NEWEST
+from irviz.upgrades import NEWEST
 from tests.engines.oracle import pass_flags
 from tests.engines.witness import FILE, witnessed
 from tests.support import load

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from iree.compiler import ir
 
-from irviz.text.upgrades import NEWEST, RELEASED, disambiguate, upgrade
+from irviz.upgrades import NEWEST, RELEASED, disambiguate, upgrade
 from tests.inputs import old_ops
 from tests.support import BIN
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from irviz.text.lit import split_modules
-from irviz.text.upgrades import upgrade
+from irviz.upgrades import upgrade
 from tests.inputs.oracle import accepted, meaning
 from tests.support import CORPUS, SAMPLES, corpus_files, needs_corpus
 

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from irviz.tensors.facts import facts
-from irviz.tensors.indexing.maps import classify, parse_map, parse_maps
+from irviz.tensors.indexing.einsums import classify
 from irviz.tensors.notes import node_notes
+from irviz.text.affine_maps import parse_map, parse_maps
 from tests.tensors.reading import find, function, op_under_test, spellings, tensor
 from tests.text.reading import read
 

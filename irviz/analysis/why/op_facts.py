@@ -1,16 +1,11 @@
 """What patterns usually test of an op: where its operands come from, who uses them, and what is dynamic."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from irviz.ir import Module, Op, Value, traits
-from irviz.tensors.attributes import parse_sizes
-from irviz.tensors.shapes import parse_shape
-
-_STRIDED = re.compile(r"\bstrided<\[([^\]]*)\](?:, offset: (\?))?")
-_DYNAMIC = -(2**63)
-"""In a `static_…` attribute, it stands for an operand."""
+from irviz.tensors.attributes import DYNAMIC, parse_sizes
+from irviz.tensors.shapes import parse_shape, strided_layout
 
 
 @dataclass(frozen=True)
@@ -72,7 +67,7 @@ def op_facts(module: Module, op: Op) -> OpFacts:
         for name, text in op.properties + op.attributes
         if name.startswith("static_")
         for index, size in enumerate(parse_sizes(text))
-        if size == _DYNAMIC
+        if size == DYNAMIC
     ]
     return OpFacts(
         module.step,
@@ -97,6 +92,7 @@ def _dynamic(type: str | None) -> Iterator[str]:
         yield "rank"
     yield from (f"dim {dim}" for dim, size in enumerate(shape.dims or ()) if size is None)
     yield from (f"scalable dim {dim}" for dim in shape.scalable)
-    if strided := _STRIDED.search(shape.extra):
-        yield from (f"stride {dim}" for dim, step in enumerate(strided[1].split(",")) if "?" in step)
-        yield from ["offset"] * bool(strided[2])
+    offset, strides = strided_layout(shape.extra) or (0, ())
+    yield from (f"stride {dim}" for dim, step in enumerate(strides) if step is None)
+    if offset is None:
+        yield "offset"

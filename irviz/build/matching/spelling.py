@@ -8,7 +8,6 @@ from irviz.ir import History, Op, Value
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import STRING, group_end
 from irviz.text.printer import rename_values
-from irviz.text.reading.problems import Problems
 from irviz.text.regex import regex
 from irviz.text.syntax import RESULTS, SUFFIX, VALUE
 
@@ -59,9 +58,7 @@ class Speller:
     """The spellings of one history's ops, each worked out once."""
 
     def __init__(self, history: History) -> None:
-        self._aliases = Aliases(sum(map(len, history.aliases.values())), Problems("", 1))
-        for name, definition in history.aliases.items():
-            self._aliases.define(name, definition, 0)
+        self._aliases = Aliases.of(history.aliases)
         self._known: dict[tuple[str, ...], Spelling] = {}
 
     def __call__(self, op: Op) -> Spelling:

@@ -3,8 +3,8 @@
 from irviz.drawing.diagrams.builder import Cell, DiagramBuilder, row_width
 from irviz.drawing.shapes import Line
 from irviz.drawing.theme import Theme
+from irviz.tensors.indexing.einsums import index_texts
 from irviz.tensors.indexing.loops import LoopNest
-from irviz.tensors.indexing.maps import index_texts
 from irviz.tensors.shapes import count_text, parse_shape, short_type
 
 _MAX_OPERANDS = 12

@@ -15,8 +15,8 @@ from irviz.engines.pattern_sources import PatternSource, pattern_source, transfo
 from irviz.errors import IrvizError
 from irviz.ir import Problem
 from irviz.progress import Progress
-from irviz.text.upgrades import NEWEST
 from irviz.trace import Recipe, Trace
+from irviz.upgrades import NEWEST
 
 
 class EmbeddedEngine(Engine):

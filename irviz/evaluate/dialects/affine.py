@@ -12,9 +12,10 @@ from irviz.evaluate.dialects.arith import BINARY, identity
 from irviz.evaluate.dialects.memref import reduction_names
 from irviz.evaluate.dialects.scf import points
 from irviz.evaluate.errors import OutOfRange, Undefined
-from irviz.evaluate.node import DYNAMIC, Exit, Node
+from irviz.evaluate.node import Exit, Node
 from irviz.evaluate.registry import meaning
 from irviz.evaluate.values import Array, Buffer, Value, any_of, combined, row_major
+from irviz.tensors.attributes import DYNAMIC
 
 
 def _numbers(operands: Sequence[Array]) -> list[Any]:

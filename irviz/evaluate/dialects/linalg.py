@@ -13,9 +13,10 @@ from irviz.evaluate.errors import Undefined, Unknown
 from irviz.evaluate.node import Exit, Node
 from irviz.evaluate.registry import meaning
 from irviz.evaluate.values import Array, Buffer, Sizes
+from irviz.tensors.indexing.einsums import maps_of
 from irviz.tensors.indexing.loops import NAMED
-from irviz.tensors.indexing.maps import AffineMap, map_of, maps_of
 from irviz.tensors.indexing.windows import window, window_loops
+from irviz.text.affine_maps import AffineMap, map_of
 
 _IN_BODY = "cast fun kind"
 """Attributes from which MLIR builds the body."""

@@ -16,7 +16,7 @@ from irviz.evaluate.dialects.tensor import within
 from irviz.evaluate.errors import Undefined
 from irviz.evaluate.node import Node
 from irviz.evaluate.values import INDEX, Array, Buffer, Sizes
-from irviz.tensors.indexing.maps import AffineMap
+from irviz.text.affine_maps import AffineMap
 
 Operand = Array | Buffer
 

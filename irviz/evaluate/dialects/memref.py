@@ -9,9 +9,10 @@ from itertools import combinations, pairwise
 from irviz.evaluate.affine_maps import apply_map
 from irviz.evaluate.dialects.arith import BINARY
 from irviz.evaluate.errors import Undefined, Unknown
-from irviz.evaluate.node import DYNAMIC, Exit, Node
+from irviz.evaluate.node import Exit, Node
 from irviz.evaluate.registry import meaning
 from irviz.evaluate.values import Array, Buffer, Memory, Sizes, Type, Value, parse_type, row_major, storage
+from irviz.tensors.attributes import DYNAMIC
 
 _SLICE = "static_offsets static_sizes static_strides"
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from irviz.evaluate.dialects import arith
 from irviz.evaluate.errors import Undefined, Unknown
-from irviz.evaluate.node import DYNAMIC, Exit, Node
+from irviz.evaluate.node import Exit, Node
 from irviz.evaluate.registry import meaning
 from irviz.evaluate.values import INDEX, Array, Sizes, Type, combined
+from irviz.tensors.attributes import DYNAMIC
 
 _SLICE = "static_offsets static_sizes static_strides"
 

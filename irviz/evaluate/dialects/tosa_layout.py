@@ -7,8 +7,9 @@ from collections.abc import Callable
 import numpy as np
 
 from irviz.evaluate.dialects.tosa import meaning, require, zero_points
-from irviz.evaluate.node import DYNAMIC, Node
+from irviz.evaluate.node import Node
 from irviz.evaluate.values import Array, Data, Sizes, any_of, combined
+from irviz.tensors.attributes import DYNAMIC
 
 _REST = -1
 """A size that stands for all that is left."""

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from irviz.evaluate.errors import Undefined, Unknown
-from irviz.evaluate.node import DYNAMIC, Exit, Node
+from irviz.evaluate.node import Exit, Node
 from irviz.evaluate.registry import meaning
 from irviz.evaluate.values import Array, Sizes, any_of, combined, convert, parse_type, storage
+from irviz.tensors.attributes import DYNAMIC
 
 _POISON_INDEX = -1
 _MASKABLE = "contract gather multi_reduction outerproduct reduction transfer_read transfer_write"

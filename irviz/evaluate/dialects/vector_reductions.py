@@ -12,8 +12,8 @@ from irviz.evaluate.errors import Unknown
 from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
 from irviz.evaluate.values import Array, Sizes, combined
-from irviz.tensors.attributes import list_items
 from irviz.tensors.elements import Element
+from irviz.text.brackets import list_items
 
 meaning("vector.fma")(fma)
 

@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -221,7 +221,16 @@ class Constant:
         if values.problem:
             raise BadData(f"among the sparse values, {values.problem}")
         for item in values.items():
-            yield self._position(list(islice(numbers, rank))), item
+            yield self.position(list(islice(numbers, rank))), item
+
+    def position(self, index: Sequence[int]) -> int:
+        """In row-major order."""
+        if len(index) != len(self.dims) or any(map(operator.ge, index, self.dims)):
+            raise BadData(f"the sparse index {index} is outside {self._type}")
+        position = 0
+        for coordinate, size in zip(index, self.dims, strict=True):
+            position = position * size + coordinate
+        return position
 
     @property
     def _type(self) -> str:
@@ -232,14 +241,6 @@ class Constant:
         packed = (self.count + 7) // 8
         are_booleans = self.element.bits == self.element.parts == 1 < self.count
         return are_booleans and self.form == "dense" and self.end - self.start == 2 * packed
-
-    def _position(self, index: list[int]) -> int:
-        if len(index) != len(self.dims) or any(map(operator.ge, index, self.dims)):
-            raise BadData(f"the sparse index {index} is outside {self._type}")
-        position = 0
-        for coordinate, size in zip(index, self.dims, strict=True):
-            position = position * size + coordinate
-        return position
 
     def _hex_item(self, index: int, width: int) -> Item:
         if width == 0:

@@ -33,7 +33,7 @@ def constants_of(module: Module, op: Op) -> dict[str, Constant]:
     found = {}
     for name, text in op.properties + op.attributes:
         if text.startswith(_OPENINGS):
-            constant = _array(text) if text.startswith("array") else _elements(module, op, text, 0)
+            constant = read_constant(text, module.history, _declared_shape(op))
             if constant and not _is_setting(op, name, constant):
                 found[name] = constant
         elif name == "value" and len(op.results) == 1 and not op.operands:
@@ -66,13 +66,16 @@ def constant_value(module: Module, value: int) -> Constant | None:
     return next(iter(constants_of(module, op).values()), None)
 
 
-def dense_integers(attribute: str) -> tuple[int, ...] | None:
-    """The few integers of a `dense<…>` that states its type."""
-    opening = _OPENING.match(attribute)
-    if not opening or (end := _data_end(attribute, opening.end())) is None:
-        return None
-    shape = _shape_after(attribute, attribute.find(">", end) + 1)
-    return Constant.of_literal("dense", shape, attribute, opening.end(), end).integers if shape else None
+def read_constant(text: str, history: History | None = None, shape: Shape | None = None) -> Constant | None:
+    """An attribute that is a number, an array or elements. `shape` is for elements that state no type.
+
+    Without a history, a resource's data counts as elided.
+    """
+    if text.startswith("array"):
+        return _array(text)
+    if text.startswith(_OPENINGS):
+        return _elements(text, 0, history, shape)
+    return _scalar(text, None) if len(text) <= SHORT_TEXT else None
 
 
 def _is_setting(op: Op, name: str, constant: Constant) -> bool:
@@ -89,24 +92,25 @@ def _unnamed(module: Module, op: Op) -> dict[str, Constant]:
     if op.text and _may_have_unnamed(op) and (opening := _OPENING.search(op.text[0], 0, SHORT_TEXT)):
         before = op.text[0][: opening.start()]
         in_string_or_dictionary = before.count('"') % 2 or before.count("{") > before.count("}")
-        if not in_string_or_dictionary and (constant := _elements(module, op, op.text[0], opening.start())):
+        constant = _elements(op.text[0], opening.start(), module.history, _declared_shape(op))
+        if constant and not in_string_or_dictionary:
             return {"value": constant}
     return {}
 
 
-def _elements(module: Module, op: Op, text: str, at: int) -> Constant | None:
+def _elements(text: str, at: int, history: History | None, declared: Shape | None) -> Constant | None:
     """The elements attribute that starts at this position."""
     if not (opening := _OPENING.match(text, at)):
         return None
     form, start = opening[1], opening.end()
     end = _data_end(text, start)
-    if end is None or (shape := _shape_after(text, text.find(">", end) + 1) or _declared_shape(op)) is None:
+    if end is None or (shape := _shape_after(text, text.find(">", end) + 1) or declared) is None:
         return None
     if form == "dense_resource":
-        span = resource_spans(module.history).get(text[start:end].strip('" '))
-        if span is None or parse_element(shape.element).kind == "other":
+        span = resource_spans(history).get(text[start:end].strip('" ')) if history else None
+        if not (history and span) or parse_element(shape.element).kind == "other":
             return Constant(form, "elided", shape, text, start, end)
-        return Constant(form, "hex", shape, module.history.resources, *span)
+        return Constant(form, "hex", shape, history.resources, *span)
     if form == "opaque" or text.startswith('"__elided__"', start):
         return Constant(form, "elided", shape, text, start, end)
     if form == "sparse":

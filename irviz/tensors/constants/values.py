@@ -25,6 +25,8 @@ Array = NDArray[Any]
 
 CHUNK = 1 << 16
 """Elements that numpy handles, or characters that Python splits, between two checks for cancellation."""
+MAX_EXPANSION = 1 << 30
+"""A splat or a sparse constant is only written out if the file stays under this many bytes."""
 _SLOW_CHUNK = 1 << 10
 _SPACED_MINUS = re.compile(r"-\s+")
 _PUNCTUATION = str.maketrans("[](),", "     ")
@@ -50,9 +52,7 @@ class Values:
         return cls(constant, array.reshape(-1), {}, mask)
 
     def item(self, index: Sequence[int]) -> Item:
-        position = 0
-        for coordinate, size in zip(index, self.constant.dims, strict=True):
-            position = position * size + coordinate
+        position = self.constant.position(index)
         if self.constant.storage == "sparse":
             return self.sparse.get(position, self.constant.zero)
         return self.to_item(self.stored[0 if self.constant.holds_one else position])
@@ -171,6 +171,17 @@ def dtype_of(element: Element) -> np.dtype[Any]:
     return np.dtype(f"{'u' if element.kind == 'unsigned' else 'i'}{size}")
 
 
+def rounded(numbers: Array, dtype: np.dtype[Any]) -> Array:
+    """The nearest floats of a dtype."""
+    if dtype.itemsize >= 4 or numbers.dtype == np.float32:
+        return numbers.astype(dtype)
+    # ml_dtypes goes by way of f32, and so rounds twice. That does no harm if the first rounding is to odd.
+    doubles = numbers.astype(np.float64)
+    singles = doubles.astype(np.float32)
+    toward_zero = singles.view(np.uint32) - (abs(singles) > abs(doubles))
+    return np.asarray(toward_zero | (singles != doubles)).view(np.float32).astype(dtype)
+
+
 def _item_chunks(element: Element, items: Iterator[Item]) -> Iterator[Array]:
     while batch := list(islice(items, _SLOW_CHUNK)):
         yield np.array(batch, dtype_of(element)).reshape(-1)
@@ -227,23 +238,10 @@ def _from_literals(element: Element, literals: list[str]) -> Array:
         # ml_dtypes makes NaN of what is too small for a format without a sign, and MLIR does not.
         if (format := FLOATS.get(element.name)) and format.signed and element.name != "tf32":
             with np.errstate(all="ignore"):
-                doubles = np.array(list(map(float, literals)))
-                return (_rounded_to_odd(doubles) if element.bits < 32 else doubles).astype(dtype_of(element))
+                return rounded(np.array(list(map(float, literals))), dtype_of(element))
     except ValueError:
         pass  # bit patterns among the decimals, or a literal whose fault the slow way will name
     return np.array([element.parse_part(literal) for literal in literals], dtype_of(element))
-
-
-def _rounded_to_odd(doubles: Array) -> Array:
-    """As f32s that round to a narrower format as the doubles do. ml_dtypes alone rounds twice."""
-    singles = doubles.astype(np.float32)
-    toward_zero: Array = singles.view(np.uint32) - (abs(singles) > abs(doubles))
-    odd: Array = toward_zero | (singles != doubles)
-    return odd.view(np.float32)
-
-
-MAX_EXPANSION = 1 << 30
-"""A splat or a sparse constant is only written out if the file stays under this many bytes."""
 
 
 def save_npy(values: Values, path: str | os.PathLike[str], progress: Progress | None = None) -> None:

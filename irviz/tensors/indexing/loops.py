@@ -5,23 +5,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from irviz.ir import Module, Op, Value
-from irviz.tensors.attributes import attribute, list_items, parse_sizes, written
+from irviz.ir import Module, Op, Value, traits
+from irviz.tensors.attributes import attribute, parse_sizes, written
 from irviz.tensors.indexing import scalar_bodies
-from irviz.tensors.indexing.maps import (
-    BATCH_REDUCE,
-    CLASSES,
-    DIM,
-    AffineMap,
-    classify,
-    einsum,
-    loop_letters,
-    map_of,
-    maps_of,
-    parse_maps,
-)
+from irviz.tensors.indexing.einsums import BATCH_REDUCE, CLASSES, classify, einsum, loop_letters, maps_of
 from irviz.tensors.indexing.windows import WINDOWED, window, window_loops
 from irviz.tensors.shapes import parse_shape
+from irviz.text.affine_maps import DIM, AffineMap, map_of, parse_maps
+from irviz.text.brackets import list_items
 
 _MATMUL, _BATCH_MATMUL = CLASSES["row-major-matmul"], CLASSES["row-major-batch-matmul"]
 NAMED = {
@@ -59,8 +50,9 @@ _RANKED = {
     (4, 4): "Bbmk,Bbkn→Bbmn",
 }
 _DOT_GENERAL = frozenset(("stablehlo.dot_general", "mhlo.dot_general", "ttir.dot_general"))
-_GENERIC = frozenset(("linalg.generic", "linalg.indexed_generic"))
-STRUCTURED = frozenset((*NAMED, *_BY_RANK, *_DOT_GENERAL, *_GENERIC, "linalg.contract", "vector.contract"))
+_OTHERS = "linalg.generic", "linalg.indexed_generic", "linalg.contract", "vector.contract"
+INDEXED = frozenset((*NAMED, *_BY_RANK, *_DOT_GENERAL, *_OTHERS))
+"""The ops that state or imply indexing maps, apart from those with a window."""
 
 
 class Loop(NamedTuple):
@@ -116,14 +108,14 @@ class LoopNest(NamedTuple):
 
 
 def has_loops(name: str) -> bool:
-    return name in STRUCTURED or name in WINDOWED
+    return name in INDEXED or name in WINDOWED
 
 
 def loop_nest(module: Module, op: Op) -> LoopNest | None:
     """None for an op that has no indexing maps, or whose maps can't be read."""
     if op.name in WINDOWED:
         return _window_nest(module, op)
-    if op.name not in STRUCTURED or not (maps := _maps(module, op)):
+    if op.name not in INDEXED or not (maps := _maps(module, op)):
         return None
     operands = [module.find_value(value) for value in op.operands]
     if op.dialect not in ("linalg", "vector"):
@@ -131,7 +123,7 @@ def loop_nest(module: Module, op: Op) -> LoopNest | None:
     operands = (operands + [None] * len(maps))[: len(maps)]
 
     inputs, contracts, body, arithmetic = len(maps) - 1, True, "", 2
-    if op.name in _GENERIC:
+    if op.name in traits.GENERIC:
         names = scalar_bodies.body_ops(module, op)
         inputs = max(len(maps) - (len(scalar_bodies.yielded_values(module, op)) or 1), 0)
         contracts = len(maps) == 3 and scalar_bodies.multiplies_and_adds(module, op)

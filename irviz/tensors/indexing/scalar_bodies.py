@@ -5,9 +5,9 @@ from collections import Counter
 
 from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import written
+from irviz.tensors.op_kinds import kind_of_name
 
 _MULTIPLY_ADD = {("mulf", "addf"), ("muli", "addi"), ("andi", "ori"), ("mul", "add")}
-_CAST = re.compile(r"ext(f|si|ui)|trunc[fi]|[su]itofp|fpto[su]i|index_cast(ui)?|bitcast")
 _FREE = frozenset(("constant", "index", "extract", "load"))
 _SHORT_FORM = re.compile(r"(?:\bapplies|\{)\s*\w+\.(\w+)\s*(?:across|\{|\})")
 
@@ -28,7 +28,9 @@ def summary(names: list[str]) -> str:
 
 def arithmetic(names: list[str]) -> int:
     """The arithmetic ops that one run of the body does. Casts and loads are not counted."""
-    return sum(2 if name == "fma" else 1 for name in names if name not in _FREE and not _CAST.fullmatch(name))
+    return sum(
+        2 if name == "fma" else 1 for name in names if name not in _FREE and kind_of_name(name) != "cast"
+    )
 
 
 def multiplies_and_adds(module: Module, op: Op) -> bool:
@@ -39,7 +41,7 @@ def multiplies_and_adds(module: Module, op: Op) -> bool:
 
     def uncast(value: int) -> int:
         seen = set()
-        while (cast := module.defining_op(value)) and _CAST.fullmatch(_short(cast)) and cast.operands:
+        while (cast := module.defining_op(value)) and kind_of_name(cast.name) == "cast" and cast.operands:
             if value in seen:
                 break
             seen.add(value)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import integers, written
-from irviz.tensors.indexing.maps import AffineMap
 from irviz.tensors.shapes import parse_shape
+from irviz.text.affine_maps import AffineMap
 
 _LINALG = re.compile(
     r"linalg\.(?:(depthwise_)?conv_([123])d(?:_(n[a-z]+)_([a-z]{2,})(?:_q)?)?|pooling_(n[a-z]+)_\w+)"

@@ -5,13 +5,14 @@ from typing import Literal, NamedTuple
 
 from irviz.ir import Module, Op, Value
 from irviz.tensors.attributes import attribute
-from irviz.tensors.indexing.maps import AffineMap, parse_maps
 from irviz.tensors.shapes import Dims, Shape, parse_shape
+from irviz.text.affine_maps import AffineMap, parse_maps
 
+TOSA_BROADCASTS = """add sub mul div int_div intdiv pow maximum minimum equal greater greater_equal select
+    bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor
+    arithmetic_right_shift logical_left_shift logical_right_shift"""
 _BY_SHAPES = {
-    "tosa.": """add sub mul div int_div intdiv pow maximum minimum equal greater greater_equal bitwise_and
-        bitwise_or bitwise_xor logical_and logical_or logical_xor logical_left_shift logical_right_shift
-        arithmetic_right_shift select""",
+    "tosa.": TOSA_BROADCASTS,
     "torch.aten.": """add.Tensor sub.Tensor mul.Tensor div.Tensor div.Tensor_mode pow.Tensor_Tensor maximum
         minimum eq.Tensor ne.Tensor lt.Tensor le.Tensor gt.Tensor ge.Tensor bitwise_and.Tensor
         bitwise_or.Tensor bitwise_xor.Tensor logical_and logical_or logical_xor remainder.Tensor fmod.Tensor

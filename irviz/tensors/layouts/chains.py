@@ -4,7 +4,7 @@ from collections.abc import Container, Hashable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from irviz.ir import Module, Op
+from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import Size, value_name, value_sizes
 from irviz.tensors.constants.search import constant_value
 from irviz.tensors.dynamic_sizes import size_value
@@ -102,7 +102,7 @@ def _of_value(module: Module, value: int) -> Term:
     if not value:
         return None
     op = module.defining_op(value)
-    if op and op.name in ("tensor.dim", "memref.dim") and len(op.operands) == 2:
+    if op and op.name in traits.DIM and len(op.operands) == 2:
         return _made_of("dim", op.operands[0], _of_value(module, op.operands[1]))
     sizes = value_sizes(module, value)
     return sizes[0] if len(sizes) == 1 and isinstance(sizes[0], int) else ("value", value)

@@ -11,7 +11,6 @@ from irviz.tensors.attributes import (
 )
 from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.loops import loop_nest
-from irviz.tensors.indexing.maps import parse_map
 from irviz.tensors.layouts.rearrangement import (
     DimensionLink,
     Rearrangement,
@@ -21,6 +20,7 @@ from irviz.tensors.layouts.rearrangement import (
     numbers,
     segments,
 )
+from irviz.text.affine_maps import parse_map
 
 
 def transpose(op: ShapedOp) -> Rearrangement:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from irviz.tensors.attributes import list_items
 from irviz.tensors.layouts.rearrangement import (
     DimensionLink,
     Rearrangement,
@@ -12,6 +11,7 @@ from irviz.tensors.layouts.rearrangement import (
     regroup,
     reshape_links,
 )
+from irviz.text.brackets import list_items
 
 
 def reassociate(op: ShapedOp) -> Rearrangement:

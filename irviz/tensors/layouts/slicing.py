@@ -2,13 +2,7 @@
 
 from collections.abc import Sequence
 
-from irviz.tensors.attributes import (
-    Size,
-    list_items,
-    mixed_sizes,
-    parse_sizes,
-    value_name,
-)
+from irviz.tensors.attributes import Size, mixed_sizes, parse_sizes, value_name
 from irviz.tensors.layouts.rearrangement import (
     DimensionLink,
     Rearrangement,
@@ -20,6 +14,7 @@ from irviz.tensors.layouts.rearrangement import (
     segments,
 )
 from irviz.tensors.shapes import Dims, memory_strides
+from irviz.text.brackets import list_items
 
 _TORCH_END = 2**63 - 1
 

@@ -12,11 +12,11 @@ from irviz.text.brackets import split_top_level
 from irviz.text.reading.templates import Template, Types
 from irviz.text.regex import regex
 from irviz.text.syntax import is_type
+from irviz.text.types import ShapedType, split_shaped
 
 Rule = Callable[[Template, Types], Types]
 """From an op's template and its operands' types to its results' types; a single one stands for them all."""
 
-_SHAPED = regex(r"(tensor|memref|vector)<((?:(?:\d++|\?|\*|\[\d++\])x)*+)(.+)>")
 _WRAPPER = regex(r"(?:![\w$.]++|complex|tuple)<")
 _POINTER = regex(r"!tt\.ptr<([^<>,]++)[^<>]*+>")
 _AGGREGATE = regex(r'(?:!llvm\.)?(?:array<\d++ x (.+)>|struct<(?:"[^"]*+", )?(?:packed )?\((.*)\)>)')
@@ -70,11 +70,10 @@ def _by_shape(template: Template, operands: Types, count: int, may_keep_type: bo
     return listed if known <= {listed[0], None} or operands == listed else ()
 
 
-def _shape_of(type: str | None) -> tuple[str, str, list[str]]:
-    """`tensor`, `4x?x` and the element type with whatever follows it; no kind if the type is not shaped."""
-    shaped = _SHAPED.fullmatch(type or "")
-    rest = split_top_level(shaped[3]) if shaped else []
-    return (shaped[1], shaped[2], rest) if shaped and rest else ("", "", [])
+def _listed_shape(template: Template) -> ShapedType | None:
+    """Of the first listed type, if that is a tensor, a memref or a vector."""
+    shaped = split_shaped(template.listed_types[0]) if template.listed_types else None
+    return shaped if shaped and not shaped.kind.startswith("!") else None
 
 
 def _always(type: str) -> Rule:
@@ -106,14 +105,13 @@ def _comparison(template: Template, operands: Types) -> Types:
     """`i1`, in the shape of the operands."""
     if len(template.listed_types) != 1 or not (type := template.listed_types[0]):
         return ()
-    kind, sizes, rest = _shape_of(type)
-    if kind:
-        return (f"{kind}<{', '.join([sizes + 'i1', *rest[1:]])}>",)
+    if shaped := _listed_shape(template):
+        return (shaped._replace(element="i1").text,)
     return ("i1",) if not type.startswith("!") or type.startswith("!llvm.ptr") else ()
 
 
 def _element(template: Template, operands: Types) -> Types:
-    return tuple(_shape_of(template.listed_types[0])[2][:1]) if template.listed_types else ()
+    return (shaped.element,) if (shaped := _listed_shape(template)) else ()
 
 
 def _loaded(template: Template, operands: Types) -> Types:
@@ -132,7 +130,7 @@ def _loaded(template: Template, operands: Types) -> Types:
 
 def _extracted(template: Template, operands: Types) -> Types:
     """An element, unless it comes from a vector, whose rows can be extracted too."""
-    is_vector = any(_shape_of(type)[0] == "vector" for type in template.listed_types)
+    is_vector = any(type and type.startswith("vector<") for type in template.listed_types)
     return () if is_vector else _loaded(template, operands)
 
 
@@ -159,10 +157,11 @@ def _member(template: Template, operands: Types) -> Types:
 
 def _shuffled(template: Template, operands: Types) -> Types:
     """As many rows as the mask has."""
-    kind, sizes, rest = _shape_of(template.listed_types[0] if template.listed_types else None)
-    if kind != "vector" or not template.subscript or "[" in sizes:
+    shaped = _listed_shape(template)
+    if not (shaped and shaped.kind == "vector" and template.subscript) or "[" in "".join(shaped.dims):
         return ()
-    return (f"vector<{template.subscript.count(',') + 1}x{sizes.partition('x')[2]}{rest[0]}>",)
+    rows = str(template.subscript.count(",") + 1)
+    return (ShapedType("vector", (rows, *shaped.dims[1:]), shaped.element).text,)
 
 
 def _complex_part(template: Template, operands: Types) -> Types:
@@ -170,8 +169,7 @@ def _complex_part(template: Template, operands: Types) -> Types:
 
 
 def _as_tensor(template: Template, operands: Types) -> Types:
-    kind, sizes, rest = _shape_of(template.listed_types[0] if template.listed_types else None)
-    return (f"tensor<{sizes}{rest[0]}>",) if kind else ()
+    return (shaped.as_tensor,) if (shaped := _listed_shape(template)) else ()
 
 
 def _table(rules: dict[str, Rule]) -> dict[str, Rule]:

@@ -10,17 +10,15 @@ from typing import NamedTuple
 
 from irviz.ir import Attributes, traits
 from irviz.text.aliases import Aliases
-from irviz.text.brackets import STRING, split_top_level
+from irviz.text.brackets import split_top_level
 from irviz.text.regex import regex
-from irviz.text.strings import unquote
-from irviz.text.syntax import SYMBOL, Token, find_names, is_type, split_words, tokenize
-from irviz.text.types import TypeSpeller, function_type
+from irviz.text.syntax import SYMBOL, Token, dictionary_entries, find_names, is_type, split_words, tokenize
+from irviz.text.types import TypeSpeller, function_type, split_shaped
 
 Types = tuple[str | None, ...]
 Entries = list[tuple[str, str]]
 
 _LITERAL = regex(r'-?\d|["#\[]|true$|false$|(?:dense|sparse|dense_resource|opaque)\s*+<')
-_ENTRY = regex(rf"({STRING}|[\w$.-]++)\s*+(=\s*+|\Z)")
 _CONVERSIONS = ("->", "to", "into")
 _MARKS = frozenset((":", "=>", "from", *_CONVERSIONS))
 _VISIBILITIES = ("private", "public", "nested")
@@ -73,13 +71,7 @@ def _typed_literal(literal: str, type: str | None) -> str:
 
 
 def _read_dictionary(text: str, aliases: Aliases) -> Attributes:
-    """The entries of `{a = 1, b}`."""
-    entries = []
-    for item in split_top_level(text[1:-1]):
-        if entry := _ENTRY.match(item):
-            value = aliases.resolve(item[entry.end() :]) if entry[2] else "unit"
-            entries.append((unquote(entry[1]), value))
-    return tuple(entries)
+    return tuple([(name, aliases.resolve(value)) for name, value in dictionary_entries(text[1:-1]) if name])
 
 
 def read_generic(body: str, values: list[Token], result_count: int, speller: TypeSpeller) -> Template:
@@ -396,8 +388,8 @@ def _global(words: list[str], speller: TypeSpeller) -> Entries:
         return entries
     if initializer[1:2] == [":"] and len(initializer) > 2:
         type = speller.spell(initializer[2])
-    elif type and type.startswith("memref<"):
-        type = f"tensor<{''.join(split_top_level(type[7:-1])[:1])}>"
+    elif (shaped := split_shaped(type)) and shaped.kind == "memref":
+        type = shaped.as_tensor
     return [*entries, ("value", _typed_literal(speller.aliases.resolve(initializer[0]), type))]
 
 

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from irviz.tensors.layouts.broadcasts import TOSA_BROADCASTS
 from irviz.text.floats import FLOATS
-from irviz.text.upgrades.edits import NEWEST, Edit, NoUpgrade, OldText, shaped
-from irviz.text.upgrades.numbers import converted_float, integer, integer_type, integers
-from irviz.text.upgrades.tosa_op import TosaOp, read_op
+from irviz.upgrades.edits import NEWEST, Edit, NoUpgrade, OldText
+from irviz.upgrades.numbers import converted_float, integer, integer_type, integers, limits
+from irviz.upgrades.tosa_op import TosaOp, read_op
 
 _RENAMED = {
     "tosa.div": "tosa.intdiv",
@@ -29,9 +30,6 @@ _ACCUMULATORS = {
     "i8": "i32", "i16": "i48", "f8E4M3FN": "f16", "f8E5M2": "f16",
     "f16": "f16 f32", "bf16": "f32", "f32": "f32",
 }  # fmt: skip
-_BROADCASTING = """add sub mul pow intdiv maximum minimum equal greater greater_equal select
-    bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor
-    arithmetic_right_shift logical_left_shift logical_right_shift"""
 
 
 class TosaRule(NamedTuple):
@@ -152,7 +150,7 @@ def _out_shape(op: TosaOp) -> bool:
     if "out_shape" not in op.attributes:
         return False
     sizes, dims = integers(op.take("out_shape")), op.shape().dims
-    if any(size >= 0 and [str(size)] != dims[dim : dim + 1] for dim, size in enumerate(sizes)):
+    if any(size >= 0 and (str(size),) != dims[dim : dim + 1] for dim, size in enumerate(sizes)):
         raise NoUpgrade("`out_shape` is gone, and its result's type doesn't say the same")
     return True
 
@@ -190,7 +188,7 @@ def _padding(op: TosaOp) -> bool:
     if len(op.operands) == 2:
         op.operands.append(op.add_vector("value to pad with", [_zero_point(op, "input_zp")], element))
     elif not op.shape(2).dims:
-        type = shaped("tensor", ["1"], op.shape(2).element)
+        type = f"tensor<1x{op.shape(2).element}>"
         op.operands[2] = op.add("tosa.reshape", {}, type, op.operands[2], op.add_shape([1]))
     op.attributes.pop("quantization_info", None)
     return op.operands != before
@@ -204,7 +202,7 @@ def _bounds(op: TosaOp) -> bool:
         whole, real = op.take(f"{side}_int"), op.take(f"{side}_fp")
         if stored := integer_type(element):
             # The old bounds were 64 bits wide whatever the element was.
-            least, greatest = stored.limits()
+            least, greatest = limits(stored)
             op.attributes[f"{side}_val"] = f"{max(least, min(greatest, integer(whole)))} : {stored.name}"
         elif element in FLOATS:
             op.attributes[f"{side}_val"] = converted_float(real, element)
@@ -219,7 +217,7 @@ def _rescale(op: TosaOp) -> bool:
     for side, shape in ("input", op.shape(0)), ("output", op.shape()):
         # The type used to say what only this attribute says now.
         stored = integer_type(shape.element)
-        unsigned = bool(stored and stored.unsigned) or _flag(op, f"{side}_unsigned")
+        unsigned = bool(stored and stored.kind == "unsigned") or _flag(op, f"{side}_unsigned")
         op.attributes[f"{side}_unsigned"] = str(unsigned).lower()
         op.operands.append(_add_zero_point(op, _zero_point(op, f"{side}_zp"), shape.element, unsigned))
     width = "i32" if _flag(op, "scale32") else "i16"
@@ -244,7 +242,7 @@ def _equal_ranks(op: TosaOp) -> bool:
     shapes = [
         op.source.shape(type) for _, type in (op.operands[:2] if op.name == "tosa.mul" else op.operands)
     ]
-    ranked = {index: shape for index, shape in enumerate(shapes) if shape and shape.dims != ["*"]}
+    ranked = {index: shape for index, shape in enumerate(shapes) if shape and shape.dims != ("*",)}
     rank = max((len(shape.dims) for shape in ranked.values()), default=0)
     short = {index: shape for index, shape in ranked.items() if len(shape.dims) < rank}
     for index, shape in short.items():
@@ -252,9 +250,9 @@ def _equal_ranks(op: TosaOp) -> bool:
             raise NoUpgrade(
                 "its operands must now have one rank, and tosa.reshape takes only one dynamic size"
             )
-        dims = ["1"] * (rank - len(shape.dims)) + shape.dims
+        dims = ("1",) * (rank - len(shape.dims)) + shape.dims
         sizes = op.add_shape([int(size) if size.isdigit() else -1 for size in dims])
-        type = shaped("tensor", dims, shape.element)
+        type = shape._replace(dims=dims).as_tensor
         op.operands[index] = op.add("tosa.reshape", {}, type, op.operands[index], sizes)
     return bool(short)
 
@@ -285,7 +283,7 @@ _TABLE = [
     TosaRule("clamp", _bounds, "{op} now has `min_val` and `max_val`"),
     TosaRule("rescale", _rescale, "{op} now takes its multiplier, shift and zero points as operands"),
     TosaRule(
-        _BROADCASTING,
+        TOSA_BROADCASTS,
         _equal_ranks,
         "TOSA now needs operands of equal rank, so a tosa.reshape adds leading 1s",
     ),

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from irviz.text.brackets import QUOTED
 from irviz.text.regex import regex
-from irviz.text.upgrades.edits import NEWEST, RELEASED, TYPE, Edit, OldText
+from irviz.upgrades.edits import NEWEST, RELEASED, TYPE, Edit, OldText
 
 _DOUBTFUL_BYTE = re.compile(r'"0x(?!00|[fF]{2})[0-9A-Fa-f]{2}"\s*>')
 _BOOLEAN = re.compile(r"i1\b")

@@ -4,22 +4,24 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from irviz.tensors.indexing.einsums import maps_of
+from irviz.tensors.indexing.loops import NAMED
+from irviz.text.affine_maps import map_of
 from irviz.text.brackets import STRING, split_top_level
 from irviz.text.regex import regex
-from irviz.text.upgrades.edits import (
+from irviz.text.syntax import VALUE
+from irviz.text.types import ShapedType
+from irviz.upgrades.edits import (
     NEWEST,
     RELEASED,
     TYPE,
-    VALUE,
     Edit,
     NoUpgrade,
     OldText,
-    WrittenShape,
     read_dictionary,
-    shaped,
     write_dictionary,
 )
-from irviz.text.upgrades.numbers import integer, integers
+from irviz.upgrades.numbers import integer, integers
 
 Rewrite = Callable[[re.Match[str], OldText], str | None]
 
@@ -108,10 +110,6 @@ def _fast_math(found: re.Match[str], source: OldText) -> str | None:
     return found[1] + flags.removeprefix("#llvm.") + write_dictionary(attributes) if flags else None
 
 
-def _map(loops: str, results: str) -> str:
-    return f"affine_map<({loops}) -> ({results})>"
-
-
 def _elementwise(kinds: str, suffix: str = "") -> Rule:
     def rewrite(found: re.Match[str], source: OldText) -> str:
         shapes = [source.shape(type) for type in [*split_top_level(found[2]), found[3]]]
@@ -120,8 +118,8 @@ def _elementwise(kinds: str, suffix: str = "") -> Rule:
         if len(set(ranks)) == 1:
             return new
         # The named ops broadcast an operand of rank 0 without being asked.
-        loops = ", ".join(f"d{dim}" for dim in range(ranks[-1]))
-        return f"{new} indexing_maps = [{', '.join(_map(loops, loops if rank else '') for rank in ranks)}]"
+        maps = (map_of(ranks[-1], range(ranks[-1] if rank else 0)).text for rank in ranks)
+        return f"{new} indexing_maps = [{', '.join(maps)}]"
 
     operands = rf"ins\s*+\([^:]*+:((?:\s*+{TYPE}\s*+,?)++)\)\s*+outs\s*+\([^:]*+:\s*+({TYPE})"
     return Rule(
@@ -135,20 +133,18 @@ def _elementwise(kinds: str, suffix: str = "") -> Rule:
 
 
 def _transposed_matmul(found: re.Match[str], source: OldText) -> str:
-    batch = "b, " if found[1] else ""
-    operands = ("k, m", "k, n", "m, n") if found[2] == "a" else ("m, k", "n, k", "m, n")
-    maps = ", ".join(_map(f"{batch}m, n, k", batch + each) for each in operands)
+    maps = ", ".join(map.text for map in maps_of(NAMED[found[0]]))
     return f"linalg.{found[1]}matmul indexing_maps = [{maps}]"
 
 
-def _shape(source: OldText, type: str) -> WrittenShape:
+def _shape(source: OldText, type: str) -> ShapedType:
     if not (shape := source.shape(type)):
         raise NoUpgrade(f"irviz can't tell the shape of {type[:60]}")
     return shape
 
 
 def _with_tensor_type(found: re.Match[str], source: OldText) -> str:
-    tensor = shaped("tensor", *_shape(source, found[3]))
+    tensor = _shape(source, found[3]).as_tensor
     if found[1] == "tensor":
         return f"bufferization.to_tensor{found[2]}{found[3]} to {tensor}"
     return f"bufferization.to_buffer{found[2]}{tensor} to {found[3]}"
@@ -164,7 +160,7 @@ def _with_output_shape(found: re.Match[str], source: OldText) -> str:
 def _with_extracted_type(found: re.Match[str], source: OldText) -> str:
     shape = _shape(source, found[3])
     dims = shape.dims[len(split_top_level(found[2])) :]
-    return f"{found[1]}{shaped('vector', dims, shape.element) if dims else shape.element} from {found[3]}"
+    return f"{found[1]}{shape._replace(dims=dims).text if dims else shape.element} from {found[3]}"
 
 
 def _splat_as_broadcast(found: re.Match[str], source: OldText) -> str:
@@ -228,7 +224,7 @@ _TABLE = [
     ),
     Rule(
         " ".join(f"linalg.{batch}matmul_transpose_{side}" for batch in ("", "batch_") for side in "ab"),
-        r"linalg\.(batch_|)matmul_transpose_([ab])",
+        r"linalg\.(batch_|)matmul_transpose_[ab]",
         _transposed_matmul,
         "{op} is now a matmul with indexing maps",
         gone=True,
@@ -236,7 +232,7 @@ _TABLE = [
     Rule(
         "linalg.init_tensor",
         rf"{_OP}\s*\[([^\[\]]*+)\]",
-        lambda found, _: f"tensor.empty({', '.join(re.findall(VALUE, found[1]))})",
+        lambda found, _: f"tensor.empty({', '.join(regex(VALUE).findall(found[1]))})",
         "{op} is now tensor.empty",
         gone=True,
     ),

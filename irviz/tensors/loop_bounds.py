@@ -1,22 +1,25 @@
-"""A loop's bounds and step in words, from its custom syntax or from its attributes."""
+"""A loop's bounds and step, from its custom syntax or from its attributes."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import islice
 
-from irviz.ir import Module, Op, Value, traits
-from irviz.tensors.attributes import integers, parse_sizes, value_name, value_sizes, written
-from irviz.tensors.indexing.maps import parse_map
+from irviz.ir import Module, Op, traits
+from irviz.tensors.attributes import DYNAMIC, integers, parse_sizes, value_name, value_sizes, written
+from irviz.text.affine_maps import parse_map
 from irviz.text.brackets import split_top_level
+from irviz.text.regex import regex
+from irviz.text.syntax import VALUE
 
-_DYNAMIC = -(2**63)
 _GROUP = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
 _LISTS = re.compile(rf"\)\s*(?:in|=\s*({_GROUP})\s*to)\s*({_GROUP})(?:\s*step\s*({_GROUP}))?")
 _RANGE = re.compile(
     r"\.for\s+%\S+\s*=\s*(.+?)\s+to\s+(.+?)(?:\s+step\s+(\d+))?\s*(?:iter_args|\{|$)", re.DOTALL
 )
 _APPLIED = re.compile(r"(?:m(?:in|ax)\s+)?(affine_map<.*>)\s*\(([^()]*)\)\s*(?:\[([^\[\]]*)\])?", re.DOTALL)
-_NAME = re.compile(r"%[\w$.-]+(?:#\d+)?")
+_NAME = regex(VALUE)
+_INTEGER = re.compile(r"-?\d{1,19}")
 _LONGEST_HEADER = 2000
 
 _Bounds = tuple[Sequence[str], Sequence[str], Sequence[str]]
@@ -25,27 +28,39 @@ _Bounds = tuple[Sequence[str], Sequence[str], Sequence[str]]
 
 def loop_ranges(module: Module, op: Op) -> list[str]:
     """`%i = 0 to %n step 2` for each index. Nothing for an op whose bounds can't be told."""
+    return [f"{index} = {lower} to {upper} step {step}" for index, lower, upper, step in _ranges(module, op)]
+
+
+def trip_count(module: Module, op: Op) -> int | None:
+    """None unless the op is a loop whose bounds are all constants."""
+    counts = []
+    for _, *bounds in _ranges(module, op):
+        if not all(map(_INTEGER.fullmatch, bounds)) or int(bounds[2]) < 1:
+            return None
+        lower, upper, step = map(int, bounds)
+        counts.append(max(0, -((lower - upper) // step)))
+    return math.prod(counts) if counts else None
+
+
+def _ranges(module: Module, op: Op) -> list[tuple[str, str, str, str]]:
     if op.name not in traits.LOOP or not any(op.regions):
         return []
     arguments = module.blocks_of(op)[0].arguments
     indices = arguments if op.name.endswith(".parallel") else arguments[: len(arguments) - len(op.results)]
-    lower, upper, steps = _bounds(module, op, indices)
+    lower, upper, steps = _bounds(module, op, len(indices))
     if not len(indices) == len(lower) == len(upper) == len(steps):
         return []
-    return [
-        f"{i.name} = {a} to {b} step {c}" for i, a, b, c in zip(indices, lower, upper, steps, strict=True)
-    ]
+    return list(zip([index.name for index in indices], lower, upper, steps, strict=True))
 
 
-def _bounds(module: Module, op: Op, indices: Sequence[Value]) -> _Bounds:
-    count = len(indices)
-    operands = [_said(module, value) for value in op.operands]
+def _bounds(module: Module, op: Op, count: int) -> _Bounds:
+    operands = [_number_or_name(module, value) for value in op.operands]
     if op.name in ("scf.for", "scf.parallel"):
         return operands[:count], operands[count : 2 * count], operands[2 * count : 3 * count]
     if op.attribute("staticUpperBound"):
         dynamic = iter(operands)
         lower, upper, steps = (
-            [next(dynamic, "?") if size == _DYNAMIC else str(size) for size in parse_sizes(text or "")]
+            [next(dynamic, "?") if size == DYNAMIC else str(size) for size in parse_sizes(text or "")]
             for text in map(op.attribute, ("staticLowerBound", "staticUpperBound", "staticStep"))
         )
         return lower, upper, steps
@@ -95,15 +110,14 @@ def _applied(text: str, operands: list[str]) -> tuple[list[str], list[str]]:
     def operand(name: re.Match[str]) -> str:
         return operands[int(name[2]) + map.dims * (name[1] == "s")]
 
-    return [re.sub(r"\b([ds])(\d+)\b", operand, each) for each in map.results], operands[
-        map.dims + map.symbols :
-    ]
+    results = [re.sub(r"\b([ds])(\d+)\b", operand, each) for each in map.results]
+    return results, operands[map.dims + map.symbols :]
 
 
 def _one_of(results: list[str], choice: str) -> str:
     return f"{choice}({', '.join(results)})" if results[1:] else results[0] if results else "?"
 
 
-def _said(module: Module, value: int) -> str:
+def _number_or_name(module: Module, value: int) -> str:
     sizes = value_sizes(module, value)
     return str(sizes[0]) if len(sizes) == 1 else value_name(module, value)

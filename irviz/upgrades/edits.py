@@ -5,13 +5,14 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
-from irviz.ir import Module, Op
+from irviz.ir import Module, Op, traits
 from irviz.text.aliases import Aliases
-from irviz.text.brackets import QUOTED, closing, split_top_level
+from irviz.text.brackets import QUOTED, closing
+from irviz.text.printer import dictionary_text
 from irviz.text.reader import read_module
-from irviz.text.reading.problems import Problems
 from irviz.text.regex import regex
-from irviz.text.types import TypeSpeller
+from irviz.text.syntax import dictionary_entries
+from irviz.text.types import ShapedType, TypeSpeller, split_shaped
 
 NEWEST, RELEASED = 24, 22
 """The MLIR versions that text can be spelled for: the embedded compiler's, and the one that systems ship."""
@@ -19,12 +20,9 @@ NEWEST, RELEASED = 24, 22
 ADDED = "%upgraded"
 """How the names of added values start."""
 
-VALUE = r"%[\w$.-]++(?:#\d++)?"
 TYPE = r"(?:!?[\w$.]++(?:\s*+<(?:->|[^<>]|<(?:->|[^<>]|<(?:->|[^<>]|<[^<>]*+>)*+>)*+>)*+>)?+)"
 
 _STRING_OR_COMMENT = regex(rf"{QUOTED}|(//.*)")
-_SHAPED = regex(r"(?:tensor|memref|vector)<((?:(?:\d{1,19}|\[\d{1,19}\]|[?*])x)*+)(.+)>")
-_QUOTED_NAME = re.compile(r'"([A-Za-z_]\w*)"')
 
 
 class NoUpgrade(Exception):
@@ -38,12 +36,6 @@ class Edit(NamedTuple):
     """Empty where the op is left as it is."""
     reasons: list[str]
     """What to tell the user."""
-
-
-class WrittenShape(NamedTuple):
-    dims: list[str]
-    """As written: `4`, `?`, a scalable `[4]`, or the one `*` of an unranked type."""
-    element: str
 
 
 class OldText:
@@ -72,17 +64,15 @@ class OldText:
         """The attribute with its aliases replaced."""
         return self._speller.aliases.resolve(attribute)
 
-    def shape(self, type: str) -> WrittenShape | None:
-        """The parts of a tensor, memref or vector type."""
-        found = _SHAPED.fullmatch(self._speller.spell(type) or "")
-        return WrittenShape(found[1].split("x")[:-1], split_top_level(found[2])[0]) if found else None
+    def shape(self, type: str) -> ShapedType | None:
+        return split_shaped(self._speller.spell(type))
 
     def constant(self, position: int, operand: int) -> str | None:
         """The attribute of the constant that is this operand of the op that starts here."""
         line = bisect_right(self._line_starts, position)
         user = self._ops.get((line, position - self._line_starts[line - 1] + 1))
         op = self._module.defining_op(user.operands[operand]) if user and user.operands[operand:] else None
-        return op.attribute("value", "values") if op and op.name in ("tosa.const", "arith.constant") else None
+        return op.attribute("value", "values") if op and op.name in traits.CONSTANT else None
 
     @cached_property
     def _module(self) -> Module:
@@ -98,29 +88,19 @@ class OldText:
 
     @cached_property
     def _speller(self) -> TypeSpeller:
-        aliases = Aliases(len(self.code), Problems(self.code, 1))
         # Reading a model takes seconds, and many have no alias.
-        if re.search(r"[#!][\w$-]++\s*+=", self.code):
-            for name, definition in self._module.history.aliases.items():
-                aliases.define(name, definition, 0)
-        return TypeSpeller(aliases)
-
-
-def shaped(kind: str, dims: list[str], element: str) -> str:
-    return f"{kind}<{'x'.join([*dims, element])}>"
+        has_aliases = re.search(r"[#!][\w$-]++\s*+=", self.code)
+        return TypeSpeller(Aliases.of(self._module.history.aliases if has_aliases else {}))
 
 
 def read_dictionary(body: str) -> dict[str, str]:
-    """The entries between an attribute dictionary's braces. A unit attribute's value is empty."""
-    entries = {}
-    for entry in split_top_level(body):
-        name = split_top_level(entry, "=")[0] if entry.startswith('"') else entry.partition("=")[0].strip()
-        plain = _QUOTED_NAME.fullmatch(name)
-        entries[plain[1] if plain else name] = entry[len(name) :].partition("=")[2].strip()
+    """The entries between an attribute dictionary's braces."""
+    entries = dict(dictionary_entries(body))
+    if "" in entries:
+        raise NoUpgrade("irviz can't read its attributes")
     return entries
 
 
 def write_dictionary(entries: dict[str, str]) -> str:
     """` {a = 1, b}`, or nothing for no entries."""
-    body = ", ".join(f"{name} = {value}" if value else name for name, value in entries.items())
-    return f" {{{body}}}" if entries else ""
+    return f" {dictionary_text(entries.items())}" if entries else ""

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from irviz.ir import Problem
 from irviz.text.brackets import QUOTED
 from irviz.text.regex import regex
-from irviz.text.upgrades.booleans import has_doubtful_byte, list_booleans, may_have_boolean_data
-from irviz.text.upgrades.edits import ADDED, NEWEST, RELEASED, Edit, NoUpgrade, OldText
-from irviz.text.upgrades.rules import upgrade_by_table
-from irviz.text.upgrades.tosa import upgrade_tosa
+from irviz.upgrades.booleans import has_doubtful_byte, list_booleans, may_have_boolean_data
+from irviz.upgrades.edits import ADDED, NEWEST, RELEASED, Edit, NoUpgrade, OldText
+from irviz.upgrades.rules import upgrade_by_table
+from irviz.upgrades.tosa import upgrade_tosa
 
 __all__ = ["ADDED", "NEWEST", "RELEASED", "UPGRADED", "disambiguate", "upgrade"]
 

@@ -6,17 +6,12 @@ from dataclasses import dataclass, field
 from irviz.text.brackets import split_top_level
 from irviz.text.floats import FLOATS
 from irviz.text.regex import regex
-from irviz.text.upgrades.edits import (
-    VALUE,
-    NoUpgrade,
-    OldText,
-    WrittenShape,
-    read_dictionary,
-    write_dictionary,
-)
-from irviz.text.upgrades.numbers import integer_type, integers
+from irviz.text.syntax import VALUE
+from irviz.text.types import ShapedType
+from irviz.upgrades.edits import NoUpgrade, OldText, read_dictionary, write_dictionary
+from irviz.upgrades.numbers import integer_type, integers, limits
 
-_RESULTS = re.compile(rf"(?:{VALUE}(?::\d+)?\s*,\s*)*{VALUE}(?::\d+)?\s*=\s*$")
+_RESULTS = regex(rf"(?:{VALUE}(?::\d+)?\s*,\s*)*{VALUE}(?::\d+)?\s*=\s*$")
 _OPERANDS = regex(rf"\s*\(?\s*((?:{VALUE}\s*,?\s*)*+)\)?\s*")
 _CLAUSE = re.compile(r"\s*(\w+)\s*[(<]")
 _DICTIONARY = re.compile(r"\s*>?\s*<?\s*\{")
@@ -49,7 +44,7 @@ class TosaOp:
         """As `get`, and removes it."""
         return self.source.resolve(self.attributes.pop(name, default))
 
-    def shape(self, operand: int | None = None) -> WrittenShape:
+    def shape(self, operand: int | None = None) -> ShapedType:
         """Of an operand, or of the result."""
         type = self.result_types if operand is None else self.operands[operand][1]
         if not (shape := self.source.shape(type)):
@@ -80,7 +75,7 @@ class TosaOp:
         stored = integer_type(element)
         if not stored and element not in FLOATS:
             raise NoUpgrade(f"its {role} can't be written as {element[:60]}")
-        least, greatest = stored.limits(unsigned) if stored else (0, 0)
+        least, greatest = limits(stored, unsigned) if stored else (0, 0)
         for number in numbers:
             if not least <= number <= greatest:
                 raise NoUpgrade(f"its {role} must now be of type {element[:60]}, which can't be {number}")
@@ -113,7 +108,7 @@ def read_op(source: OldText, name: str, start: int, position: int) -> TosaOp | N
     inputs = _INPUT_TYPES.match(code, position)
     if not inputs or (end := source.closing(inputs.end() - 1)) < 0:
         return None
-    names, types = re.findall(VALUE, operands[1]), split_top_level(code[inputs.end() : end])
+    names, types = regex(VALUE).findall(operands[1]), split_top_level(code[inputs.end() : end])
     outputs = _RESULT_TYPES.match(code, end + 1)
     if not outputs or len(names) != len(types):
         return None
