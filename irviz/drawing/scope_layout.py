@@ -14,7 +14,7 @@ from irviz.drawing.figures import BandLayout, Figure, Wire
 from irviz.drawing.theme import LIGHT
 from irviz.drawing.view import View
 from irviz.graph.bands import Band, BandNodes, BandStart, cut_bands
-from irviz.graph.links import MemoryEdges
+from irviz.graph.implicit_wires import MemoryEdges
 from irviz.graph.nodes import place_leaves
 from irviz.graph.order import UnitedOrder
 from irviz.graph.repeats import find_layers

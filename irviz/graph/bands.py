@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from irviz.graph.links import Linker, MemoryEdges
+from irviz.graph.implicit_wires import ImplicitWires, MemoryEdges
 from irviz.graph.nodes import (
     Kind,
     Node,
@@ -85,9 +85,9 @@ class Band(NamedTuple):
         kind: Kind = "opening" if self.opens else "closing"
         if (self.opens or role == "closing") and (node := op_node(visibility, op, block, mask, kind)):
             nodes.append(node)
-        linker = Linker(visibility, memory)
-        linker.link(nodes)
-        linker.link_unframed(block, mask, nodes)
+        wires = ImplicitWires(visibility, memory)
+        wires.add(nodes)
+        wires.add_unframed(block, mask, nodes)
         needed = free_values(visibility, nodes)
         defined = defined_values(node for node in nodes if not node.is_leaf)
         return BandNodes(nodes, defined, needed, later_operands(nodes, needed))

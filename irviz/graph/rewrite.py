@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from irviz.graph.dead_ops import left_unused
 from irviz.graph.differences import differs_only_in_operands
-from irviz.graph.succession import Succession, root_of
+from irviz.graph.replacements import Replacements, root_of
 from irviz.ir import Module, Op, traits
 from irviz.ir.history import KINDS, OP
 from irviz.progress import Progress
@@ -122,8 +122,8 @@ def find_rewrite(
     progress = progress or Progress()
     rewrite, changes = Rewrite(trace, first, last), changes or trace.changes(first, last)
     rewrite.root = matched_op(trace, first, last)
-    succession = Succession(trace, first, last, progress)
-    rewrite.replaced = succession.replaced
+    replacements = Replacements(trace, first, last, progress)
+    rewrite.replaced = replacements.replaced
     if last > first + 1:  # a chain may end in a value that is then erased
         ends = progress.checking(rewrite.replaced.items())
         rewrite.replaced = {old: new for old, new in ends if rewrite.after.find_value(new)}
@@ -142,7 +142,7 @@ def find_rewrite(
             users[id] = causes
     roles.update((id, "modified") for id in changes.modified if id not in users and roles.get(id) != "dead")
     users = {id: causes for id, causes in users.items() if id not in roles}
-    _Splitter(rewrite, users, succession, progress).split()
+    _Splitter(rewrite, users, replacements, progress).split()
     return rewrite
 
 
@@ -199,9 +199,9 @@ class _Splitter:
     """Groups a rewrite's ops into changes. Old and new ops meet only where the IR ties them together."""
 
     def __init__(
-        self, rewrite: Rewrite, users: dict[int, dict[Swap, int]], succession: Succession, progress: Progress
+        self, rewrite: Rewrite, users: dict[int, dict[Swap, int]], replacements: Replacements, progress: Progress
     ) -> None:
-        self._rewrite, self._succession = rewrite, succession
+        self._rewrite, self._replacements = rewrite, replacements
         self._users = users
         self._progress, self._checked = progress, progress.checking
         self._versions = {id: list(rewrite.versions(id)) for id in self._checked(rewrite.roles)}
@@ -314,14 +314,14 @@ class _Splitter:
         rewrite, family = self._rewrite, self._family
         ops = [id for id in self._groups if id not in leaves]
         for id in self._checked(ops):
-            old = self._holder.get(self._succession.origin(id)) if rewrite.roles[id] == "added" else 0
+            old = self._holder.get(self._replacements.origin(id)) if rewrite.roles[id] == "added" else 0
             if old and old not in leaves:
                 family[id] = family[old] = old
                 self._pair(id, old)
         gone = [id for id in ops if rewrite.roles[id] in GONE]
         gone.sort(key=lambda id: (id in family, -rewrite.trace.erased_at(id)))
         for id in self._checked(gone):
-            if new := self._holder.get(self._succession.heir(id, rewrite.erased_later)):
+            if new := self._holder.get(self._replacements.heir(id, rewrite.erased_later)):
                 family.setdefault(id, family.setdefault(new, new))
                 self._pair(id, new)
 

@@ -10,7 +10,7 @@ def root_of(step: Step) -> int:
     return step.root if step.kind not in ("pass", "other") and not step.inferred else 0
 
 
-class Succession:
+class Replacements:
     def __init__(self, trace: Trace, first: int, last: int, progress: Progress) -> None:
         self._trace, self._first, self._last, self._progress = trace, first, last, progress
         self._roots: dict[int, int] = {}

@@ -84,7 +84,7 @@ class MemoryEdges:
         return found
 
 
-class Linker:
+class ImplicitWires:
     """Adds these wires to the nodes of one band."""
 
     def __init__(self, visibility: Visibility, memory: MemoryEdges) -> None:
@@ -92,17 +92,17 @@ class Linker:
         self._readers: dict[int, StepMasks] = {}
         self._noted: set[_BufferEdges] = set()
 
-    def link(self, nodes: Sequence[Node]) -> set[int]:
+    def add(self, nodes: Sequence[Node]) -> set[int]:
         """Returns the ids of the accesses that the nodes show or hide."""
         accesses: set[int] = set()
         for node in nodes:
             if node.kind in ("op", "group", "frame", "opening") and (versions := self._accesses(node)):
-                accesses |= self._link_memory(node, versions)
+                accesses |= self._wire_memory(node, versions)
             if node.kind == "frame":
-                accesses |= self._link_frame(node)
+                accesses |= self._wire_frame(node)
         return accesses
 
-    def link_unframed(self, block: int, mask: int, nodes: Sequence[Node]) -> None:
+    def add_unframed(self, block: int, mask: int, nodes: Sequence[Node]) -> None:
         """A loop that is too large for a frame has what it carries named on its arguments and its end."""
         blocks = self._union.blocks(block) if any(node.kind == "argument" for node in nodes) else []
         holders = [(blocks[-1][1].parent, nodes)] if blocks else []
@@ -131,7 +131,7 @@ class Linker:
             return []
         return node.versions + (nested_versions(self._visibility, node.versions) if node.kind == "op" else [])
 
-    def _link_memory(self, node: Node, versions: Versions) -> set[int]:
+    def _wire_memory(self, node: Node, versions: Versions) -> set[int]:
         union, inside = self._union, {op.id for _, op in versions}
         hidden = inside if len(inside) > 1 else set()
         # Folded layers have no wires to an op of many operands, such as a model's return.
@@ -166,11 +166,11 @@ class Linker:
                     node.writes[writer] = node.writes.get(writer, 0) | mask & node.step_mask
                     node.outputs.setdefault(writer, len(node.outputs))
 
-    def _link_frame(self, frame: Node) -> set[int]:
+    def _wire_frame(self, frame: Node) -> set[int]:
         accesses: set[int] = set()
         for bodies in frame.regions:
             for body in bodies:
-                accesses |= (inside := self.link(body.nodes))
+                accesses |= (inside := self.add(body.nodes))
                 if len(bodies) == 1 and frame.versions[-1][1].symbol is None:
                     self._add_writes(frame, [id for node in body.nodes for id in node.writes], inside)
         alone = [bodies[0].nodes for bodies in frame.regions if len(bodies) == 1]
