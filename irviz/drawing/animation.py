@@ -16,7 +16,8 @@ from irviz.drawing.shapes import Box, Drawing, Shape, moved
 from irviz.drawing.view import View
 from irviz.graph.dead_ops import Deaths
 from irviz.graph.marks import MARKS, Mark, Marks
-from irviz.graph.union import StepUnion, is_within
+from irviz.graph.ops import holds_at_most
+from irviz.graph.union import StepUnion
 from irviz.graph.visibility import ops_changed_inside
 from irviz.progress import Progress
 from irviz.trace import Trace
@@ -84,7 +85,7 @@ class Animation:
         )
         apart = {span.last: opened_apart(trace, span.first, span.last, view) for span in spans}
         view = replace(view, unfolded=view.unfolded.union(*opened, *apart.values()))
-        if view.cropped and spans and not is_within(trace.at(self._steps[0]), view.scope, UNCROPPED_OPS):
+        if view.cropped and spans and not holds_at_most(trace.at(self._steps[0]), view.scope, UNCROPPED_OPS):
             near = (
                 near_change(trace, Marks(trace, first, last), trace.changes(first, last, progress))
                 for first, last, *_ in spans

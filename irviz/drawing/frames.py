@@ -19,6 +19,7 @@ from irviz.drawing.cards import (
 from irviz.drawing.figures import BandLayout, Figure, Wire
 from irviz.drawing.shapes import text_width
 from irviz.graph.nodes import FramedBlock, Input, Node
+from irviz.graph.ops import region_title
 from irviz.graph.visibility import Visibility
 from irviz.layout import model
 from irviz.layout.curves import smooth
@@ -164,9 +165,7 @@ def _branch_labels(name: str, count: int) -> list[str]:
 
 
 def _region_node(node: Node, number: int) -> tuple[Node, list[Face]]:
-    name = node.versions[-1][1].name
-    titles = ("then", "else") if name.endswith(".if") else ("before", "after") if name == "scf.while" else ()
-    title = titles[number] if number < len(titles) else f"region {number}"
+    title = region_title(node.versions[-1][1], number)
     mask = reduce(or_, (body.step_mask for body in node.regions[number]))
     return Node("block", node.regions[number][0].block, mask), [Face(mask, "", title)]
 

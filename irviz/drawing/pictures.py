@@ -15,8 +15,9 @@ from irviz.drawing.scope_layout import ScopeLayout, lay_out_scope
 from irviz.drawing.shapes import Drawing
 from irviz.drawing.view import View
 from irviz.graph.marks import MARKS, Mark, Marks
+from irviz.graph.ops import holds_at_most
 from irviz.graph.queries import neighborhood
-from irviz.graph.union import LARGE_STEP, StepUnion, is_within
+from irviz.graph.union import LARGE_STEP, StepUnion
 from irviz.graph.visibility import ops_around
 from irviz.ir import Module, traits
 from irviz.ir.symbols import enclosing_function
@@ -59,10 +60,10 @@ def draw_change(trace: Trace, first: int, last: int, view: View) -> Drawing:
         return draw_graph(trace, first, view)
     first, last = sorted((first, last))
     marks, changes = Marks(trace, first, last), trace.changes(first, last)
-    crops = view.cropped and not is_within(trace.at(first), view.scope, UNCROPPED_OPS)
+    crops = view.cropped and not holds_at_most(trace.at(first), view.scope, UNCROPPED_OPS)
     if crops and (near := near_change(trace, marks, changes)):
         kept = sum(trace.at(first).find_op(id) is not None for id in near)
-        if not is_within(trace.at(first), view.scope, kept + FEWEST_CROPPED - 1):
+        if not holds_at_most(trace.at(first), view.scope, kept + FEWEST_CROPPED - 1):
             view = replace(view, only=near if view.only is None else near & view.only)
     graphs, legends = _graphs(trace, first, last, ["both"] if view.merged else ["before", "after"], view)
     parts = [Drawing(0, 8, []), graphs, mark_legend(changes, bool(marks.root), view), *legends]

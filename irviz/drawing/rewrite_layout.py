@@ -23,7 +23,7 @@ from irviz.drawing.cards import ANY_FIT, Fit
 from irviz.drawing.differences import CardRow, difference_rows
 from irviz.drawing.shapes import Point, text_width
 from irviz.graph.excerpt_items import ExcerptSide, Item, ItemBlock, Operand
-from irviz.graph.rewrite import is_leaf
+from irviz.graph.ops import is_leaf
 from irviz.graph.union import ALWAYS
 from irviz.ir import Module
 from irviz.layout import model

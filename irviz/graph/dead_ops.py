@@ -6,10 +6,14 @@ later step erases it as it is and puts nothing in its place. Without that eviden
 
 from collections.abc import Iterator
 from itertools import chain, islice
+from operator import attrgetter
 
-from irviz.ir import Module, Op, traits
+from irviz.graph.ops import outer_operands
+from irviz.ir import Op, traits
 from irviz.progress import Progress
 from irviz.trace import Changes, Trace
+
+_settings = attrgetter("name", "properties", "attributes")
 
 
 class Deaths:
@@ -72,12 +76,7 @@ class Deaths:
             return 0
         before, after = self._trace.at(number - 1), self._trace.at(number)
         last = before.op(op.id)
-        is_untouched = (last.name, last.properties, last.attributes) == (
-            op.name,
-            op.properties,
-            op.attributes,
-        )
-        if not (is_untouched and after.find_block(last.parent)):
+        if _settings(last) != _settings(op) or not after.find_block(last.parent):
             return 0
         if op.regions and any(after.find_op(each.id) for each in self._module.walk(op)):
             return 0  # its body lives on elsewhere
@@ -117,14 +116,3 @@ def left_unused(
             if found[op.id]:
                 released += outer_operands(after, op)
     return found
-
-
-def outer_operands(module: Module, op: Op) -> list[int]:
-    """The op's operands, then the values that its regions use from outside it."""
-    if not op.regions or op.symbol is not None:
-        return list(op.operands)
-    nested = list(module.walk(op))
-    own = {value.id for each in nested for value in each.results}
-    own.update(value.id for each in nested for block in module.blocks_of(each) for value in block.arguments)
-    captured = dict.fromkeys(value for each in nested[1:] for value in each.operands if value not in own)
-    return [*op.operands, *captured]

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from irviz.graph.differences import differences, dropped_attributes, replacement_differences
 from irviz.graph.excerpt_items import ExcerptSide, Item, SideBuilder
 from irviz.graph.excerpt_ops import Choices, DrawnOps
+from irviz.graph.ops import is_leaf, is_leaf_value, is_minor
 from irviz.graph.queries import through_memory
-from irviz.graph.rewrite import GONE, Change, Rewrite, is_leaf, is_leaf_value, is_minor
+from irviz.graph.rewrite import GONE, Change, Rewrite
 from irviz.ir import Op, traits
 
 MOST_RINGS = 6
@@ -27,11 +28,14 @@ class Excerpt(NamedTuple):
     counterparts: dict[int, set[int]]
     """For an old op or value the new ones that stand for it, and the other way round."""
 
+    @property
+    def sides(self) -> tuple[ExcerptSide, ExcerptSide]:
+        return self.before, self.after
+
 
 def excerpt(rewrite: Rewrite, change: Change, choices: Choices) -> Excerpt:
-    core = dict.fromkeys(change.ops)
     staying = _staying(rewrite, change)
-    shown = core | dict.fromkeys((*staying, *change.shared))
+    shown = dict.fromkeys((*change.ops, *staying, *change.shared))
     if rewrite.root not in rewrite.change_of:
         shown.update((op.id, None) for _, op in rewrite.versions(rewrite.root))
     if choices.rings:
@@ -103,7 +107,7 @@ def _rings(rewrite: Rewrite, start: Iterable[int], count: int) -> dict[int, None
         ids = [op.id for op in reached if op.id not in found]
         for number in dict.fromkeys(rewrite.change_of[id] for id in ids if id in rewrite.roles):
             change = rewrite.changes[number]
-            ids += (id for id in change.ops if not is_minor(*next(rewrite.versions(id))))
+            ids += (id for id in change.ops if not is_minor(*rewrite.first_version(id)))
             ids += change.shared
         ring = [id for id in dict.fromkeys(ids) if id not in found]
         found.update(dict.fromkeys(ring))
@@ -113,12 +117,8 @@ def _rings(rewrite: Rewrite, start: Iterable[int], count: int) -> dict[int, None
 def _common_place(rewrite: Rewrite, ids: Iterable[int]) -> list[Op]:
     siblings = {(module.step, op.parent): (module, op) for id in ids for module, op in rewrite.versions(id)}
     nests = [list(module.ancestors(op))[::-1] for module, op in siblings.values()]
-    place: list[Op] = []
-    for level in zip(*nests, strict=False):
-        if any(op.id != level[0].id for op in level):
-            break
-        place.append(level[0])
-    return place
+    shared = takewhile(lambda level: len({op.id for op in level}) == 1, zip(*nests, strict=False))
+    return [level[0] for level in shared]
 
 
 def _successors(rewrite: Rewrite, change: Change) -> dict[int, int]:

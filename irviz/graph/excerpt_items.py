@@ -6,12 +6,13 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from irviz.graph.buffers import Symbols
-from irviz.graph.dead_ops import Deaths, outer_operands
+from irviz.graph.dead_ops import Deaths
 from irviz.graph.differences import Difference
 from irviz.graph.effects import taken_buffers
-from irviz.graph.excerpt_ops import DrawnOps, holds_at_most
+from irviz.graph.excerpt_ops import DrawnOps
 from irviz.graph.memory import memory_around
-from irviz.graph.rewrite import MOST_NESTED, WHOLE, Role, is_leaf, is_leaf_value
+from irviz.graph.ops import holds_at_most, is_leaf, is_leaf_value, outer_operands, region_title
+from irviz.graph.rewrite import MOST_NESTED, WHOLE, Role
 from irviz.ir import Block, Module, Op, Value
 
 USERS = -1
@@ -26,12 +27,14 @@ MOST_OPERANDS = 12
 """An op with more shows only those that the change is about, until it is opened."""
 MOST_CAPTURES = 24
 
+OperandKind = Literal["wire", "leaf", "elsewhere"]
+"""It comes from an item of the same block, from a leaf that has no item, or from another block's item."""
+
 
 class Operand(NamedTuple):
     value: Value | None
     """None if it is undefined."""
-    kind: Literal["wire", "leaf", "elsewhere"]
-    """It comes from an item of the same block, from a leaf that has no item, or from another block's item."""
+    kind: OperandKind
     producer: Op | None = None
     role: Role | None = None
     """The producer's."""
@@ -105,7 +108,10 @@ class SideBuilder:
             bodies = [self._body(module.block(id), self._title(id) * is_labelled) for id in blocks]
         bodies = bodies or [ItemBlock(Block(0, 0), "")]
         self._add_users(bodies, place)
-        self._hide_leaves([*self._bodies.values()])
+        for item in self.items.values():
+            self._read_operands(item)
+        if self._choices.chips:
+            self._hide_leaves()
         for body in {*bodies, *self._bodies.values()}:
             self._connect(body)
         self._connect_memory()
@@ -119,7 +125,7 @@ class SideBuilder:
             raise self._module.history.fault(f"block {id} is not in op {holder.id}")
         if len(region) > 1 or len(holder.regions) == 1:
             return block.label or "entry"
-        return _region_title(holder, number)
+        return region_title(holder, number)
 
     def _body(self, block: Block, title: str) -> ItemBlock:
         ops = self._drawn.in_order(block.id)
@@ -194,39 +200,22 @@ class SideBuilder:
                 item.remarks.append(f"in {parent.name}")
             (self._bodies.get(op.parent) or self._body_beside(item, top)).items.append(item)
 
-    def _wires(self, values: Iterable[int]) -> list[Operand]:
-        return [Operand(self._module.find_value(value), "wire") for value in values]
+    def _wires(self, values: Iterable[int], is_captured: bool = False) -> list[Operand]:
+        return [Operand(self._module.find_value(value), "wire", is_captured=is_captured) for value in values]
 
     def _body_beside(self, user: Item, top: list[ItemBlock]) -> ItemBlock:
-        producers = (self.items.get(operand.value.owner) for operand in user.operands if operand.value)
+        producers = (self.items.get(value.owner) for _, value in _operands([user]))
         return next((self._bodies[item.op.parent] for item in producers if item and item.op), top[0])
 
-    def _hide_leaves(self, bodies: list[ItemBlock]) -> None:
-        """Fill in the operands. A leaf needs no item if it can be a chip on every op that uses it here."""
-        for item in self.items.values():
-            self._read_operands(item)
-        if not self._choices.chips:
-            return
-        items = [item for body in bodies for item in body.items]
-        on_ops, on_users = (
-            {
-                operand.value.owner
-                for item in items
-                if (item.kind == "op") == wanted
-                for operand in item.operands
-                if operand.value
-            }
-            for wanted in (True, False)
-        )
-        for body in bodies:
-            for item in list(body.items):
-                is_chip = item.id in on_ops - on_users and item.id != self._rewrite.root
-                if (
-                    is_chip
-                    and item.op
-                    and item.role not in ("modified", "moved")
-                    and is_leaf(self._module, item.op)
-                ):
+    def _hide_leaves(self) -> None:
+        """A leaf needs no item if it can be a chip on every op that uses it here."""
+        items = [item for body in self._bodies.values() for item in body.items]
+        chips = {value.owner for _, value in _operands(item for item in items if item.kind == "op")}
+        chips -= {value.owner for _, value in _operands(item for item in items if item.kind != "op")}
+        chips.discard(self._rewrite.root)
+        for body in self._bodies.values():
+            for item in [each for each in body.items if each.id in chips]:
+                if item.op and item.role not in ("modified", "moved") and is_leaf(self._module, item.op):
                     body.items.remove(item)
                     del self.items[item.id]
 
@@ -234,7 +223,7 @@ class SideBuilder:
         module, op = self._module, item.op
         if op is None:
             return
-        is_folded = any(op.regions) and not item.bodies and holds_at_most(module, op, MOST_NESTED)
+        is_folded = any(op.regions) and not item.bodies and holds_at_most(module, op.id, MOST_NESTED)
         values = list(op.operands)
         if op.id in self._drawn.frames_only:
             values = [value for value in values if self._is_drawn(value)]
@@ -246,9 +235,7 @@ class SideBuilder:
         if len(captured) > MOST_CAPTURES:  # opening it shows each where it is used
             item.remarks.append(f"{MOST_CAPTURES} of {len(captured):,} captured values")
             captured = sorted(captured, key=lambda value: not self._is_drawn(value))[:MOST_CAPTURES]
-        item.operands = self._wires(values) + [
-            each._replace(is_captured=True) for each in self._wires(captured)
-        ]
+        item.operands = self._wires(values) + self._wires(captured, is_captured=True)
 
     def _telling(self, op: Op, values: list[int]) -> list[int]:
         """Of too many operands, those that changed or whose producers are drawn; else any, leaves last."""
@@ -272,15 +259,9 @@ class SideBuilder:
             value.id: Item("value", value.id, results=(value,)) for value in self._own_arguments(body)
         }
         for item in body.items:
-            sourced = zip(self._sourced(item, body, local, entering), item.operands, strict=True)
-            item.operands = [new._replace(is_captured=old.is_captured) for new, old in sourced]
+            item.operands = list(self._sourced(item, body, local, entering))
         body.items[:0] = entering.values()
-        wired = {
-            each.value.id
-            for item in body.items
-            for each in item.operands
-            if each.kind == "wire" and each.value
-        }
+        wired = {value.id for operand, value in _operands(body.items) if operand.kind == "wire"}
         for item in body.items:
             unwired = (value.id for value in item.results if value.id not in wired)
             item.leaving = {id for id in unwired if next(self._module.iter_users(id), None)}
@@ -291,7 +272,7 @@ class SideBuilder:
         """Each edge is between the two items that hold its ends and stand in one block."""
         module = self._module
         ops = [item.op for item in self.items.values() if item.op and not item.bodies]
-        ops = [each for op in ops if holds_at_most(module, op, MOST_NESTED) for each in module.walk(op)]
+        ops = [each for op in ops if holds_at_most(module, op.id, MOST_NESTED) for each in module.walk(op)]
         waiting = dict.fromkeys(value for op in ops for value in taken_buffers(module, op))
         nests = {op.id: self._nest(op) for op in ops} if waiting else {}
         while waiting:
@@ -307,18 +288,16 @@ class SideBuilder:
 
     def _nest(self, op: Op) -> list[Item]:
         """The items that are or hold an op, outermost first."""
-        return [self.items[each.id] for each in (op, *self._module.ancestors(op)) if each.id in self.items][
-            ::-1
-        ]
+        nest = [op, *self._module.ancestors(op)]
+        return [self.items[each.id] for each in reversed(nest) if each.id in self.items]
 
     def _has_other_users(self, value: Value) -> bool:
         """Live ones, that are neither drawn nor in a folded op that is."""
         for user in self._module.iter_users(value.id):
             holders = (self.items.get(op.id) for op in self._module.ancestors(user))
             is_drawn = user.id in self.items or user.id in self._change.users
-            if not (
-                is_drawn or any(each and not each.bodies for each in holders) or self._deaths.erased_at(user)
-            ):
+            is_folded_away = any(each and not each.bodies for each in holders)
+            if not (is_drawn or is_folded_away or self._deaths.erased_at(user)):
                 return True
         return False
 
@@ -333,18 +312,21 @@ class SideBuilder:
     ) -> Iterator[Operand]:
         module = self._module
         is_live = item.op is not None and not self._deaths.erased_at(item.op)
-        for value, *_ in item.operands:
-            producer = module.find_op(value.owner) if value else None
+        for operand in item.operands:
+            if (value := operand.value) is None:
+                yield operand._replace(kind="elsewhere")
+                continue
+            producer = module.find_op(value.owner)
             role = self._role(producer, is_used=is_live) if producer else None
-            if value is None or value.id in local or value.id in entering:
-                yield Operand(value, "wire" if value else "elsewhere", producer, role)
+            if value.id in local or value.id in entering:
+                kind: OperandKind = "wire"
             elif value.owner in self.items or self._is_drawn_argument(value, body):
-                yield Operand(value, "elsewhere", producer, role)
+                kind = "elsewhere"
             elif producer and is_leaf(module, producer) and item.kind == "op" and self._choices.chips:
-                yield Operand(value, "leaf", producer, role)
+                kind = "leaf"
             else:
-                entering[value.id] = self._entering(value, producer, role)
-                yield Operand(value, "wire", producer, role)
+                kind, entering[value.id] = "wire", self._entering(value, producer, role)
+            yield Operand(value, kind, producer, role, operand.is_captured)
 
     def _entering(self, value: Value, producer: Op | None, role: Role | None) -> Item:
         """A producer that another change shows is not marked here, where it has no counterpart."""
@@ -360,8 +342,6 @@ class SideBuilder:
         return other is not None and other is not body and value in self._own_arguments(other)
 
 
-def _region_title(op: Op, number: int) -> str:
-    titles = (
-        ("then", "else") if op.name.endswith(".if") else ("before", "after") if op.name == "scf.while" else ()
-    )
-    return titles[number] if number < len(titles) else f"region {number}"
+def _operands(items: Iterable[Item]) -> Iterator[tuple[Operand, Value]]:
+    """Those that are defined."""
+    return ((each, each.value) for item in items for each in item.operands if each.value)

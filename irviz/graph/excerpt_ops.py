@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from irviz.graph.dead_ops import outer_operands
-from irviz.graph.rewrite import MOST_NESTED, WHOLE, Change, Rewrite, is_leaf
+from irviz.graph.ops import holds_at_most, is_leaf, outer_operands
+from irviz.graph.rewrite import MOST_NESTED, WHOLE, Change, Rewrite
 from irviz.ir import Module, Op, traits
 
 LARGEST_OPEN_BODY = 24
@@ -47,7 +47,7 @@ class DrawnOps:
         self.top_blocks: dict[int, None] = {}
         self.levels: dict[int, list[Op]] = {}
         """For an op whose frame stands for those nested in it too, those ops, outermost first."""
-        self.cards = sum(not is_leaf(*next(rewrite.versions(id))) for id in change.ops)
+        self.cards = sum(not is_leaf(*rewrite.first_version(id)) for id in change.ops)
         ops = [op for op in map(module.find_op, ids) if op and not self._is_left_out(op)]
         nests = [[op, *module.ancestors(op)][::-1][depth:] for op in ops]
         untouched = {each.id for nest in nests for each in nest if each.id not in rewrite.roles}
@@ -69,11 +69,9 @@ class DrawnOps:
         op may act through its effects, and never for leaves, which stand far from their users.
         """
         module, ops = self.module, self.by_block.get(block, {})
-        leaves = [
-            op for _, op in sorted(ops.items()) if not (op.operands or op.regions) and is_leaf(module, op)
-        ]
+        leaves = [op for _, op in sorted(ops.items()) if not op.operands and is_leaf(module, op)]
         rest = {id: ops[id] for id in sorted(ops.keys() - {op.id for op in leaves})}
-        if all(op.results and holds_at_most(module, op, MOST_NESTED) for op in rest.values()):
+        if all(op.results and holds_at_most(module, op.id, MOST_NESTED) for op in rest.values()):
             owners = {value.id: op.id for op in rest.values() for value in op.results}
             producers = {
                 id: [owners[each] for each in outer_operands(module, op) if each in owners]
@@ -133,12 +131,8 @@ class DrawnOps:
             starts_open = (
                 comes_or_goes and self.cards <= MOST_BESIDE_OPEN_BODY and op.name not in traits.STARTS_FOLDED
             )
-            if op.id in choices.opened or (starts_open and holds_at_most(module, op, LARGEST_OPEN_BODY)):
+            if op.id in choices.opened or (starts_open and holds_at_most(module, op.id, LARGEST_OPEN_BODY)):
                 for block in chain(*op.regions):
                     children = list(islice(module.ops_in(block), MOST_NESTED))
                     self.by_block.setdefault(block, {}).update((child.id, child) for child in children)
                     pending += [(child, depth + 1) for child in children]
-
-
-def holds_at_most(module: Module, op: Op, count: int) -> bool:
-    return next(islice(module.walk(op), count + 1, None), None) is None

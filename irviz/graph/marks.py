@@ -16,6 +16,12 @@ MARKS: tuple[Mark, ...] = ("added", "erased", "modified", "moved")
 USERS_TRIED = 8
 
 
+def matched_op(trace: Trace, first: int, last: int) -> int:
+    """Of one pattern, fold or removal. The root of a pass, or of a step between dumps, is what it ran on."""
+    step = trace.steps.summary(last) if last == first + 1 else None
+    return step.root if step and step.kind not in ("pass", "other") and not step.inferred else 0
+
+
 class Marks:
     """Answers op by op, since a range of steps may have changed far more than is ever on screen."""
 
@@ -30,9 +36,7 @@ class Marks:
         single = trace.step(last) if last == first + 1 else None
         self._listed = frozenset(chain(*single.changes)) if single else None
         self._moved = frozenset(single.changes.moved if single else ())
-        # A log's step has for its root only the op that was dumped.
-        is_rewrite = single and single.kind not in ("pass", "other") and not single.inferred
-        self.root = single.root if single and is_rewrite else 0
+        self.root = matched_op(trace, first, last)
         """The op that the step matched, if it is one rewrite."""
 
     def of(self, id: int) -> Mark | None:
@@ -79,11 +83,8 @@ class Marks:
                 if now := self._after.find_op(user.id):
                     users.append(now.id)
                     place = user.operands.index(value.id)
-                    for definer in filter(
-                        None, map(self._after.defining_op, now.operands[place : place + 1])
-                    ):
-                        if self.of(definer.id) and not is_leaf(definer):
-                            yield definer.id
+                    definers = filter(None, map(self._after.defining_op, now.operands[place : place + 1]))
+                    yield from (each.id for each in definers if self.of(each.id) and not is_leaf(each))
         if self.root:
             added = map(self._after.op, self._trace.step(self.last).changes.inserted)
             yield from (each.id for each in added if not is_leaf(each))

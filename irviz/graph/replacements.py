@@ -1,29 +1,27 @@
 """What became what over a span of steps, by the replacements and matched ops that the steps record."""
 
+from irviz.graph.marks import matched_op
 from irviz.ir import Op
 from irviz.progress import Progress
-from irviz.trace import Step, Trace
-
-
-def root_of(step: Step) -> int:
-    """Of a pattern, fold or removal. The root of a pass, or of a step between dumps, is what it ran on."""
-    return step.root if step.kind not in ("pass", "other") and not step.inferred else 0
+from irviz.trace import Trace
 
 
 class Replacements:
     def __init__(self, trace: Trace, first: int, last: int, progress: Progress) -> None:
         self._trace, self._first, self._last, self._progress = trace, first, last, progress
         self._roots: dict[int, int] = {}
+        """The op that each step matched."""
         self._last_made: dict[int, int] = {}
-        """By step, as `_roots` is."""
+        """The last op that each step made."""
         self._next: dict[int, tuple[int, int]] = {}
         """For a replaced value, the step that replaced it, and its replacement then."""
         self._previous: dict[tuple[int, int], int] = {}
+        """For a step and a new value, the value that it replaced."""
         self._located: dict[int, dict[str, tuple[list[int], list[int]]]] = {}
         self.replaced: dict[int, int] = {}
         """For a replaced value, the last of its chain of replacements."""
         for step in map(trace.step, progress.checking(range(last, first, -1))):
-            self._roots[step.number] = root_of(step)
+            self._roots[step.number] = matched_op(trace, step.number - 1, step.number)
             self._last_made[step.number] = next(reversed(step.changes.inserted), 0)
             ends = {old: self.replaced.get(new, new) for old, new in step.replaced}
             for old, new in step.replaced:

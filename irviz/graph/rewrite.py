@@ -8,14 +8,16 @@ from typing import Literal, NamedTuple
 
 from irviz.graph.dead_ops import left_unused
 from irviz.graph.differences import differs_only_in_operands
-from irviz.graph.replacements import Replacements, root_of
-from irviz.ir import Module, Op, traits
+from irviz.graph.marks import Mark, matched_op
+from irviz.graph.ops import is_leaf, is_minor
+from irviz.graph.replacements import Replacements
+from irviz.ir import Module, Op
 from irviz.ir.history import KINDS, OP
 from irviz.progress import Progress
 from irviz.tensors.shapes import elide
 from irviz.trace import Changes, Trace
 
-Role = Literal["added", "erased", "modified", "moved", "dead", "unused"]
+Role = Literal[Mark, "unused"]
 """What the step did to an op. A dead or unused op has lost its last live user, and is still in the IR."""
 
 Swap = tuple[int, int]
@@ -85,6 +87,9 @@ class Rewrite:
         """The op before and after, where it exists."""
         return ((module, op) for module in (self.before, self.after) if (op := module.find_op(id)))
 
+    def first_version(self, id: int) -> tuple[Module, Op]:
+        return next(self.versions(id))
+
     def is_within(self, change: Change, scope: int) -> bool:
         """Is any of its ops this op, or in it? Everything is within scope 0."""
         versions = (version for id in change.ops for version in self.versions(id))
@@ -96,7 +101,7 @@ class Rewrite:
         if not change.ops:
             return "no op changed"
         own, shared = (
-            [(self.roles[id], *next(self.versions(id))) for id in ids] for ids in (change.ops, change.shared)
+            [(self.roles[id], *self.first_version(id)) for id in ids] for ids in (change.ops, change.shared)
         )
         ops = ([entry for entry in own if not is_leaf(*entry[1:])] or own) + shared
         old = _names(op for role, _, op in ops if role in GONE)
@@ -120,8 +125,8 @@ def find_rewrite(
 ) -> Rewrite:
     """Pass the `changes` between the two steps if they are known already."""
     progress = progress or Progress()
-    rewrite, changes = Rewrite(trace, first, last), changes or trace.changes(first, last)
-    rewrite.root = matched_op(trace, first, last)
+    changes = changes or trace.changes(first, last)
+    rewrite = Rewrite(trace, first, last, matched_op(trace, first, last))
     replacements = Replacements(trace, first, last, progress)
     rewrite.replaced = replacements.replaced
     if last > first + 1:  # a chain may end in a value that is then erased
@@ -129,10 +134,9 @@ def find_rewrite(
         rewrite.replaced = {old: new for old, new in ends if rewrite.after.find_value(new)}
     roles = rewrite.roles
     roles.update(dict.fromkeys(changes.erased, "erased"))
-    for id, erased_at in left_unused(trace, first, last, changes, progress).items():
-        roles[id] = "dead" if erased_at else "unused"
-        if erased_at:
-            rewrite.erased_later[id] = erased_at
+    unused = left_unused(trace, first, last, changes, progress)
+    rewrite.erased_later = {id: step for id, step in unused.items() if step}
+    roles.update((id, "dead" if step else "unused") for id, step in unused.items())
     roles.update(dict.fromkeys(changes.inserted, "added"))
     roles.update((id, "moved") for id in changes.moved if roles.get(id, "unused") == "unused")
 
@@ -144,28 +148,6 @@ def find_rewrite(
     users = {id: causes for id, causes in users.items() if id not in roles}
     _Splitter(rewrite, users, replacements, progress).split()
     return rewrite
-
-
-def matched_op(trace: Trace, first: int, last: int) -> int:
-    return root_of(trace.step(last)) if last == first + 1 else 0
-
-
-def is_leaf(module: Module, op: Op) -> bool:
-    """Does the op give one value that nothing computed, such as a constant or a list of constants?"""
-    if len(op.results) != 1 or op.regions:
-        return False
-    if op.name in traits.LIST:
-        return all(each and each.name in traits.CONSTANT for each in map(module.defining_op, op.operands))
-    return not op.operands and op.name in traits.LEAF
-
-
-def is_leaf_value(module: Module, value: int) -> bool:
-    return (op := module.defining_op(value)) is not None and is_leaf(module, op)
-
-
-def is_minor(module: Module, op: Op) -> bool:
-    """A leaf or a declaration. Where it stands says nothing of where it matters."""
-    return is_leaf(module, op) or (op.symbol is not None and not any(op.regions))
 
 
 def _rewiring_causes(rewrite: Rewrite, id: int) -> dict[Swap, int]:
@@ -199,11 +181,15 @@ class _Splitter:
     """Groups a rewrite's ops into changes. Old and new ops meet only where the IR ties them together."""
 
     def __init__(
-        self, rewrite: Rewrite, users: dict[int, dict[Swap, int]], replacements: Replacements, progress: Progress
+        self,
+        rewrite: Rewrite,
+        users: dict[int, dict[Swap, int]],
+        replacements: Replacements,
+        progress: Progress,
     ) -> None:
         self._rewrite, self._replacements = rewrite, replacements
         self._users = users
-        self._progress, self._checked = progress, progress.checking
+        self._checked = progress.checking
         self._versions = {id: list(rewrite.versions(id)) for id in self._checked(rewrite.roles)}
         if not all(self._versions.values()):
             raise rewrite.trace.history.fault(f"step {rewrite.last} changes an op that it doesn't have")
@@ -392,8 +378,7 @@ class _Splitter:
     def _positions(self) -> dict[int, float]:
         """How far through the module each op is, from 0 to 1: before the step, or after it for a new op."""
         found: dict[int, float] = {}
-        for module in (self._rewrite.after, self._rewrite.before):
-            self._progress.check()
+        for module in self._checked((self._rewrite.after, self._rewrite.before)):
             entries = module.history.outline(module.step)
             starts = ((entry // KINDS, number) for number, entry in enumerate(entries) if entry % KINDS == OP)
             found.update((id, number / len(entries)) for id, number in starts if id in self._groups)

@@ -3,9 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
 from typing import Any, TypeVar
 
+from irviz.graph.ops import holds_at_most
 from irviz.ir import Block, History, Module, Op, Value
 from irviz.trace import Trace
 
@@ -127,7 +127,7 @@ def steps_to_unite(trace: Trace, scope: int, first: int, last: int) -> Sequence[
         return sum(trace.steps.summary(step + 1).counts) > LARGE_STEP
 
     start = first - first % RUN_LENGTH
-    if last != first + 1 or is_large(first) or is_within(trace.at(start), scope, SMALL_SCOPE):
+    if last != first + 1 or is_large(first) or holds_at_most(trace.at(start), scope, SMALL_SCOPE):
         return (first, last)
     end = min(start + RUN_LENGTH, len(trace.steps))
     large = list(filter(is_large, range(start, end)))
@@ -155,15 +155,3 @@ def changed_between(history: History, first: int, last: int) -> set[int] | None:
 
 def _between(steps: Sequence[int], first: int, last: int) -> Sequence[int]:
     return steps[bisect_right(steps, first) : bisect_right(steps, last)]
-
-
-def is_within(module: Module, scope: int, ops: int) -> bool:
-    """Has the scope at most this many ops? It costs no more than that to tell."""
-    history, pending = module.history, [scope or module.history.root]
-    while pending and ops > 0:
-        op = module.find_op(pending.pop())
-        for block in chain(*op.regions) if op else ():
-            ids = list(islice(history.op_ids(block, module.step), max(ops, 0)))
-            ops -= len(ids)
-            pending += filter(history.holders.__contains__, ids)
-    return ops > 0
