@@ -25,7 +25,8 @@ from irviz.errors import Cancelled, IrvizError, explained
 from irviz.processes import Process, python_command
 from irviz.progress import Progress, exit_on_termination
 from irviz.store.database import Store
-from irviz.store.reader import SharingPickler, refresh
+from irviz.store.pickling import SharingPickler
+from irviz.store.reader import refresh
 from irviz.trace import Recipe
 
 T = TypeVar("T")

@@ -1,22 +1,18 @@
 """`.irtrace` files: a store as one file with a checksum, which opens anywhere without a compiler."""
 
-import io
 import os
 import shutil
-import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from msgspec import structs
-
 from irviz.errors import Damaged, IrvizError
 from irviz.files import make_private_folder, replacing, unsaved_path
 from irviz.progress import Progress
 from irviz.store.database import SCHEMA, SIGNATURE, VERSION, Store, abandoned_stores
-from irviz.store.pages import ROWS, Header, Pages
+from irviz.store.pages import ROWS, Pages
 from irviz.store.reader import pages_of, read_traces
 from irviz.store.writer import complete, cut_short, write_amendments
 from irviz.trace import Trace
@@ -78,16 +74,6 @@ def _pages(pages: Pages, last_batch: int) -> Iterator[tuple[object, ...]]:
             "SELECT kind, number, batch, rows FROM page WHERE module = ? AND kind = ? AND batch <= ?",
             pages.module, kind, last_batch,
         )  # fmt: skip
-
-
-def saved_bytes(trace: Trace) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="irviz-") as folder:
-        save([trace], path := Path(folder, "trace"))
-        return path.read_bytes()
-
-
-def unpickled(data: bytes, header: Header) -> Trace:
-    return replace(load(io.BytesIO(data), "a pickled trace")[0], **structs.asdict(header))
 
 
 def load(source: IO[bytes], name: str, progress: Progress | None = None) -> list[Trace]:
