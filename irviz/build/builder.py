@@ -18,9 +18,9 @@ from irviz.ir import Module, Problem
 from irviz.store.database import NoRoom, Store
 from irviz.store.writer import TraceWriter
 from irviz.text.printer import generic_text
-from irviz.trace import Attempt, Finding, PassRun, Recipe, Source, Trace
+from irviz.trace import Finding, PassRun, Recipe, Source, Trace
 from irviz.trace.attempts import Outcome
-from irviz.trace.steps import END_OF_CONVERSION
+from irviz.trace.steps import END_OF_CONVERSION, Driver
 
 FACTS = frozenset({"op", "block", "order", "place"})
 OUTCOMES: dict[int, Outcome] = {
@@ -158,7 +158,8 @@ class TraceBuilder:
         """A short cut for nine attempts in ten. Returns the position of the first event that is left."""
         if not self.is_logging_directly():
             return position
-        texts, ops, failures = self.records.texts, self.steps.ir.ops, []
+        texts, ops, add = self.records.texts, self.steps.ir.ops, self.writer.add_attempt
+        run, step = self.steps.pass_run, self.writer.step_count
         last = len(chunk) - 2
         while position < last and (begin := chunk[position])[0] == "try":
             end, reason, length = chunk[position + 1], "", 2
@@ -167,10 +168,17 @@ class TraceBuilder:
             if end[0] != "end" or end[1] != events.FAILED:
                 break
             op = ops.get(begin[2])
-            failures.append((begin[2], op.name if op else "", readable(texts[begin[1]]), reason, end[2]))
+            add(
+                begin[2],
+                op.name if op else "",
+                readable(texts[begin[1]]),
+                run,
+                step,
+                "failed",
+                reason,
+                end[2],
+            )
             position += length
-        if failures:
-            self.writer.add_failures(self.steps.pass_run, failures)
         return position
 
     def hear(self, event: Event) -> None:
@@ -255,7 +263,7 @@ class TraceBuilder:
         elif kind == "conversion":
             self._before_conversion = self.writer.step_count, len(self.writer.state.ops)
             if self.actions:  # or the last pass would get the credit
-                self.writer.add_driver(self.steps.pass_run, "conversion")
+                self._add_driver("conversion")
         elif kind == "resources":
             self.writer.set_resources(event[1])
         elif kind == "skipped":
@@ -312,10 +320,15 @@ class TraceBuilder:
             self._begin_pass(REWRITING, "", -1)
         if kind == "iteration":
             action.op = event[1]
-            writer.add_driver(steps.pass_run, "greedy")
+            self._add_driver("greedy")
         elif kind == "try":
             self.log(action, action.first_step, "unfinished", 0)
         self.actions.append(action)
+
+    def _add_driver(self, driver: Driver) -> None:
+        passes, index = self.writer.passes, self.steps.pass_run
+        if index >= 0 and driver not in passes[index].drivers:
+            passes[index] = passes[index]._replace(drivers=(*passes[index].drivers, driver))
 
     def _begin_pass(self, name: str, target: str, parent: int) -> None:
         self.writer.passes.append(PassRun(name, target, self.writer.step_count, parent))
@@ -332,7 +345,8 @@ class TraceBuilder:
             self._spellings.add_late()
             self.ending.end_pass(outcome)
             if nanoseconds > 0:
-                self.writer.add_duration(action.number or 0, nanoseconds)
+                passes, index = self.writer.passes, action.number or 0
+                passes[index] = passes[index]._replace(nanoseconds=nanoseconds)
             if action.outer_pass >= 0:
                 self.steps.pass_run = action.outer_pass
         elif action.kind == "iteration":
@@ -341,11 +355,10 @@ class TraceBuilder:
     def log(self, action: OpenAction, after_step: int, outcome: Outcome, nanoseconds: int) -> None:
         op = self.steps.ir.ops.get(action.op)
         action.op_name = op.name if op else action.op_name  # by its end, the op may be freed
-        attempt = Attempt(
+        action.number = self.writer.add_attempt(
             action.op, action.op_name, action.name, self.steps.pass_run, after_step, outcome, action.reason,
-            nanoseconds,
+            nanoseconds, action.number,
         )  # fmt: skip
-        action.number = self.writer.add_attempt(attempt, action.number)
 
     def _note_if_unconverged(self, iteration: OpenAction) -> None:
         """A greedy driver follows an iteration in which a pattern applied with another, unless it may not."""

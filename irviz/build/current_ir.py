@@ -8,6 +8,7 @@ from irviz.build.order import ProgramOrder
 from irviz.build.records import Records
 from irviz.build.wording import carry_text
 from irviz.ir import Block, Delta, Op, State, Value
+from irviz.ir.sequences import common_ends
 
 
 class CurrentIR:
@@ -63,8 +64,9 @@ class CurrentIR:
         self.ops[op.id] = op
         self._stale_ops[op.id] = None
         if op.regions:
-            blocks = set(chain(*op.regions))
-            held = set(chain(*self._regions(old))) if old else set()
+            before, after = sum(self._regions(old), ()) if old else (), sum(op.regions, ())
+            head, tail = common_ends(before, after)
+            held, blocks = set(before[head : len(before) - tail]), set(after[head : len(after) - tail])
             for block in held - blocks:
                 self.remove_block(block)
             for block in sorted(blocks - held):

@@ -69,7 +69,7 @@ import msgspec
 
 from irviz.errors import IrvizError
 
-Event = list[Any]
+Event = tuple[Any, ...]
 
 HEADER = "irviz-events"
 VERSION = 2
@@ -77,6 +77,7 @@ FAILED, SUCCEEDED, VETOED, ROLLED_BACK, UNKNOWN = range(5)
 SEVERITIES = ("note", "warning", "error", "note")
 
 _CHUNK_HEADER = re.compile(rb'\["irviz-events",2,(\d+),([1-9]\d*)\]\n')
+_DECODER = msgspec.json.Decoder(list[Event])
 _PAGE = 1 << 12
 _READ_BYTES = 1 << 14
 """Cancelling is heard between two reads."""
@@ -113,12 +114,9 @@ class Lines:
         lines = b"".join([*self._unfinished, whole])
         self._unfinished = [rest]
         try:
-            events: list[Event] = msgspec.json.decode(
-                (b"[%s]" % lines.replace(b"\n", b",")).decode(errors="replace")
-            )
+            return _DECODER.decode((b"[%s]" % lines.replace(b"\n", b",")).decode(errors="replace"))
         except (msgspec.DecodeError, RecursionError):
-            return [["damaged"]]  # which no builder takes
-        return events
+            return [("damaged",)]  # which no builder takes
 
 
 @dataclass
@@ -149,7 +147,7 @@ class EventFile:
                 if not stream.unread[0]:
                     stream.unread.popleft()
                 if stream.is_skimmed:
-                    yield number, [["pass"]] * (b'\n["pass",' in part)
+                    yield number, [("pass",)] * (b'\n["pass",' in part)
                 else:
                     yield number, stream.lines.add(part)
 

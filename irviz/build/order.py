@@ -1,8 +1,9 @@
 """Program order as rings of links: each block links to its first op, and its last op links back to it."""
 
-from bisect import bisect_left
 from collections.abc import Container, Iterator
 from itertools import filterfalse, pairwise
+
+from irviz.ir.sequences import longest_in_order
 
 
 class ProgramOrder:
@@ -61,7 +62,7 @@ class ProgramOrder:
             if op not in kept:
                 self.remove(op)
         position = dict(zip(current, range(len(current)), strict=True))
-        still = _longest_in_order(list(filter(position.__contains__, ops)), position)
+        still = longest_in_order(list(filter(position.__contains__, ops)), position)
         if len(still) == len(ops):
             return
         following = 0
@@ -69,23 +70,3 @@ class ProgramOrder:
             if op not in still:
                 self.place(op, block, following)
             following = op
-
-
-def _longest_in_order(ops: list[int], position: dict[int, int]) -> set[int]:
-    """The longest subsequence whose positions increase, by patience sorting."""
-    positions = list(map(position.__getitem__, ops))
-    if positions == sorted(positions):
-        return set(ops)
-    tops: list[int] = []
-    top_ops: list[int] = []
-    before: dict[int, int] = {}
-    for op in ops:
-        pile = bisect_left(tops, position[op])
-        before[op] = top_ops[pile - 1] if pile else 0
-        tops[pile : pile + 1], top_ops[pile : pile + 1] = [position[op]], [op]
-    longest = set()
-    op = top_ops[-1] if top_ops else 0
-    while op:
-        longest.add(op)
-        op = before[op]
-    return longest

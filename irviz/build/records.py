@@ -21,7 +21,6 @@ class Records:
         self.input_prefix = f"{json.dumps(input_name)}:"
         self._file_prefix = f"{quote(file)}:"
         self._names: dict[int, str] = {}
-        self._block_ids: dict[int, int] = {}
         self._next_value = 0
         self._next_block = 1
 
@@ -50,7 +49,7 @@ class Records:
         return Op(
             id, self.texts[name], 0, tuple(operands), self._values(results, id, len(results) > 2),
             self._dictionaries[properties], self._dictionaries[attributes],
-            tuple(map(self._region, regions)) if regions else (), tuple(successors),
+            tuple(map(tuple, regions)) if regions else (), tuple(successors),
             self._location(location), 0, 0, None,
         )  # fmt: skip
 
@@ -61,10 +60,6 @@ class Records:
         """One of a group of results can't stand alone under its name."""
         name = self._names.get(id) or self._names.setdefault(id, self._new_name())
         return Value(id, self._new_name() if "#" in name else name, self.texts[type], cast)
-
-    def _region(self, blocks: list[int]) -> tuple[int, ...]:
-        """All versions of an op share each id, for a function may have thousands of both."""
-        return tuple(map(self._block_ids.setdefault, blocks, blocks))
 
     def localize(self, location: str) -> str:
         return "" if location == "loc(unknown)" else location.replace(self.input_prefix, self._file_prefix)

@@ -36,7 +36,7 @@ class HeldEvents:
         for event in undone:
             if event[0] == "step" and (event is not undone[-1] or event[1] != "failure"):
                 self.steps -= 1
-            elif event[:2] == ["end", events.SUCCEEDED]:
-                self.events.append(["end", events.ROLLED_BACK, event[2]])
+            elif event[:2] == ("end", events.SUCCEEDED):
+                self.events.append(("end", events.ROLLED_BACK, event[2]))
             else:
                 self.events.append(event)

@@ -9,14 +9,19 @@ import tempfile
 import threading
 import time
 import weakref
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from msgspec import MsgspecError
 
 from irviz.errors import Damaged, IrvizError
 from irviz.files import make_private_folder, recordings_folder
+
+T = TypeVar("T")
 
 VERSION = 2
 SIGNATURE = b"irv"
@@ -116,6 +121,13 @@ class Store:
                 raise self._no_room(error) from error
             raise Damaged(error, self.origin) from error
 
+    def decoded(self, decode: Callable[..., T], *data: object) -> T:
+        """All that is fetched is decoded through this, since it may be anything."""
+        try:
+            return decode(*data)
+        except (MsgspecError, zlib.error, ValueError, TypeError, IndexError, RecursionError) as error:
+            raise Damaged(error, self.origin) from error
+
     def _no_room(self, error: Exception) -> NoRoom:
         if not self.path.exists():
             return NoRoom(f"the trace's temporary file {self.path} has been removed; open the input again")
@@ -142,17 +154,19 @@ class Store:
 
     def commit(self) -> None:
         unwritten, self._unwritten = self._unwritten, {}
-        began = time.monotonic()
         if unwritten or self.failure:
             with self.transaction() as connection:
                 for write in unwritten:
                     write(connection)
-        ended = time.monotonic()
-        self._commit_due = ended + min(max(COMMIT_SECONDS, _WORK_PER_COMMIT * (ended - began)), _MOST_SECONDS)
+        self._commit_due = time.monotonic() + COMMIT_SECONDS
 
     def commit_if_due(self) -> None:
-        if time.monotonic() > self._commit_due:
+        if (began := time.monotonic()) > self._commit_due:
             self.commit()
+            ended = time.monotonic()
+            self._commit_due = max(
+                self._commit_due, ended + min(_WORK_PER_COMMIT * (ended - began), _MOST_SECONDS)
+            )
 
 
 def _store_at(path: Path, origin: str) -> Store:

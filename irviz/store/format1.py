@@ -18,7 +18,7 @@ from irviz.progress import Progress
 from irviz.store.database import Store
 from irviz.store.pages import Id, Ids
 from irviz.store.writer import TraceWriter, complete
-from irviz.trace import Attempt, Finding, PassRun, Recipe, Source, Trace
+from irviz.trace import Finding, PassRun, Recipe, Source, Trace
 from irviz.trace.attempts import OUTCOMES
 from irviz.trace.steps import StepKind, Verdict
 
@@ -220,7 +220,7 @@ class _Module:
             if run >= len(writer.passes) + len(self._passes) or step > writer.step_count:
                 raise ValueError("an attempt has no pass or no step")
             writer.add_attempt(
-                Attempt(op, text[name], text[pattern], run, step, OUTCOMES[outcome], text[reason], time)
+                op, text[name], text[pattern], run, step, OUTCOMES[outcome], text[reason], time
             )
 
 

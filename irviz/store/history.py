@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from operator import itemgetter
 from threading import Lock
+from typing import TypeVar
 
 from cachetools import LRUCache
 from msgspec import Struct
@@ -26,6 +27,7 @@ from irviz.store.pages import (
     Text,
 )
 
+T = TypeVar("T")
 Strings = Callable[[int], str]
 
 _CACHED_RECORDS = 40_000
@@ -171,7 +173,7 @@ class StoredHistory(History):
         for form in sorted(forms):
             begun: dict[int, tuple[int, int, bool]] = {}
             for _, *columns in self.pages.rows("lifetime", form + 1):
-                real_steps(self.pages, columns[1])
+                self.pages.existing_steps(columns[1])
                 for op, step, event, line in zip(*columns, strict=False):
                     if event < LEFT:
                         begun[op] = step, line, event == MADE
@@ -182,27 +184,26 @@ class StoredHistory(History):
                 yield Lifetime(op, form, first, None, line, made, False)
 
     def op_names(self, ids: Iterable[int], step: int) -> Iterator[str]:
-        for id in ids:
-            rows = self.pages.rows("op", id)
-            if (count := bisect_right(rows, step, key=_step_of)) and (
-                head := self.pages.fields(_HEAD, rows[count - 1][2])
-            ):
-                yield self._forms(head.form).name
+        heads = (self._op_fields(id, step, _HEAD) for id in ids)
+        return (self._forms(head.form).name for head in heads if head)
 
     def located_like(self, id: int, step: int) -> Sequence[int]:
+        fields = self._op_fields(id, step, _OP)
+        return list(dict.fromkeys(op for _, op in self.pages.rows("located", fields[1]))) if fields else ()
+
+    def _op_fields(self, id: int, step: int, decoder: Decoder[T | None]) -> T | None:
         rows = self.pages.rows("op", id)
         count = bisect_right(rows, step, key=_step_of)
-        fields = self.pages.fields(_OP, rows[count - 1][2]) if count else None
-        return list(dict.fromkeys(op for _, op in self.pages.rows("located", fields[1]))) if fields else ()
+        return self.pages.store.decoded(decoder.decode, rows[count - 1][2]) if count else None
 
     def fault(self, what: str) -> Exception:
         return self.pages.damaged(what) if self.pages.store.origin else super().fault(what)
 
     def op_steps(self, id: int) -> Sequence[int]:
-        return real_steps(self.pages, [row[1] for row in self.pages.rows("op", id) if row[1]])
+        return self.pages.existing_steps([row[1] for row in self.pages.rows("op", id) if row[1]])
 
     def block_steps(self, id: int) -> Sequence[int]:
-        return real_steps(self.pages, [row[1] for row in self.pages.rows("block", id) if row[1]])
+        return self.pages.existing_steps([row[1] for row in self.pages.rows("block", id) if row[1]])
 
     def value_steps(self, id: int) -> Sequence[int]:
         owners = [row[1] for row in self.pages.rows("value", id)]
@@ -230,12 +231,6 @@ class StoredHistory(History):
         return None
 
 
-def real_steps(pages: Pages, steps: list[int]) -> list[int]:
-    if steps and max(steps) > pages.totals.steps:
-        raise pages.damaged(f"a row is about step {max(steps)}, which it doesn't have")
-    return steps
-
-
 def _form(pages: Pages, strings: Strings, values: Strings, key: int) -> Form:
     def dictionary(flat: tuple[int, ...]) -> Attributes:
         return tuple(zip(map(strings, flat[::2]), map(values, flat[1::2]), strict=False))
@@ -250,7 +245,7 @@ def _form(pages: Pages, strings: Strings, values: Strings, key: int) -> Form:
 
 
 def _op(pages: Pages, strings: Strings, forms: Callable[[int], Form], id: int, version: int) -> Op | None:
-    if (fields := pages.fields(_OP, pages.rows("op", id)[version][2])) is None:
+    if (fields := pages.store.decoded(_OP.decode, pages.rows("op", id)[version][2])) is None:
         return None
     form, location, parent, operands, results, regions, successors, line, column, text = fields
     name, types, _, properties, attributes = forms(form)
@@ -263,7 +258,7 @@ def _op(pages: Pages, strings: Strings, forms: Callable[[int], Form], id: int, v
 
 
 def _block(pages: Pages, strings: Strings, id: int, version: int) -> Block | None:
-    if (fields := pages.fields(_BLOCK, pages.rows("block", id)[version][2])) is None:
+    if (fields := pages.store.decoded(_BLOCK.decode, pages.rows("block", id)[version][2])) is None:
         return None
     parent, arguments, label = fields
     values = [Value(value, name, strings(type) if type else None, id) for value, name, type in arguments]
@@ -271,7 +266,7 @@ def _block(pages: Pages, strings: Strings, id: int, version: int) -> Block | Non
 
 
 def _text(pages: Pages, strings: Strings, text: Text) -> tuple[str, ...]:
-    return tuple([strings(piece) if isinstance(piece, int) else pages.decoded(piece) for piece in text])
+    return tuple([strings(piece) if isinstance(piece, int) else pages.text(piece) for piece in text])
 
 
 def _users(pages: Pages, value: int, count: int) -> dict[int, None]:
@@ -302,4 +297,4 @@ def _links(pages: Pages, step: int) -> dict[int, int]:
 
 
 def change_fields(pages: Pages, number: int) -> ChangeFields:
-    return pages.fields(_CHANGES, pages.row("changes", number)[1])
+    return pages.store.decoded(_CHANGES.decode, pages.row("changes", number)[1])

@@ -1,12 +1,60 @@
-"""The rows that answer for a whole trace at once: which ops have each form, and what each pass amounts to."""
+"""The rows that answer for much at once: a step's order, the ops of each form, and what a pass amounts to."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 
 from irviz.ir import Block, Delta, Op, State, traits
 from irviz.ir.history import Form, form_of
-from irviz.store.pages import ENTERED, ERASED, LEFT, MADE, PageWriter
+from irviz.ir.sequences import common_ends
+from irviz.store.pages import ENTERED, ERASED, LEFT, MADE, PAGE_BITS, PageWriter
+
+_LEAST_BETWEEN_KEYFRAMES = 5_000
+
+
+class OrderIndex:
+    """Writes the `order` rows: all the links and the nesting at a keyframe, and then their changes."""
+
+    def __init__(self, pages: PageWriter, state: State) -> None:
+        self._pages, self._state = pages, state
+        self._unwritten: list[int] = []
+        """A step, an id, its link, and so on."""
+        self._add_keyframe(0)
+
+    def add_step(self, step: int, delta: Delta) -> None:
+        """Before the state becomes that step."""
+        old_ops, unwritten = self._state.ops, self._unwritten
+        for id, op in delta.ops.items():
+            if op and op.regions != (old := old_ops[id].regions if id in old_ops else ()):
+                before, after = ((id, *sum(regions, ()), 0) for regions in (old, op.regions))
+                head, tail = common_ends(before if id in old_ops else (), after)
+                for each, following in pairwise(after[max(head - 1, 0) : len(after) - tail + 1]):
+                    unwritten += step, -each, following
+        for id, link in delta.links.items():
+            unwritten += step, id, link or 0
+        self._since_keyframe += len(delta.links)
+
+    def add_keyframe_if_due(self, step: int) -> None:
+        """Once the state is that step. The rows before the keyframe leave the step's links to it."""
+        if self._since_keyframe > max(len(self._state.links) // 2, _LEAST_BETWEEN_KEYFRAMES):
+            del self._unwritten[3 * bisect_left(self._unwritten[::3], step) :]
+            self.flush()
+            self._add_keyframe(step)
+
+    def _add_keyframe(self, step: int) -> None:
+        self._pages.totals.keyframes.append(step)
+        links = self._state.links_and_nesting()
+        self._add_row([step] * len(links), [*links], [*links.values()])
+        self._since_keyframe = 0
+
+    def flush(self) -> None:
+        if unwritten := self._unwritten:
+            self._add_row(unwritten[::3], unwritten[1::3], unwritten[2::3])
+            unwritten.clear()
+
+    def _add_row(self, steps: list[int], ids: list[int], links: list[int]) -> None:
+        self._pages.add("order", (len(self._pages.totals.keyframes) - 1 << PAGE_BITS, steps, ids, links))
 
 
 class FormIndex:

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from threading import Lock
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 from cachetools import LRUCache
@@ -23,7 +23,6 @@ from irviz.store.database import Store
 from irviz.trace import Finding, Recipe, Trace
 from irviz.trace.steps import Driver, StepKind, StepTotals, Verdict
 
-T = TypeVar("T")
 Row = tuple[Any, ...]
 Rows = tuple[Row, ...]
 
@@ -76,7 +75,7 @@ ROWS: dict[str, Any] = {
 MADE, ENTERED, LEFT, ERASED = range(4)
 """In a `lifetime` row: how an op came to have the form, or ceased to."""
 
-LONGEST_INLINE = 1 << 14
+_LONGEST_INLINE = 1 << 14
 _BLOB_PART_BYTES = 1 << 24
 _LARGEST_PAGE_BYTES = 1 << 30
 _CACHED_PAGES = 320
@@ -133,22 +132,24 @@ def header_of(trace: Trace) -> Header:
     )  # fmt: skip
 
 
-def to_json(fields: Header | Totals) -> str:
-    """Python's own encoder, unlike msgspec's, takes a file name that is not UTF-8."""
-    return json.dumps(msgspec.to_builtins(fields))
-
-
-def verdict_row(pages: "PageWriter", step: int, verdict: Verdict) -> Row:
-    return 0, step, verdict.outcome, pages.strings[verdict.reason], verdict.op
-
-
 class _StringKeys(dict[str | None, int]):
-    def __init__(self, add: Callable[[str], int]) -> None:
+    """The key of any string, which is added if it is new."""
+
+    def __init__(self, pages: dict[int, list[bytes]], totals: Totals) -> None:
         super().__init__({None: 0})
-        self._add = add
+        self._pages, self._totals = pages, totals
+        self.blobs: dict[bytes, bytes] = {}
+        """The long strings that are not yet written, by digest."""
 
     def __missing__(self, string: str) -> int:
-        return self.setdefault(string, self._add(string))
+        key = self[string] = self._totals.strings = self._totals.strings + 1
+        data = string.encode(errors="surrogatepass")
+        if is_blob := len(string) >= _LONGEST_INLINE:
+            digest = hashlib.sha256(data).digest()
+            self.blobs[digest], data = data, digest
+            self._totals.blobs.append(digest.hex())
+        self._pages[key >> PAGE_BITS].append(_encode((key, data, is_blob)))
+        return key
 
 
 class PageWriter:
@@ -158,47 +159,40 @@ class PageWriter:
         self.module, self.totals = module, totals
         self.rows: dict[str, defaultdict[int, list[bytes]]] = {kind: defaultdict(list) for kind in ROWS}
         """By kind and page. They are encoded at once, as a model has millions."""
-        self._blobs: dict[bytes, bytes] = {}
-        self.strings = _StringKeys(partial(_add_string, self.rows["string"], self._blobs, totals))
-        """The key of any string, which is added if it is new."""
+        self.strings = _StringKeys(self.rows["string"], totals)
 
     def add(self, kind: str, row: Row) -> None:
         self.rows[kind][row[0] >> PAGE_BITS].append(_encode(row))
 
+    def add_verdict(self, step: int, verdict: Verdict) -> None:
+        self.add("verdict", (0, step, verdict.outcome, self.strings[verdict.reason], verdict.op))
+
     def text(self, pieces: tuple[str, ...]) -> list[bytes | int]:
         return [
-            piece.encode(errors="surrogatepass") if len(piece) < LONGEST_INLINE else self.strings[piece]
+            piece.encode(errors="surrogatepass") if len(piece) < _LONGEST_INLINE else self.strings[piece]
             for piece in pieces
         ]
 
-    def write(self, connection: sqlite3.Connection) -> None:
+    def write(self, connection: sqlite3.Connection, header: Header) -> None:
         self.totals.batches += 1
         module, batch = self.module, self.totals.batches
         for kind, pages in self.rows.items():
-            packed = (
-                (module, kind, number, batch, zlib.compress(_array_of(rows), 1))
-                for number, rows in pages.items()
-            )
+            packed = ((module, kind, number, batch, _packed(rows)) for number, rows in pages.items())
             connection.executemany("INSERT INTO page VALUES (?, ?, ?, ?, ?)", packed)
             pages.clear()
-        while self._blobs:
-            _write_blob(connection, *self._blobs.popitem())
-        connection.execute("UPDATE module SET totals = ? WHERE id = ?", (to_json(self.totals), module))
+        while self.strings.blobs:
+            _write_blob(connection, *self.strings.blobs.popitem())
+        # Python's own encoder, unlike msgspec's, takes a file name that is not UTF-8.
+        texts = (json.dumps(msgspec.to_builtins(each)) for each in (header, self.totals))
+        connection.execute("UPDATE module SET header = ?, totals = ? WHERE id = ?", (*texts, module))
 
 
-def _array_of(encoded: list[bytes]) -> bytes:
-    return b"".join([_ARRAY_32, len(encoded).to_bytes(4), *encoded])
-
-
-def _add_string(pages: dict[int, list[bytes]], blobs: dict[bytes, bytes], totals: Totals, string: str) -> int:
-    totals.strings += 1
-    data = string.encode(errors="surrogatepass")
-    if is_blob := len(string) >= LONGEST_INLINE:
-        digest = hashlib.sha256(data).digest()
-        blobs[digest], data = data, digest
-        totals.blobs.append(digest.hex())
-    pages[totals.strings >> PAGE_BITS].append(_encode((totals.strings, data, is_blob)))
-    return totals.strings
+def _packed(encoded: list[bytes]) -> bytes:
+    """Most pages have a few rows. For those, setting up zlib's largest tables would be most of the work."""
+    data = b"".join([_ARRAY_32, len(encoded).to_bytes(4), *encoded])
+    window_bits = min(max(len(data).bit_length(), 9), zlib.MAX_WBITS)
+    compressor = zlib.compressobj(1, wbits=window_bits, memLevel=window_bits - 7)
+    return compressor.compress(data) + compressor.flush()
 
 
 def _write_blob(connection: sqlite3.Connection, digest: bytes, data: bytes) -> None:
@@ -238,13 +232,9 @@ class Pages:
 
     def latest(self) -> tuple[Header, Totals]:
         found = self.store.query("SELECT header, totals FROM module WHERE id = ?", self.module)
-        try:
-            ((header, totals),) = found
-            return msgspec.convert(json.loads(header), Header), msgspec.convert(json.loads(totals), Totals)
-        except (ValueError, TypeError, RecursionError, msgspec.ValidationError) as error:
-            raise self.damaged(error) from error
+        return self.store.decoded(_header_and_totals, found)
 
-    def show_batches(self, batches: int, earlier: "EarlierPages | None" = None) -> None:
+    def show_batches(self, batches: int, earlier: EarlierPages | None) -> None:
         """Other threads may be reading, so the caches are replaced rather than cleared."""
         self.by_kind = {
             kind: lru_cache(_CACHED_PAGES)(partial(_page, self.store, self.module, batches, earlier, kind))
@@ -276,36 +266,35 @@ class Pages:
             parts = self.store.query("SELECT data FROM blob WHERE digest = ? ORDER BY part", data)
             if not parts:
                 raise self.damaged(f"string {key} is missing")
-            data = b"".join(_inflated(self.store, part) for (part,) in parts)
-        return self.decoded(data)
+            data = b"".join(self.store.decoded(_inflated, part) for (part,) in parts)
+        return self.text(data)
 
     def start_of_string(self, key: int, length: int) -> str:
         """Of a blob, no more is unpacked than that."""
         _, data, is_blob = self.row("string", key)
         if not is_blob:
-            return self.decoded(data)[:length]
+            return self.text(data)[:length]
         most_bytes = 4 * length
         query = "SELECT substr(data, 1, ?) FROM blob WHERE digest = ? AND part = 0"
-        try:
-            ((packed,),) = self.store.query(query, 2 * most_bytes + 1024, data)
-            return zlib.decompressobj().decompress(packed, most_bytes).decode(errors="replace")[:length]
-        except (ValueError, TypeError, zlib.error) as error:
-            raise self.damaged(f"string {key} is missing") from error
+        parts = self.store.query(query, 2 * most_bytes + 1024, data)
+        start = self.store.decoded(lambda: zlib.decompressobj().decompress(parts[0][0], most_bytes))
+        return start.decode(errors="replace")[:length]
 
-    def decoded(self, data: bytes) -> str:
-        try:
-            return data.decode(errors="surrogatepass")
-        except UnicodeError as error:
-            raise self.damaged(error) from error
+    def text(self, data: bytes) -> str:
+        return self.store.decoded(data.decode, "utf-8", "surrogatepass")
 
-    def fields(self, decoder: "msgspec.msgpack.Decoder[T]", raw: Raw) -> T:
-        try:
-            return decoder.decode(raw)
-        except (msgspec.DecodeError, UnicodeError) as error:
-            raise self.damaged(error) from error
+    def existing_steps(self, steps: list[int]) -> list[int]:
+        if steps and max(steps) > self.totals.steps:
+            raise self.damaged(f"a row is about step {max(steps)}, which it doesn't have")
+        return steps
 
     def damaged(self, cause: object) -> Damaged:
         return Damaged(cause, self.store.origin)
+
+
+def _header_and_totals(found: list[tuple[str, str]]) -> tuple[Header, Totals]:
+    ((header, totals),) = found
+    return msgspec.convert(json.loads(header), Header), msgspec.convert(json.loads(totals), Totals)
 
 
 def _page(
@@ -327,10 +316,7 @@ def _page(
 
 def _rows(store: Store, kind: str, where: str, *parameters: object) -> Iterator[Row]:
     for (data,) in store.query(f"SELECT rows FROM page WHERE {where} ORDER BY number, batch", *parameters):
-        try:
-            yield from _decoder(kind).decode(_inflated(store, data))
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise Damaged(error, store.origin) from error
+        yield from store.decoded(_decoder(kind).decode, store.decoded(_inflated, data))
 
 
 @lru_cache
@@ -339,12 +325,9 @@ def _decoder(kind: str) -> "msgspec.msgpack.Decoder[list[Row]]":
     return msgspec.msgpack.Decoder(list[row])  # type: ignore[valid-type]
 
 
-def _inflated(store: Store, data: bytes) -> bytes:
-    try:
-        inflater = zlib.decompressobj()
-        inflated = inflater.decompress(data, _LARGEST_PAGE_BYTES)
-    except (zlib.error, TypeError) as error:
-        raise Damaged(error, store.origin) from error
+def _inflated(data: bytes) -> bytes:
+    inflater = zlib.decompressobj()
+    inflated = inflater.decompress(data, _LARGEST_PAGE_BYTES)
     if not inflater.eof:
-        raise Damaged("a page is cut short, or too large", store.origin)
+        raise ValueError("a page is cut short, or too large")
     return inflated

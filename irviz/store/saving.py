@@ -14,7 +14,7 @@ from irviz.progress import Progress
 from irviz.store.database import SCHEMA, SIGNATURE, VERSION, Store, abandoned_stores
 from irviz.store.pages import ROWS, Pages
 from irviz.store.reader import pages_of, read_traces
-from irviz.store.writer import complete, cut_short, write_amendments
+from irviz.store.writer import complete, cut_short, new_module, write_amendments
 from irviz.trace import Trace
 
 # Places in SQLite's header.
@@ -56,7 +56,7 @@ def _add(store: Store, trace: Trace) -> None:
     if not (totals.is_finished or trace.error):
         trace = cut_short(trace, "the recording was interrupted")
     with store.transaction() as connection:
-        module = connection.execute("INSERT INTO module VALUES (NULL, '', '')").lastrowid or 0
+        module = new_module(connection)
         connection.executemany(
             "INSERT INTO page VALUES (?, ?, ?, ?, ?)",
             ((module, *row) for row in _pages(pages, totals.batches)),

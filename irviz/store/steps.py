@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import takewhile
 
-from irviz.store.history import Strings, change_fields, real_steps
+from irviz.store.history import Strings, change_fields
 from irviz.store.pages import (
     Pages,
     Row,
@@ -46,7 +46,7 @@ class StoredSteps(Steps):
         pages, strings, totals = self._pages, self._strings, self._pages.totals
         rows = pages.scan("group", 0, totals.batches)
         groups = {key: OpGroup(strings(name), op, step) for key, name, op, step in rows}
-        real_steps(pages, [group.step for group in groups.values()])
+        pages.existing_steps([group.step for group in groups.values()])
         for _, run, first, last, changes, patterns in pages.scan("stretch", 0, totals.batches):
             if not (
                 -1 <= run < len(self._passes)
@@ -63,7 +63,7 @@ class StoredSteps(Steps):
 
     def about(self, op: int) -> list[int]:
         steps = {row[1] for kind in ("op", "mention") for row in self._pages.rows(kind, op)}
-        return real_steps(self._pages, sorted(steps - {0}))
+        return self._pages.existing_steps(sorted(steps - {0}))
 
     def _row(self, number: int) -> Row:
         if not 1 <= number <= self._pages.totals.steps:

@@ -73,10 +73,10 @@ def test_a_long_block_keeps_its_order_through_many_insertions_and_new_blocks():
 def test_attempts_are_found_by_their_op_and_end_as_they_were_last_told():
     writer = writer_of(read("module {}"))
     attempts = [Attempt(op, "a.b", f"P{op}", 0, 0, "unfinished", "", 1) for op in (0, 1, 1, 1 << 40, 0, 1)]
-    numbers = [writer.add_attempt(each) for each in attempts]
+    numbers = [writer.add_attempt(*each) for each in attempts]
     assert list(writer.read().attempts) == attempts
     attempts[2] = attempts[2]._replace(outcome="failed", reason="no")
-    writer.add_attempt(attempts[2], numbers[2])
+    writer.add_attempt(*attempts[2], numbers[2])
     stored = writer.read().attempts
     assert stored.on_op(1) == {number: attempts[number] for number in (1, 2, 5)}
     assert list(stored.on_op(0)) == [0, 4]

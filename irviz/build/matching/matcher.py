@@ -1,8 +1,6 @@
 """From a dump to the step that leads to it."""
 
-from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import chain, count, pairwise
+from itertools import chain, count, filterfalse, pairwise
 from typing import NamedTuple
 
 from irviz.build.matching.naming import NamePool, Naming
@@ -10,6 +8,7 @@ from irviz.build.matching.op_tree import OpTree, TreeNode
 from irviz.build.matching.pairing import Pairing
 from irviz.build.matching.spelling import Speller
 from irviz.ir import Block, Delta, Module, Op, State, Value, traits
+from irviz.ir.sequences import longest_in_order
 from irviz.progress import Progress
 from irviz.store.writer import TraceWriter
 from irviz.trace.steps import StepKind
@@ -111,12 +110,13 @@ class _Writer:
 
     def reordered(self) -> tuple[int, ...]:
         """The fewest ops whose moving explains the new order within each block."""
-        place = {node: index for nodes in self._old.children.values() for index, node in enumerate(nodes)}
+        place = {
+            node.op.id: index for nodes in self._old.children.values() for index, node in enumerate(nodes)
+        }
         moved: list[int] = []
         for block, nodes in self._new.children.items():
-            stayed = [n.partner for n in nodes if n.partner and n.partner.op.parent == self._ids[block]]
-            in_order = set(_longest_rise([place[node] for node in stayed]))
-            moved += [node.op.id for node in stayed if place[node] not in in_order]
+            stayed = [n.partner.op.id for n in nodes if n.partner and n.partner.op.parent == self._ids[block]]
+            moved += filterfalse(longest_in_order(stayed, place).__contains__, stayed)
         return tuple(moved)
 
     def replaced(self) -> tuple[tuple[int, int], ...]:
@@ -180,17 +180,3 @@ class _Writer:
             {new.blocks[id].label: naming.labels[id] for id in node.op.successors if id in new.blocks}
         )
         return names
-
-
-def _longest_rise(numbers: list[int]) -> Iterator[int]:
-    """A longest increasing subsequence of distinct numbers, last first."""
-    tails: list[int] = []
-    previous: dict[int, int | None] = {}
-    for number in numbers:
-        length = bisect_left(tails, number)
-        previous[number] = tails[length - 1] if length else None
-        tails[length : length + 1] = [number]
-    last = tails[-1] if tails else None
-    while last is not None:
-        yield last
-        last = previous[last]

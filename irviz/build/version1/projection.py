@@ -12,7 +12,6 @@ from irviz.build.events import Event
 from irviz.build.steps import StepWriter
 from irviz.build.version1.conversion import Conversion, PendingRewrite
 from irviz.ir import Op, Value, traits
-from irviz.trace import Attempt
 
 
 class Projection:
@@ -50,10 +49,8 @@ class Projection:
             self._show(fold)
         for attempt in conversion.attempts:
             writer.add_attempt(
-                Attempt(
-                    attempt.root, self._op_name(attempt.root), attempt.pattern, self._steps.pass_run,
-                    writer.step_count, attempt.outcome, attempt.reason, attempt.nanoseconds,
-                )
+                attempt.root, self._op_name(attempt.root), attempt.pattern, self._steps.pass_run,
+                writer.step_count, attempt.outcome, attempt.reason, attempt.nanoseconds,
             )  # fmt: skip
             if attempt.outcome == "applied":
                 for rewrite in (attempt, *attempt.folds_after):
