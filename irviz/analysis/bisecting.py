@@ -12,6 +12,7 @@ from typing import NamedTuple
 from irviz import processes
 from irviz.analysis.function_scope import function_named, is_within
 from irviz.analysis.run_outcome import ending
+from irviz.analysis.step_wording import by_reason, caption_in_pass, listed_steps
 from irviz.engines.custom_syntax import print_step
 from irviz.engines.verification import VALID, excuse, is_passes_own_work, missing_verifier, verdicts
 from irviz.errors import Cancelled, UsageError
@@ -38,7 +39,6 @@ _PROBES = 100
 """When the result passes, this many earlier steps are tried, for a fault that comes and goes."""
 _PACING_SHARE = 0.05
 """The share of the patience that is spent before the test's pace is judged."""
-_LISTED = 10
 _SHELL_WORDS = {"|", "||", "&&", ";", ">", ">>", "<", "2>&1", "!"}
 
 
@@ -209,10 +209,8 @@ def summary(trace: Trace, found: Bisection) -> list[str]:
     if found.step == 0:
         lines = ["The input itself fails, before any step.", found.reason]
     elif found.step is not None:
-        where, caption = trace.pass_name(trace.step(found.step)), trace.caption(found.step)
-        caption += f", in {where}" if where != caption else ""
         claim = "is the first that fails" if is_complete else "fails, but an earlier one may too"
-        lines = [f"Step {found.step:,} {claim}: {caption}.", found.reason]
+        lines = [f"Step {found.step:,} {claim}: {caption_in_pass(trace, found.step)}.", found.reason]
     else:
         if not found.passed:
             outcome = "No step could be judged."
@@ -223,29 +221,10 @@ def summary(trace: Trace, found: Bisection) -> list[str]:
         else:
             outcome = f"No failure was found, but only these passed: {listed_steps(found.passed)}."
         lines, stop = [*filter(None, [stop]), outcome], ""
-    by_reason: dict[str, list[int]] = {}
-    for step, reason in found.unjudged.items():
-        by_reason.setdefault(reason, []).append(step)
-    reasons = list(by_reason.items())
-    lines += [f"Not judged: {listed_steps(steps)} ({reason})." for reason, steps in reasons[:_LISTED]]
-    if rest := sorted(step for _, steps in reasons[_LISTED:] for step in steps):
-        lines.append(f"Not judged, for other reasons: {listed_steps(rest)}.")
+    lines += by_reason("Not judged", found.unjudged.items())
     if found.untried:
         lines.append(f"Not tried: {listed_steps(found.untried)}.")
     return [*lines, stop] if stop else lines
-
-
-def listed_steps(steps: list[int]) -> str:
-    """`steps 1–4, 7`, with their number if there are too many to list."""
-    runs: list[list[int]] = []
-    for step in steps:
-        if runs and runs[-1][1] == step - 1:
-            runs[-1][1] = step
-        else:
-            runs.append([step, step])
-    listed = ", ".join(f"{first}–{last}" if last > first else str(first) for first, last in runs[:_LISTED])
-    more = f", … ({len(steps):,} in all)" if runs[_LISTED:] else ""
-    return f"step{'s' * (len(steps) != 1)} {listed}{more}"
 
 
 def _complaint(run: processes.Output) -> str:

@@ -17,6 +17,7 @@ from irviz.evaluate.errors import OverLimit
 from irviz.evaluate.size_solver import SHAPED_DIALECTS, SizeSolver
 from irviz.evaluate.values import Array, Data, Opaque, Sizes, Type, convert, parse_type, storage
 from irviz.ir import Module, Op, Value, traits
+from irviz.ir.symbols import functions, main_function
 from irviz.tensors.elements import Element
 
 KINDS = ("counting", "small", "edges", "wide")
@@ -101,8 +102,17 @@ def _literal(text: str) -> Data:
         raise UsageError(f"expected FILE.npy, a number or a list such as [1,2], not {text[:60]!r}") from None
 
 
-def given_arguments(parameters: Sequence[Value], given: Given) -> dict[int, Array]:
+def receiver(module: Module, name: str | None) -> Op:
+    """The function that gets the user's arrays: the one so named, or else the main one."""
+    named = (each for each in functions(module) if each.symbol == name)
+    if not (function := next(named, None) if name else main_function(module)):
+        raise UsageError("there is no function to give the inputs to")
+    return function
+
+
+def given_arguments(module: Module, function: Op, given: Given) -> dict[int, Array]:
     """The user's arrays by position, in their arguments' types."""
+    parameters = parameters_of(module, function)
     names = [each.name.removeprefix("%") for each in parameters]
     positions = {str(index): index for index in range(len(names))} | {n: i for i, n in enumerate(names)}
     found: dict[int, Array] = {}
@@ -154,8 +164,9 @@ def parameters_of(module: Module, function: Op) -> tuple[Value, ...]:
 
 def make_inputs(module: Module, function: Op, kind: str, given: Given | None = None) -> list[Input]:
     """The first input of this kind."""
-    parameters, given = parameters_of(module, function), given or Given()
-    return Inputs(module, parameters, (), given_arguments(parameters, given), given).make(kind)
+    given = given or Given()
+    fixed = given_arguments(module, function, given)
+    return Inputs(module, parameters_of(module, function), (), fixed, given).make(kind)
 
 
 class Inputs:

@@ -14,10 +14,18 @@ from irviz.errors import UsageError
 from irviz.evaluate.comparing import differing
 from irviz.evaluate.errors import OverLimit, Stopped, Undefined
 from irviz.evaluate.evaluator import Evaluator, Limits
-from irviz.evaluate.inputs import Given, Witness, given_arguments, make_inputs, parameters_of, read_given
+from irviz.evaluate.inputs import (
+    Given,
+    Witness,
+    given_arguments,
+    make_inputs,
+    parameters_of,
+    read_given,
+    receiver,
+)
 from irviz.evaluate.values import F64, Array, Data, Opaque, any_of
 from irviz.ir import Module, Op, traits
-from irviz.ir.symbols import callee, enclosing_function, functions, main_function
+from irviz.ir.symbols import callee, enclosing_function, functions
 from irviz.progress import Progress
 from irviz.tensors.elements import Item, item_text, parse_element
 from irviz.trace import Trace
@@ -168,11 +176,8 @@ class Valuation:
         given, module = choice.read(), trace.at(0)
         if not given.arrays:
             return cls(trace, choice, given, witness)
-        named = (each for each in functions(module) if each.symbol == choice.function)
-        function = next(named, None) if choice.function else main_function(module)
-        if not (function and any(function.regions)):
-            raise UsageError("there is no function to give the inputs to")
-        given_arguments(parameters_of(module, function), given)
+        function = receiver(module, choice.function)
+        given_arguments(module, function, given)
         return cls(trace, choice, given, witness, function.symbol)
 
     @property

@@ -7,7 +7,7 @@ name, a location or a line may decide are fetched.
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -52,25 +52,29 @@ class Results:
         self.query, self.found = query, found
         self.last_step = last_step
         """A trace that is being recorded may have more by now."""
-        self._spans: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-        """By the power of two above their length, so that `at` looks at few besides those it finds."""
         self.ranges: list[tuple[int, int]] = []
         """The first and last of each run of steps after which some op matches."""
-        spans = sorted((span.first, span.last, each.id) for each in found for span in each.spans)
-        for first, last, id in spans:
-            self._spans[1 << (last - first).bit_length()].append((first, last, id))
-            if self.ranges and first <= self.ranges[-1][1] + 1:
-                first, earlier = self.ranges.pop()
-                last = max(last, earlier)
-            self.ranges.append((first, last))
-        self.events: dict[int, Counter[str]] = defaultdict(Counter)
+        self._spans: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
+        """By the power of two above their length, so that `at` looks at few besides those it finds."""
+        for span in sorted((span.first, span.last, each.id) for each in found for span in each.spans):
+            first, last, _ = span
+            self._spans[1 << (last - first).bit_length()].append(span)
+            if not self.ranges or first > self.ranges[-1][1] + 1:
+                self.ranges.append((first, last))
+            elif last > self.ranges[-1][1]:
+                self.ranges[-1] = self.ranges[-1][0], last
+
+    @cached_property
+    def events(self) -> dict[int, Counter[str]]:
         """For each step, how many of the ops it made, changed and erased."""
-        for each in found:
+        counts: dict[int, Counter[str]] = defaultdict(Counter)
+        for each in self.found:
             events = dict.fromkeys(each.steps, "changed")
             for span in each.spans:
                 events |= {span.first: span.began} | ({span.last + 1: span.ended} if span.ended else {})
             for step in each.steps or events.keys() - {0}:
-                self.events[step][events[step]] += 1
+                counts[step][events[step]] += 1
+        return counts
 
     def at(self, step: int) -> list[int]:
         """The ids of the ops that match after this step, in no order."""

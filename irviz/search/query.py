@@ -6,6 +6,7 @@ This reads a query, and tests its terms on one op or one step. docs/searching.md
 import re
 from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -205,17 +206,15 @@ def _types(form: Form) -> Iterator[str]:
     return filter(None, (*form.result_types, *form.argument_types))
 
 
-def _has_shape(form: Form, word: str) -> bool:
+@lru_cache(maxsize=4096)
+def _has_shape(type: str, word: str) -> bool:
     """With those sizes in a row, and if an element type follows them, at its end."""
-    if not (written := _SIZES.fullmatch(word.strip("[]"))):
+    if not ((written := _SIZES.fullmatch(word.strip("[]"))) and (shape := parse_shape(type))):
         return False
     sizes, element = re.sub("[x,]", "×", written[1]), written[2] or ""
-    for shape in filter(None, map(parse_shape, _types(form))):
-        text = f"×{re.sub(r'[][]', '', shape.dims_text)}×"
-        has_sizes = text.endswith(f"×{sizes}×") if element else f"×{sizes}×" in text
-        if has_sizes and shape.element.lower().startswith(element):
-            return True
-    return False
+    text = f"×{re.sub(r'[][]', '', shape.dims_text)}×"
+    has_sizes = text.endswith(f"×{sizes}×") if element else f"×{sizes}×" in text
+    return has_sizes and shape.element.lower().startswith(element)
 
 
 def _has_encoding(history: History, form: Form, alias: str) -> bool:
@@ -239,6 +238,6 @@ def _has_attribute(form: Form, word: str) -> bool:
 _FORM_TESTS: dict[str, Callable[[Form, str], bool]] = {
     "op": lambda form, word: word in form.name.lower(),
     "type": lambda form, word: any(word in type.lower() for type in _types(form)),
-    "shape": _has_shape,
+    "shape": lambda form, word: any(_has_shape(type, word) for type in _types(form)),
     "attr": _has_attribute,
 }

@@ -1,11 +1,12 @@
 """The answer, as plain data and in words."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
 
-from irviz.analysis.bisecting import listed_steps
+from irviz.analysis.step_wording import by_reason, caption_in_pass
 from irviz.evaluate import Array, Opaque
 from irviz.evaluate.comparing import Seen
 from irviz.evaluate.inputs import Witness
@@ -15,7 +16,6 @@ from irviz.trace import Finding, Trace
 MOST_LISTED = 4096
 """An array with more elements is given by its shape alone."""
 _MOST_SHOWN = 16
-_MOST_REASONS = 10
 _LINE = 90
 
 
@@ -96,8 +96,7 @@ def headline(trace: Trace, report: CheckReport) -> str:
         return (
             f"No difference was found, but {count:,} of {count + report.checked:,} steps could not be judged."
         )
-    where, caption = trace.pass_name(trace.step(report.step)), trace.caption(report.step)
-    caption += f", in {where}" if where != caption else ""
+    caption = caption_in_pass(trace, report.step)
     claim = "is suspected of changing" if report.suspect else "changes"
     if report.first_step != report.step:
         span = f"{report.first_step:,}–{report.step:,}"
@@ -142,13 +141,9 @@ def summary(trace: Trace, report: CheckReport) -> list[str]:
             judged += f"; {report.in_part:,} by the rewritten ops alone, on seeded inputs and sizes"
         lines.append(f"{judged}.")
     for title, remarks in (("Slightly changed", report.notes), ("Not judged", report.unknown)):
-        by_reason: dict[str, list[int]] = {}
-        for each in remarks:
-            by_reason.setdefault(each.reason, []).append(each.step)
-        reasons = sorted(by_reason.items(), key=lambda each: -len(each[1]))
-        lines += [f"{title}: {listed_steps(steps)} ({reason})." for reason, steps in reasons[:_MOST_REASONS]]
-        if rest := sorted(step for _, steps in reasons[_MOST_REASONS:] for step in steps):
-            lines.append(f"{title}, for other reasons: {listed_steps(rest)}.")
+        counts = Counter(each.reason for each in remarks)
+        commonest_first = sorted(remarks, key=lambda each: -counts[each.reason])
+        lines += by_reason(title, map(astuple, commonest_first))
     return [*lines, report.ending] if report.ending else lines
 
 

@@ -16,10 +16,8 @@ from irviz.analysis.check.trials import Agreement, NoAnswer
 from irviz.analysis.function_scope import function_named
 from irviz.analysis.run_outcome import ending
 from irviz.engines.verification import affordable_steps, verdicts
-from irviz.errors import UsageError
 from irviz.evaluate import Array, Unknown
-from irviz.evaluate.inputs import Given, Witness, given_arguments, parameters_of
-from irviz.ir.symbols import main_function
+from irviz.evaluate.inputs import Given, Witness, given_arguments, parameters_of, receiver
 from irviz.progress import Progress
 from irviz.trace import Step, Trace
 
@@ -70,19 +68,22 @@ def check(
 def _judgements(context: Context, only: str | None) -> Iterator[tuple[int, _Judgement]]:
     """With their steps. Those that leave the chosen function alone are passed over."""
     trace, progress = context.trace, context.progress
-    fixed = _given_arguments(trace, only, context.given)
+    first, fixed = trace.at(0), dict[Path, dict[int, Array]]()
+    if context.given.arrays:
+        top = receiver(first, only)
+        fixed[path_of(first, top)] = given_arguments(first, top, context.given)
     # Where verifying every step is slow, only those are verified that don't run alike.
     if len(trace.steps) <= _VERIFYING_SECONDS * affordable_steps(trace):
         list(verdicts(trace, range(1, len(trace.steps) + 1), progress))
-    chosen = function_named(trace.at(0), only)
-    called = Program(trace.at(0), [chosen], progress).calls if chosen else set()
+    chosen = function_named(first, only)
+    called = Program(first, [chosen], progress).calls if chosen else set()
     judges: dict[Path, FunctionJudge] = {}
     for step in trace.steps:
         progress.report(f"Checking step {step.number:,} of {len(trace.steps):,}")
         changed = changed_functions(trace, step, only, fixed)
         paths = [path for path in changed.to_run if only in (None, path[-1])]
         if chosen and not paths and any(path[-1] in called for path in changed.to_run):
-            paths = [path_of(trace.at(0), chosen)]
+            paths = [path_of(first, chosen)]
         for path in judges.keys() - changed.to_run:
             judges[path].forget_if_it_calls(changed.names)
         for path in paths:
@@ -90,15 +91,6 @@ def _judgements(context: Context, only: str | None) -> Iterator[tuple[int, _Judg
                 judges[path] = FunctionJudge(context, path, fixed.get(path, {}))
         if paths or not only:
             yield step.number, _judge(context, step, [judges[path] for path in paths], changed.unjudged)
-
-
-def _given_arguments(trace: Trace, only: str | None, given: Given) -> dict[Path, dict[int, Array]]:
-    if not given.arrays:
-        return {}
-    module = trace.at(0)
-    if not (top := function_named(module, only) if only else main_function(module)):
-        raise UsageError("there is no function to give the inputs to", trace.source.file)
-    return {path_of(module, top): given_arguments(parameters_of(module, top), given)}
 
 
 def _judge(context: Context, step: Step, judges: list[FunctionJudge], unknown: str) -> _Judgement:

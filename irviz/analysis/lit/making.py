@@ -6,7 +6,7 @@ The CHECK lines are taken from what the RUN line really prints, and the step is 
 import filecmp
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -36,7 +36,7 @@ from irviz.errors import IrvizError, UsageError
 from irviz.files import replacing
 from irviz.ir import Problem
 from irviz.progress import Progress
-from irviz.trace import Step, Trace
+from irviz.trace import Recipe, Step, Trace
 from irviz.trace.paths import without_folders
 
 _SPARE_STEPS = 100
@@ -86,15 +86,10 @@ def lit_test(
     starts = [
         last_valid_step(trace, each, progress) for each in (number - 1, outermost_run(trace, run).after_step)
     ]
-    touched = list(chain((step.root,), *step.changes))
     recipe = replace(recipe, skipped=(), max_steps=number + _SPARE_STEPS if cause_of_runaway(trace) else None)
     trouble = "the step does not happen again"
-    for text in (
-        text for start in dict.fromkeys(starts) for text in smallest_inputs(trace, start, number - 1, touched)
-    ):
-        for narrowed in dict.fromkeys([pass_alone(trace, run, recipe), recipe]):
-            rerun = record(as_input(text, "test"), narrowed, progress)
-            progress.check()
+    for start in dict.fromkeys(starts):
+        for text, rerun in smallest_reruns(trace, start, number - 1, step, recipe, progress):
             if again := next((each for each in rerun.steps if _is_like(rerun, each, trace, step)), None):
                 line = RunLine(folder)
                 command, printed = _passing_run(rerun, again, line, progress)
@@ -131,6 +126,21 @@ def reproducer(
     )
     message = f"cannot make a reproducer: run again, {outcome}" + f": {rerun.error}" * bool(rerun.error)
     raise IrvizError(message, trace.source.file)
+
+
+def smallest_reruns(
+    trace: Trace, start: int, end: int, step: Step, recipe: Recipe, progress: Progress, *ops: int
+) -> Iterator[tuple[str, Trace]]:
+    """Inputs cut from the IR after `start`, each with its runs under the step's pass and the whole recipe.
+
+    They keep the functions that hold the step's ops, and these others, after `end`.
+    """
+    recipes = dict.fromkeys([pass_alone(trace, trace.passes[step.pass_run], recipe), recipe])
+    for text in smallest_inputs(trace, start, end, chain(ops, (step.root,), *step.changes)):
+        for each in recipes:
+            rerun = record(as_input(text, "test"), each, progress)
+            progress.check()
+            yield text, rerun
 
 
 def _header(command: str, purpose: str) -> str:
@@ -175,11 +185,14 @@ def _headline(problem: Problem) -> str:
     return problem.message.partition("\n")[0].partition(": ")[0]
 
 
+def irviz_command(name: str, recipe: Recipe, line: RunLine, *more: str) -> str:
+    words = recipe_arguments(replace(recipe, tool=recipe.tool and line.program(recipe.tool), llvm=""))
+    return f"irviz {name} %s {line.arguments([*words, *more])}"
+
+
 def _irviz_print(rerun: Trace, max_steps: int | None, line: RunLine) -> str:
     assert rerun.recipe
-    tool = rerun.recipe.tool and line.program(rerun.recipe.tool)
-    recipe = replace(rerun.recipe, max_steps=max_steps, tool=tool, llvm="")
-    return f"irviz print %s {line.arguments(recipe_arguments(recipe))}"
+    return irviz_command("print", replace(rerun.recipe, max_steps=max_steps), line)
 
 
 def _plain_run(

@@ -2,16 +2,13 @@
 
 import json
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from irviz.analysis.check.report import CheckReport, evidence
 from irviz.analysis.check.steps import check
-from irviz.analysis.command_lines import recipe_arguments
 from irviz.analysis.lit.generated_lines import RunLine
-from irviz.analysis.lit.making import LitTest
-from irviz.analysis.rerunning import as_input, last_valid_step, own_recipe, pass_alone, smallest_inputs
-from irviz.engines.recording import record
+from irviz.analysis.lit.making import LitTest, irviz_command, smallest_reruns
+from irviz.analysis.rerunning import last_valid_step, own_recipe
 from irviz.errors import IrvizError, UsageError
 from irviz.evaluate.inputs import read_given
 from irviz.progress import Progress
@@ -28,32 +25,34 @@ def numbers_test(
     if not (report.step and report.first_step and report.witness):
         raise UsageError("no step was found to change the numbers, so there is no test", trace.source.file)
     recipe, progress = own_recipe(trace, trusted=trusted), progress or Progress()
-    step = trace.step(report.step)
-    run = trace.passes[step.pass_run]
-    ops = [report.witness.function, step.root, *chain(*step.changes)]
-    starts = (last_valid_step(trace, each, progress) for each in (report.first_step - 1, run.after_step, 0))
+    step, before = trace.step(report.step), report.first_step - 1
+    starts = (
+        last_valid_step(trace, each, progress) for each in (before, trace.passes[step.pass_run].after_step, 0)
+    )
     shown = [] if report.suspect else _inputs(report)
     seed = report.witness.seed if shown or not report.inputs else 0
     given = read_given(shown, seed=seed)
-    for start in dict.fromkeys(each for each in starts if each < report.first_step):
+    options = [f"--function={report.function}", *(f"--input={each}" for each in shown)]
+    options += [f"--seed={seed}"] * bool(seed)
+    for start in dict.fromkeys(each for each in starts if each <= before):
         whole = replace(recipe, skipped=()) if start else recipe
-        for text in smallest_inputs(trace, start, report.first_step - 1, ops):
-            for narrowed in dict.fromkeys([pass_alone(trace, run, whole), whole]):
-                rerun = record(as_input(text, "test"), narrowed, progress)
-                try:
-                    again = check(rerun, progress, function=report.function, given=given)
-                except UsageError:  # the function had other arguments at that step
-                    continue
-                if again.step and rerun.caption(again.step) == trace.caption(report.step):
-                    line = RunLine(folder)
-                    tool = narrowed.tool and line.program(narrowed.tool)
-                    words = recipe_arguments(replace(narrowed, tool=tool, llvm=""))
-                    words += [f"--function={report.function}", *(f"--input={each}" for each in shown)]
-                    words += [f"--seed={seed}"] * bool(seed)
-                    purpose = f"Fails while {trace.caption(report.step)} changes the numbers."
-                    lines = [f"RUN: irviz check %s {line.arguments(words)}", purpose, *evidence(again)]
-                    header = "".join(f"// {' '.join(each.splitlines())}\n" for each in lines)
-                    return LitTest(f"{header}\n{text}", line.companions, line.notes)
+        for text, rerun in smallest_reruns(
+            trace, start, before, step, whole, progress, report.witness.function
+        ):
+            try:
+                again = check(rerun, progress, function=report.function, given=given)
+            except UsageError:  # the function had other arguments at that step
+                continue
+            if rerun.recipe and again.step and rerun.caption(again.step) == trace.caption(report.step):
+                line = RunLine(folder)
+                purpose = f"Fails while {trace.caption(report.step)} changes the numbers."
+                lines = [
+                    f"RUN: {irviz_command('check', rerun.recipe, line, *options)}",
+                    purpose,
+                    *evidence(again),
+                ]
+                header = "".join(f"// {' '.join(each.splitlines())}\n" for each in lines)
+                return LitTest(f"{header}\n{text}", line.companions, line.notes)
     message = f"cannot make a test of step {report.step}: run again, it doesn't change the numbers"
     raise IrvizError(message, trace.source.file)
 

@@ -1,5 +1,6 @@
 """Finding ops: by search, along the dataflow, through calls, and from step to step."""
 
+from irviz.trace import Trace
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
@@ -78,7 +79,7 @@ class Explorer(QObject):
         trace, span = session.trace, session.span
 
         def work(job: Job) -> tuple[Results, list[int]]:
-            results = known or search(trace, query, job)
+            results = known or _search(trace, query, job)
             left, ordered = _matching(results, span), list[int]()
             for step in reversed(span):
                 entries = trace.history.outline(step) if left else []
@@ -198,7 +199,7 @@ class Explorer(QObject):
                 self._take(newer)
                 session.highlight(self.matches)
 
-            self.runner.start(lambda job: search(trace, results.query, job), on_done, message="Searching")
+            self.runner.start(lambda job: _search(trace, results.query, job), on_done, message="Searching")
 
     def _visit(self, direction: int) -> None:
         if self.matches:
@@ -228,7 +229,13 @@ class Explorer(QObject):
         self.clear()
         if query:
             self._query = query
-            self.runner.start(lambda job: search(trace, query, job), self._take, message="Searching")
+            self.runner.start(lambda job: _search(trace, query, job), self._take, message="Searching")
+
+
+def _search(trace: Trace, query: Query, job: Job) -> Results:
+    results = search(trace, query, job)
+    _ = results.events  # counted here, since the timeline would do it on the GUI thread
+    return results
 
 
 def _title(op: Op) -> str:
