@@ -4,11 +4,11 @@ import math
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from irviz import trace as core
+from irviz.analysis.lit.lit_file import LitFile
 from irviz.analysis.lit.report import TestReport
-from irviz.analysis.lit.running import LitFile
+from irviz.analysis.lit.running import run_tests, with_steps
 from irviz.api.objects import Recording, Trace
 from irviz.engines import recording
 from irviz.engines.command_recording import Command
@@ -123,8 +123,8 @@ def run_test(
     )
     file = LitFile(document, asked, Progress())
     line = _split_line(source)[1]
-    report = file.run(module, None if line is None else holder_of(document, line).function)
-    return replace(report, modules=list(map(file.with_steps, report.modules)))
+    report = run_tests(file, module, None if line is None else holder_of(document, line).function)
+    return with_steps(file, report)
 
 
 def _check_limit(max_steps: int | None) -> None:

@@ -3,10 +3,10 @@
 import argparse
 import sys
 from collections import Counter
-from dataclasses import replace
 
+from irviz.analysis.lit.lit_file import LitFile
 from irviz.analysis.lit.report import Failure, TestReport
-from irviz.analysis.lit.running import LitFile
+from irviz.analysis.lit.running import run_tests, with_steps
 from irviz.analysis.lit.updating import update_checks
 from irviz.cli.shared import options
 from irviz.cli.shared.loading import LoadedInput
@@ -36,10 +36,10 @@ def run(arguments: argparse.Namespace) -> int:
         check_output(path)
     with terminal_progress() as progress:
         file = LitFile(document, options.asked_recipe(arguments), progress)
-        results = file.run(arguments.module, arguments.function)
+        results = run_tests(file, arguments.module, arguments.function)
         update = update_checks(file, results) if arguments.diff or arguments.update else None
         if not update:
-            results = replace(results, modules=list(map(file.with_steps, results.modules)))
+            results = with_steps(file, results)
     report(results.notes, document.name)
     verdict = results.summary
     if update:

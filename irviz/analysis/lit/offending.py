@@ -1,16 +1,14 @@
 """From a CHECK line that fails to the line of the output, the op and the step that are at fault."""
 
 import re
-from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cached_property
 
+from irviz.analysis.lit.lit_file import Checks
 from irviz.analysis.lit.report import Failure
 from irviz.analysis.op_lookup import ops_at_line
 from irviz.engines.filecheck import Mismatch
 from irviz.ir import Module, Op
 from irviz.text.lit import DEFAULT_MARKER
-from irviz.text.lit_tests import Directive, RunTest, directives
 from irviz.text.reader import read_module
 from irviz.trace import Trace
 
@@ -18,26 +16,6 @@ PATTERN_BLOCK = r"\{\{.*?\}\}(?!\})|\[\[(?!\[)[#$@A-Za-z_](?:\[[^\]]*\]|[^\]])*\
 """A regular expression or a variable in a CHECK line."""
 _FUNCTION_HEAD = re.compile(r" {0,2}[\w.]+ (\w+ )?@")
 _SEARCHED_LINES, _COMPARED_LENGTH = 400, 400
-
-
-@dataclass(frozen=True)
-class Checks:
-    """Some lines of the file, by their numbers, as one RUN line's FileCheck reads them."""
-
-    lines: dict[int, str]
-    test: RunTest
-
-    @cached_property
-    def directives(self) -> dict[int, Directive]:
-        return directives(self.lines, self.test.checking or ())
-
-    def block(self, line: int) -> range:
-        """From the CHECK-LABEL at or before this line to the next one."""
-        labels = [number for number, each in self.directives.items() if each.kind == "LABEL"]
-        return range(
-            max((each for each in labels if each <= line), default=min(self.lines)),
-            min((each for each in labels if each > line), default=max(self.lines) + 1),
-        )
 
 
 def offending_line(checks: Checks, mismatch: Mismatch, output: str) -> int:

@@ -11,9 +11,10 @@ from difflib import SequenceMatcher, diff_bytes, unified_diff
 from pathlib import Path
 
 from irviz.analysis.lit.generated_lines import check_lines, literal
-from irviz.analysis.lit.offending import PATTERN_BLOCK, Checks, offending_line
+from irviz.analysis.lit.lit_file import Checks, LitFile
+from irviz.analysis.lit.offending import PATTERN_BLOCK, offending_line
 from irviz.analysis.lit.report import Failure, TestReport
-from irviz.analysis.lit.running import LitFile
+from irviz.analysis.lit.running import run_tests
 from irviz.engines.filecheck import Mismatch
 from irviz.errors import IrvizError
 from irviz.files import replacing
@@ -110,7 +111,7 @@ def update_checks(file: LitFile, report: TestReport) -> Update:
     while by_module:
         edited = open_text(update().applied_to(file.document.text), file.document.name, file.progress)
         again = LitFile(replace(edited, path=file.document.path), file.compiler.asked, file.progress)
-        again.run()
+        run_tests(again)
         if not (worse := {module for module, _ in again.troubles - file.troubles}):
             break
         for module in worse & by_module.keys() or list(by_module):
@@ -124,7 +125,7 @@ def _block_edits(file: LitFile, module: int, failure: Failure, earlier: Edits) -
     if not failure.can_update:
         raise IrvizError("it is not a CHECK line that fails")
     test, numbers = file.test_of[failure], file.module_lines[module - 1]
-    checks = Checks({number: file.lines[number] for number in numbers}, test)
+    checks = file.checks(test, [module - 1])
     block, directives = checks.block(failure.line), checks.directives
     # The lines before the first label define the aliases, and the next label ends the search.
     opening = range(numbers.start, min((n for n in directives if directives[n].kind == "LABEL"), default=0))

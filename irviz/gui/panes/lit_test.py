@@ -9,7 +9,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QShowEvent, QTextCursor, QTextOption
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QListWidgetItem, QWidget
 
-from irviz.analysis.lit.offending import Checks
 from irviz.analysis.lit.report import Failure
 from irviz.analysis.lit.updating import Update
 from irviz.gui import plain
@@ -149,7 +148,7 @@ class TestPane(QWidget):
             return
         several = f"RUN line {subject.run_line}: " * bool(file.tests[1:])
         self.message.show_line(several + subject.message)
-        checks = Checks({n: file.lines[n] for n in file.module_lines[module - 1]}, file.test_of[subject])
+        checks = file.checks(file.test_of[subject], [module - 1])
         numbers = [
             n for n in sorted({*checks.directives, subject.line}) if abs(n - subject.line) <= CONTEXT_LINES
         ]

@@ -1,6 +1,5 @@
 """Finding ops: by search, along the dataflow, through calls, and from step to step."""
 
-from irviz.trace import Trace
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
@@ -17,6 +16,7 @@ from irviz.ir.history import KINDS, OP
 from irviz.ir.symbols import callee, enclosing_function
 from irviz.search.ops import Results, search
 from irviz.search.query import Query
+from irviz.trace import Trace
 from irviz.trace.lineage import Lineage
 
 RELATIONS: dict[str, Callable[[Module, int, Job], set[int]]] = {

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from irviz.analysis.lit.lit_file import LitFile
 from irviz.analysis.lit.offending import offending_op
 from irviz.analysis.lit.report import Failure, TestReport
-from irviz.analysis.lit.running import LitFile
+from irviz.analysis.lit.running import run_tests
 from irviz.analysis.lit.updating import Update, update_checks
 from irviz.engines.tool_offers import StandIn, stand_in
 from irviz.errors import IrvizError
@@ -126,7 +127,7 @@ class LitRuns(QObject):
 
         def work(job: Job) -> tuple[LitFile, TestReport]:
             file = LitFile(document, asked, job)
-            return file, file.run()
+            return file, run_tests(file)
 
         self.runner.start(work, self._show, message="Running the test")
         self._show(None)
