@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from benchmarks.harness import SDXL, Corpus, Figure, Ratio
 from irviz.ir import Module
-from irviz.tensors.facts import facts, problems
+from irviz.tensors.constants.search import constant_problems
+from irviz.tensors.facts import facts
 from irviz.tensors.notes import node_notes
 from irviz.text.reader import read_module
 from irviz.trace import Source, Trace
@@ -25,7 +26,7 @@ def run(corpus: Corpus) -> Iterator[Ratio | Figure]:
     for work, seconds, target in (
         ("facts", _cpu_seconds(lambda: [facts(module, op) for op in ops]), 0.5),
         ("node notes", _cpu_seconds(lambda: [node_notes(module, op) for op in ops]), 0.5),
-        ("constants' problems", _cpu_seconds(lambda: problems(module)), 0.15),
+        ("constants' problems", _cpu_seconds(lambda: constant_problems(module)), 0.15),
     ):
         yield Ratio(f"SDXL, {work} of every op (CPU)", seconds, "reading it", reading, target)
 
@@ -44,7 +45,7 @@ def _large_constant() -> Iterator[Figure]:
     trace = Trace(read_module(text)[0], Source("large.mlir", text))
     module = trace.at(0)
     op = next(module.children(module.root))
-    seconds = _cpu_seconds(lambda: (facts(module, op), node_notes(module, op), problems(module)))
+    seconds = _cpu_seconds(lambda: (facts(module, op), node_notes(module, op), constant_problems(module)))
     yield Figure("200 MB constant, facts, notes and problems (CPU)", 1000 * seconds, "ms", at_most=5)
 
     application = QApplication.instance() or QApplication([])

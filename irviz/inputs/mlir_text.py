@@ -10,7 +10,7 @@ from irviz.inputs.document import Document
 from irviz.inputs.suggestions import suggest
 from irviz.ir import Problem
 from irviz.progress import Progress
-from irviz.tensors import facts
+from irviz.tensors.constants.search import constant_problems
 from irviz.text.lit import split_modules
 from irviz.text.reader import read_module
 from irviz.trace import Source, Trace
@@ -34,7 +34,7 @@ def read_document(text: str, name: str, path: Path | None, converted: bool, prog
 def _read(source: Source, progress: Progress) -> Trace:
     history, problems = read_module(source.text, source.line, progress)
     trace = Trace(history, source, problems)
-    return trace.with_problems(facts.problems(trace.at(0)) + _altered_names(trace))
+    return trace.with_problems(constant_problems(trace.at(0)) + _altered_names(trace))
 
 
 def _altered_names(trace: Trace) -> list[Problem]:

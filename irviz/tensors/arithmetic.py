@@ -7,8 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from irviz.ir import Module, Op, traits
-from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.loops import has_loops, loop_nest
+from irviz.tensors.indexing.scalar_bodies import scalar_body
 from irviz.tensors.loop_bounds import trip_count
 from irviz.tensors.op_kinds import kind_of_name
 from irviz.tensors.shapes import count_text, parse_shape
@@ -77,10 +77,10 @@ def arithmetic(module: Module, op: Op) -> int | None:
         type = op.results[0].type if op.results else module.operand_types(op)[-1]
         if type == "i1" and module.operand_types(op)[0] == "index":
             return 0
-    names = scalar_bodies.body_ops(module, op) if op.regions or op.dialect == "linalg" else []
-    each = (
-        scalar_bodies.arithmetic(names) if names or op.regions else 1 + op.name.endswith(("fma", "fmuladd"))
-    )
+    each = 1 + op.name.endswith(("fma", "fmuladd"))
+    if op.regions or op.dialect == "linalg":
+        body = scalar_body(module, op)
+        each = body.arithmetic if body.names or op.regions else each
     count = _elements(type)
     return None if count is None else count * each
 

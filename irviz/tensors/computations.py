@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import written
-from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.loops import LoopNest, loop_nest
+from irviz.tensors.indexing.scalar_bodies import ScalarBody, scalar_body
 from irviz.tensors.layouts.ops import rearrangement
 from irviz.tensors.op_kinds import Kind, kind_of_name
 from irviz.text.affine_maps import DIM
@@ -32,7 +32,7 @@ def computation(module: Module, op: Op) -> Computation:
         name = quoted[1].removeprefix("torch.aten.") if quoted else ""
         return Computation(kind, "attention" if "attention" in name else name)
     if op.name in ("linalg.map", "linalg.reduce"):
-        return _of_body(scalar_bodies.body_ops(module, op), op.name == "linalg.reduce")
+        return _of_body(scalar_body(module, op), op.name == "linalg.reduce")
     if op.name == "linalg.elementwise":
         stated = re.search(r"<(\w+)>", op.attribute("kind") or written(module, op).partition("(")[0])
         return Computation("elementwise", stated[1] if stated else "")
@@ -45,33 +45,34 @@ def _of_generic(module: Module, op: Op, nest: LoopNest) -> Computation:
     slides = any(len(DIM.findall(index)) > 1 for map in nest.maps[: nest.inputs] for index in map.results)
     if nest.contracts:
         return Computation("contraction", "convolution" if slides else nest.title)
-    names = scalar_bodies.body_ops(module, op)
+    body = scalar_body(module, op)
+    names = body.names
     if any(loop.kind == "reduction" for loop in nest.loops):
-        found = _of_body(names, True)
+        found = _of_body(body, reduces=True)
         if found.name.startswith("sum") and {"mulf", "muli"} & set(names) and _pairs_its_inputs(nest):
             return Computation("contraction", "fused convolution" if slides else "fused contraction")
         return found._replace(name=f"{found.name} pool") if slides else found
     if {"extract", "load"} & set(names) and "index" in names:
         return Computation("layout", "gather")
     if set(names) - {"constant"}:
-        return _of_body(names, False)
+        return _of_body(body, reduces=False)
     if moved := rearrangement(module, op):
         return Computation("layout", moved.kind)
-    if not scalar_bodies.only_copies(module, op):
+    if not body.only_copies:
         return Computation("memory", "copy" if nest.inputs else "fill")
     return Computation("memory", "copy") if len(set(nest.maps)) == 1 else Computation("layout", "rearrange")
 
 
 def _pairs_its_inputs(nest: LoopNest) -> bool:
     """Two inputs are reduced together, and one is used again for each row of the other."""
-    reduced = {str(number) for number, loop in enumerate(nest.loops) if loop.kind == "reduction"}
-    used = [set(DIM.findall(" ".join(map.results))) for map in nest.maps[: nest.inputs]]
+    reduced = {number for number, loop in enumerate(nest.loops) if loop.kind == "reduction"}
+    used = [map.used_dims for map in nest.maps[: nest.inputs]]
     kept = [loops - reduced for loops in used if loops & reduced]
     return any(one - other and other - one for one, other in combinations(kept, 2))
 
 
-def _of_body(names: list[str], reduces: bool) -> Computation:
-    computing = [name for name in names if scalar_bodies.arithmetic([name])]
+def _of_body(body: ScalarBody, reduces: bool) -> Computation:
+    names, computing = body.names, body.computing
     words = list(dict.fromkeys(_TYPE_SUFFIX.sub("", name) for name in computing))
     if reduces:
         last = _TYPE_SUFFIX.sub("", computing[-1]) if computing else ""

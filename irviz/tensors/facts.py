@@ -1,11 +1,12 @@
-"""What there is to say about an op: for `irviz ops --json` and for the list of problems.
+"""What `irviz ops --json` says about an op.
 
-These run on every op of a model, so an ordinary op costs a few look-ups, and no constant is decoded.
+This runs on every op of a model, so an ordinary op costs a few look-ups, and no constant is decoded.
 """
 
 from collections.abc import Hashable
+from functools import lru_cache
 
-from irviz.ir import Module, Op, Problem
+from irviz.ir import Module, Op
 from irviz.tensors.arithmetic import arithmetic, is_in_scalar_body, may_compute
 from irviz.tensors.constants.constant import Constant
 from irviz.tensors.constants.search import constants_of, may_have_elements
@@ -30,27 +31,15 @@ def facts(module: Module, op: Op) -> dict[str, object]:
         found["constant"] = _constant_facts(next(iter(constants.values())))
         if len(constants) > 1:
             found["constants"] = {name: _constant_facts(constant) for name, constant in constants.items()}
-    nest = loop_nest(module, op)
-    if op.name in INDEXED:
-        found["contraction"] = nest.contraction if nest else "other"
-    if nest:
-        found["indexing"] = _indexing_facts(nest)
-    if slid := window(module, op):
-        ones = (1,) * len(slid.sliding)
-        found["window"] = {
-            name: None if numbers is None else list(numbers or ones)
-            for name, numbers in (("strides", slid.strides), ("dilations", slid.dilations))
-        }
-    if (count := nest.arithmetic if nest else arithmetic(module, op)) != 0:
-        found["arithmetic"] = count
-    if moved := rearrangement(module, op):
-        found["dimensions"] = _dimension_facts(moved)
-    if op.results and (encoding := encoding_name(module.history, op.results[0].type)):
-        found["encoding"] = encoding
-    if op.results and "?" in (op.results[0].type or "") and (sizes := dynamic_sizes(module, op)):
-        found["sized_by"] = {str(dim): size for dim, size in sizes.items()}
-    if any(result_sizes := [_size_facts(value.type) for value in op.results]):
-        found["sizes"] = result_sizes
+    if op.operands:
+        found |= _computation_facts(module, op)
+    if op.results and (shape := parse_shape(op.results[0].type)):
+        if shape.extra:
+            found["encoding"] = encoding_name(module.history, op.results[0].type)
+        if None in (shape.dims or ()) and (sizes := dynamic_sizes(module, op)):
+            found["sized_by"] = {str(dim): size for dim, size in sizes.items()}
+    if any(result_sizes := [_size(value.type) for value in op.results]):
+        found["sizes"] = [size and {"elements": size[0], "bytes": size[1]} for size in result_sizes]
     return found
 
 
@@ -69,17 +58,6 @@ def facts_key(module: Module, op: Op) -> Hashable:
     return (key, *module.operand_types(op)) if READERS.get(op.name) is reshape else op.id
 
 
-def problems(module: Module) -> list[Problem]:
-    """The input's constants whose data doesn't fit their types, each at its op."""
-    return [
-        Problem(f"{op.name}: {constant.problem}", op.line, op.column)
-        for op in filter(may_have_elements, module.walk())
-        for constant in constants_of(module, op).values()
-        # A lone number in unknown syntax need not be of the result's type.
-        if constant.form != "scalar" and not constant.is_slow_to_open and constant.problem
-    ]
-
-
 def _constant_facts(constant: Constant) -> dict[str, object]:
     found: dict[str, object] = {
         "shape": list(constant.shape.dims or ()),
@@ -93,12 +71,33 @@ def _constant_facts(constant: Constant) -> dict[str, object]:
     return found
 
 
-def _size_facts(type: str | None) -> dict[str, int | None] | None:
+@lru_cache(maxsize=4096)
+def _size(type: str | None) -> tuple[int, int | None] | None:
+    """In elements and in bytes."""
     shape = parse_shape(type)
     if shape is None or shape.scalable or (count := shape.count) is None:
         return None
-    size = shape.bytes
-    return {"elements": count, "bytes": size} if max(count, size or 0) < _LARGEST_COUNT else None
+    return (count, shape.bytes) if max(count, shape.bytes or 0) < _LARGEST_COUNT else None
+
+
+def _computation_facts(module: Module, op: Op) -> dict[str, object]:
+    found: dict[str, object] = {}
+    nest = loop_nest(module, op)
+    if op.name in INDEXED:
+        found["contraction"] = nest.contraction if nest else "other"
+    if nest:
+        found["indexing"] = _indexing_facts(nest)
+    if slid := window(module, op):
+        ones = (1,) * len(slid.sliding)
+        found["window"] = {
+            name: None if numbers is None else list(numbers or ones)
+            for name, numbers in (("strides", slid.strides), ("dilations", slid.dilations))
+        }
+    if (count := nest.arithmetic if nest else arithmetic(module, op)) != 0:
+        found["arithmetic"] = count
+    if moved := rearrangement(module, op):
+        found["dimensions"] = _dimension_facts(moved)
+    return found
 
 
 def _indexing_facts(nest: LoopNest) -> dict[str, object]:

@@ -8,25 +8,27 @@ from irviz.tensors.attributes import integers, written
 from irviz.tensors.computations import computation
 from irviz.tensors.constants.search import constants_of
 from irviz.tensors.encodings import encoding_name
-from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.loops import loop_nest
+from irviz.tensors.indexing.scalar_bodies import scalar_body
 from irviz.tensors.indexing.windows import WINDOWED, window, window_notes
 from irviz.tensors.layouts.ops import READERS, RESHAPES, rearrangement
 from irviz.tensors.op_kinds import kind_of_name
 from irviz.tensors.shapes import elide, parse_shape
 from irviz.text.brackets import split_top_level
 from irviz.text.regex import regex
-from irviz.text.syntax import RESULTS, is_type, split_words
+from irviz.text.syntax import RESULTS, SYMBOL, VALUE, is_type, split_words
 
 _MAX_NOTE = 40
 _SCALAR_BODIES = frozenset(("linalg.map", "linalg.reduce", "stablehlo.reduce", "mhlo.reduce", "tt.reduce"))
 _AXIS_NAMES = ("axis", "dimension", "dim")
+_INTEGER_PREDICATES = "eq ne slt sle sgt sge ult ule ugt uge"
+_FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"
 _PREDICATES = {
-    "arith.cmpi": "eq ne slt sle sgt sge ult ule ugt uge",
-    "arith.cmpf": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
-    "llvm.icmp": "eq ne slt sle sgt sge ult ule ugt uge",
-    "llvm.fcmp": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
-    "comb.icmp": "eq ne slt sle sgt sge ult ule ugt uge ceq cne weq wne",
+    "arith.cmpi": _INTEGER_PREDICATES,
+    "arith.cmpf": _FLOAT_PREDICATES,
+    "llvm.icmp": _INTEGER_PREDICATES,
+    "llvm.fcmp": _FLOAT_PREDICATES,
+    "comb.icmp": f"{_INTEGER_PREDICATES} ceq cne weq wne",
 }
 _AFFINE = frozenset(("affine.apply", "affine.min", "affine.max"))
 _AFFINE_MAP = re.compile(r"affine_map\s*<\s*(\([^()]*\)\s*(?:\[[^\]]*\])?)\s*->\s*\(([^>]*)\)\s*>")
@@ -39,6 +41,8 @@ _LONGEST_READ = 4000
 _LONGEST_PORTS = 36
 """Inputs and outputs share a line up to this length."""
 _HEAD = regex(rf'\s*(?:{RESULTS})?\s*("?)[\w$.]+')
+_NO_WORDS = regex(rf"(?:[\s,]++|{VALUE}|{SYMBOL})*+(?::[^:@]*+)?")
+"""Most ops have only operands and types, and need not be cut into words."""
 _WORD = re.compile(r'\w|"[^"]|-\d|<\w+>$|\[[\d, ]+\]$')
 _ARGUMENT = re.compile(r"\([\w-]{1,16}\)")
 _GROUP = re.compile(r"\(|\[[%#]")
@@ -57,17 +61,20 @@ def node_notes(module: Module, op: Op, limit: int = _MAX_NOTE) -> list[str]:
     notes = known_notes(module, op)
     if not (notes or op.dialect in _WORDLESS or op.name in READERS or op.name in traits.CONSTANT):
         notes = _own_words(op)
-    return [elide(note, limit) for note in (*notes, _encoding_change(module, op)) if note]
+    if op.operands and (change := _encoding_change(module, op)):
+        notes.append(change)
+    return [elide(note, limit) for note in notes if note]
 
 
 def known_notes(module: Module, op: Op) -> list[str]:
     """Those that come from knowing what the op is."""
-    constants = list(constants_of(module, op).values())[:2]
-    notes = [constant.preview for constant in constants]
-    if any(constant.has_two_readings for constant in constants):
-        notes.append("read as packed bits")
-    if op.name in RESHAPES:
-        return notes  # its shapes say it all
+    notes = []
+    if constants := list(constants_of(module, op).values())[:2]:
+        notes = [constant.preview for constant in constants]
+        if any(constant.has_two_readings for constant in constants):
+            notes.append("read as packed bits")
+    if op.name in RESHAPES or (op.name in traits.CONSTANT and not op.operands):
+        return notes  # its shapes or its value say it all
     if op.name == "linalg.elementwise":
         notes.append(computation(module, op).name)
     elif op.name in _AFFINE:
@@ -88,7 +95,7 @@ def known_notes(module: Module, op: Op) -> list[str]:
     ):
         notes.append(f"axis {','.join(map(str, axis))}")
     if op.name in _SCALAR_BODIES:
-        notes.append(scalar_bodies.summary(scalar_bodies.body_ops(module, op)))
+        notes.append(scalar_body(module, op).summary)
     return list(filter(None, notes))
 
 
@@ -103,7 +110,7 @@ def _affine_map(module: Module, op: Op) -> str:
 
 def _encoding_change(module: Module, op: Op) -> str:
     """`#blocked → #mma`, for an op that changes nothing else of its operand's type."""
-    new = parse_shape(op.results[0].type) if len(op.results) == 1 and op.operands else None
+    new = parse_shape(op.results[0].type) if len(op.results) == 1 else None
     operand = module.find_value(op.operands[0]) if new else None
     old = parse_shape(operand.type) if operand else None
     if op.name.endswith("convert_layout") and old and old == new:
@@ -135,6 +142,8 @@ def _own_words(op: Op) -> list[str]:
     head = _HEAD.match(op.text[0]) if op.text else None
     if not (op.text and head) or head[1]:
         return _settings(op.properties or (op.attributes if head else ()))
+    if _NO_WORDS.fullmatch(op.text[0], head.end(), _LONGEST_READ):
+        return []
     words = split_words(op.text[0][head.end() : _LONGEST_READ].removesuffix("{"))
     notes: list[list[str]] = [[]]
     is_type_list = False

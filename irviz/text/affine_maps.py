@@ -28,6 +28,10 @@ class AffineMap(NamedTuple):
         return _positions(self.results)
 
     @property
+    def used_dims(self) -> set[int]:
+        return {int(dim) for dim in DIM.findall(" ".join(self.results))}
+
+    @property
     def text(self) -> str:
         dims = ", ".join(f"d{index}" for index in range(self.dims))
         symbols = f"[{', '.join(f's{index}' for index in range(self.symbols))}]" if self.symbols else ""

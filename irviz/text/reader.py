@@ -176,7 +176,8 @@ class _Reader:
         arguments, end = self._scanner.scan_arguments(label.end())
         for argument in split_top_level(arguments):
             if (name := _RESULT.match(argument)) and name[1]:
-                self._builder.add_argument(name[1], self._speller.spell_first(argument), label.start())
+                type = self._speller.spell_first(argument[name.end(1) :])
+                self._builder.add_argument(name[1], type, label.start())
             else:
                 self._problems.add(label.start(), f"expected '%name: type', but found {quoted(argument)}")
         return end
@@ -231,21 +232,21 @@ class TemplateCache:
 
     def read(self, opened: OpenOp, bound: tuple[int, ...], around: Region) -> tuple[Template, list[str]]:
         """The op's template, and all the `%names` after its own name."""
-        op, body = opened.op, "".join(opened.pieces)[opened.head_length :]
+        op, text, start = opened.op, "".join(opened.pieces), opened.head_length
         context = Context(
             op.name, len(op.results), bound, bool(opened.regions), bool(around.function_dialect)
         )
-        may_share = len(body) <= _LONGEST_SHARED and not opened.broken
-        parts = _VALUE.split(body) if may_share else []
+        may_share = len(text) <= _LONGEST_SHARED and not opened.broken
+        parts = _VALUE.split(text[start:]) if may_share else []
         key = (context, opened.generic, *parts[::2])
         if template := self._templates.get(key):
             return template, parts[1::2]
 
-        values = find_names(body, "%")
+        values = find_names(text, "%", start)
         if opened.generic:
-            template = read_generic(body, values, len(op.results), self._speller)
+            template = read_generic(text, start, values, len(op.results), self._speller)
         else:
-            template = read_custom(body, values, context, self._speller)
+            template = read_custom(text, start, values, context, self._speller)
         if opened.broken:
             identity = tuple(entry for entry in template.attributes if entry[0].startswith("sym_"))
             template = Template(

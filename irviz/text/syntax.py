@@ -1,6 +1,6 @@
 """The words of MLIR: cutting one op's text into them, and completing an op's name."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from irviz.text.brackets import CLOSERS, NOT_A_BRACKET, QUOTED, STRING, group_end, skip, split_top_level
 from irviz.text.regex import regex
@@ -31,7 +31,7 @@ _TRIVIA = regex(TRIVIA)
 _TYPE_START = regex(rf"![\w$.-]|{BUILTIN_TYPE}")
 
 
-class Token(NamedTuple):
+class Token(Struct, gc=False):
     """A word with its `<…>`, a whole bracketed group, a name, a literal or a punctuation mark."""
 
     text: str
@@ -56,14 +56,14 @@ def tokenize(text: str, position: int = 0) -> list[Token]:
     return tokens
 
 
-def split_words(text: str) -> list[str]:
-    return [token.text for token in tokenize(text)]
+def split_words(text: str, position: int = 0) -> list[str]:
+    return [token.text for token in tokenize(text, position)]
 
 
-def find_names(text: str, sigil: str) -> list[Token]:
+def find_names(text: str, sigil: str, position: int = 0) -> list[Token]:
     """The `%values` or `^blocks` of an op, leaving out what is in strings and dialect types or attributes."""
     names = []
-    position, last = 0, text.rfind(sigil)
+    last = text.rfind(sigil)
     while position <= last and (found := _NAME_OR_OPAQUE.search(text, position)):
         start, position = found.span()
         if text[start] == sigil:

@@ -62,6 +62,7 @@ class TypeSpeller:
     def __init__(self, aliases: Aliases) -> None:
         self.aliases = aliases
         self._types: dict[str, str | None] = {}
+        self._firsts: dict[str, str | None] = {}
         self._lists: dict[str, tuple[str | None, ...]] = {}
 
     def spell(self, written: str) -> str | None:
@@ -85,13 +86,13 @@ class TypeSpeller:
 
     def spell_first(self, text: str) -> str | None:
         """The type that the text starts with, past any `name:` or `%tied as`."""
-        if known := self._types.get(text):
-            return known
-        words = split_words(text)
-        for mark in (":", "as"):
-            if mark in words:
-                words = words[words.index(mark) + 1 :]
-        return self.spell(" ".join(words[:3] if words[1:2] == ["->"] else words[:1]))
+        if text not in self._firsts:
+            words = split_words(text)
+            for mark in (":", "as"):
+                if mark in words:
+                    words = words[words.index(mark) + 1 :]
+            self._firsts[text] = self.spell(" ".join(words[:3] if words[1:2] == ["->"] else words[:1]))
+        return self._firsts[text]
 
 
 def function_type(inputs: list[str], results: list[str]) -> str:

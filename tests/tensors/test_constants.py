@@ -13,11 +13,11 @@ import pytest
 
 from irviz.errors import IrvizError
 from irviz.ir import Module
-from irviz.tensors.constants.search import constants_of
+from irviz.tensors.constants.search import constant_problems, constants_of
 from irviz.tensors.constants.statistics import statistics
 from irviz.tensors.constants.values import decode, save_npy
 from irviz.tensors.elements import parse_element
-from irviz.tensors.facts import facts, problems
+from irviz.tensors.facts import facts
 from irviz.tensors.notes import node_notes
 from irviz.text.reader import read_module
 from tests.support import CASES, CORPUS, iree_opt, needs_corpus
@@ -156,7 +156,7 @@ def test_each_form(attribute, shape, splat, first):
     assert json.loads(json.dumps(found, allow_nan=False)) == {
         "constant": {"shape": shape, "splat": splat, "first": first}
     }
-    assert problems(module) == []
+    assert constant_problems(module) == []
     assert len(all_ways(attribute)) == math.prod(shape)
 
 
@@ -184,7 +184,7 @@ def test_long_data_is_a_splat_where_mlir_says_so(last):
 
 def test_rare_constants():
     module = read((CASES / "tensor-facts.mlir").read_text())
-    assert problems(module) == []
+    assert constant_problems(module) == []
     firsts = [facts(module, op)["constant"]["first"] for op in module.walk() if op.name == "arith.constant"]
     assert firsts == [[2.0**-127], [-1], [0.0, 2.0**-17]]
 
@@ -205,7 +205,7 @@ def test_the_shared_cases():
     found = {}
     for name in ("hex-constants", "odd-widths", "resource-constant"):
         module = read((CASES / f"{name}.mlir").read_text())
-        assert problems(module) == []
+        assert constant_problems(module) == []
         for op in module.walk():
             if op.name == "arith.constant":
                 found[op.results[0].name] = facts(module, op)["constant"], node_notes(module, op)
@@ -292,7 +292,7 @@ def test_data_that_does_not_fit_is_a_problem_on_its_op(attribute):
     text = f'\n  "test.op"() {{data = {attribute}}} : () -> ()'
     assert iree_opt(text) is None
     module = read(text)
-    (problem,) = problems(module)
+    (problem,) = constant_problems(module)
     assert (problem.line, problem.column) == (2, 3)
     assert MISFITS[attribute] in problem.message
     assert "constant" in facts(module, find(module, "test.op"))
@@ -320,7 +320,7 @@ def test_facts_and_notes_copy_nothing_of_a_large_constant():
     module = read(f'%0 = arith.constant dense<"0x{"0000803F" * 1_000_000}"> : tensor<1000x1000xf32>')
     op = find(module, "arith.constant")
     tracemalloc.start()
-    found = facts(module, op)["constant"]["first"], node_notes(module, op), problems(module)
+    found = facts(module, op)["constant"]["first"], node_notes(module, op), constant_problems(module)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found == ([1.0] * 16, ["[1.0, 1.0, 1.0, 1.0, 1.0, …]"], [])

@@ -11,7 +11,8 @@ from irviz.drawing.view import View
 from irviz.engines.recording import record
 from irviz.inputs.opening import open_text
 from irviz.ir import Module
-from irviz.tensors.facts import facts, problems
+from irviz.tensors.constants.search import constant_problems
+from irviz.tensors.facts import facts
 from irviz.tensors.layouts.broadcasts import alignment
 from irviz.tensors.layouts.chains import route_of, same_layout, stages_to
 from irviz.tensors.notes import node_notes
@@ -186,7 +187,7 @@ def look_at_everything(text):
     count = 0
     for line, part in split_modules(text):
         module = Module(read_module(part, line)[0])
-        problems(module)
+        constant_problems(module)
         for op in module.walk():
             assert all(0 < len(note) <= 40 for note in node_notes(module, op))
             drawing = draw_diagram(module, op, LIGHT)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
-from irviz.ir import History, Module, Op
+from irviz.ir import History, Module, Op, Problem
 from irviz.tensors.constants.constant import SHORT_TEXT, Constant
 from irviz.tensors.elements import parse_element
 from irviz.tensors.shapes import Shape, parse_shape
@@ -43,6 +43,17 @@ def constants_of(module: Module, op: Op) -> dict[str, Constant]:
     if len(found) > 1:
         return dict(sorted(found.items(), key=lambda entry: entry[0] not in _VALUE_NAMES))
     return found or _unnamed(module, op)
+
+
+def constant_problems(module: Module) -> list[Problem]:
+    """The input's constants whose data doesn't fit their types, each at its op."""
+    return [
+        Problem(f"{op.name}: {constant.problem}", op.line, op.column)
+        for op in filter(may_have_elements, module.walk())
+        for constant in constants_of(module, op).values()
+        # A lone number in unknown syntax need not be of the result's type.
+        if constant.form != "scalar" and not constant.is_slow_to_open and constant.problem
+    ]
 
 
 def may_have_elements(op: Op) -> bool:

@@ -37,7 +37,6 @@ def classify(maps: tuple[AffineMap, ...]) -> str:
     return next((name for name, einsum in CLASSES.items() if _bind(maps, einsum)), "other")
 
 
-@lru_cache(maxsize=1024)
 def loop_letters(maps: tuple[AffineMap, ...], contracts: bool) -> tuple[str, ...]:
     """A letter for each loop: `b`, `m`, `n` and `k` by their roles in a contraction, else `i`, `j`, …"""
     loops = range(max((map.dims for map in maps), default=0))

@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from irviz.ir import Module, Op, Value, traits
 from irviz.tensors.attributes import attribute, parse_sizes, written
-from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.einsums import BATCH_REDUCE, CLASSES, classify, einsum, loop_letters, maps_of
+from irviz.tensors.indexing.scalar_bodies import multiplies_and_adds, scalar_body
 from irviz.tensors.indexing.windows import WINDOWED, window, window_loops
 from irviz.tensors.shapes import parse_shape
-from irviz.text.affine_maps import DIM, AffineMap, map_of, parse_maps
+from irviz.text.affine_maps import AffineMap, map_of, parse_maps
 from irviz.text.brackets import list_items
 
 _MATMUL, _BATCH_MATMUL = CLASSES["row-major-matmul"], CLASSES["row-major-batch-matmul"]
@@ -115,26 +115,31 @@ def loop_nest(module: Module, op: Op) -> LoopNest | None:
     """None for an op that has no indexing maps, or whose maps can't be read."""
     if op.name in WINDOWED:
         return _window_nest(module, op)
-    if op.name not in INDEXED or not (maps := _maps(module, op)):
+    if op.name not in INDEXED:
+        return None
+    states_maps = op.dialect in ("linalg", "vector")
+    text = attribute(module, op, "indexing_maps") if states_maps else None
+    if not (maps := _implied_maps(module, op) if text is None else parse_maps(text)):
         return None
     operands = [module.find_value(value) for value in op.operands]
-    if op.dialect not in ("linalg", "vector"):
+    if not states_maps:
         operands = [*operands[:2], *op.results]
     operands = (operands + [None] * len(maps))[: len(maps)]
 
-    inputs, contracts, body, arithmetic = len(maps) - 1, True, "", 2
+    inputs, contracts, summary, arithmetic = len(maps) - 1, True, "", 2
     if op.name in traits.GENERIC:
-        names = scalar_bodies.body_ops(module, op)
-        inputs = max(len(maps) - (len(scalar_bodies.yielded_values(module, op)) or 1), 0)
-        contracts = len(maps) == 3 and scalar_bodies.multiplies_and_adds(module, op)
-        body, arithmetic = scalar_bodies.summary(names), scalar_bodies.arithmetic(names)
+        body = scalar_body(module, op)
+        inputs = max(len(maps) - (len(body.yielded) or 1), 0)
+        contracts = len(maps) == 3 and multiplies_and_adds(module, body)
+        summary, arithmetic = body.summary, body.arithmetic
     elif op.name == "vector.contract":
         contracts = "add" in (op.attribute("kind") or "add")
 
-    kinds = _kinds(module, op, maps, inputs)
+    stated = attribute(module, op, "iterator_types") if states_maps else None
+    kinds = _kinds(stated or "[]", maps, inputs)
     contracts = contracts and "reduction" in kinds
-    loops = map(Loop, loop_letters(maps, contracts), kinds, _extents(maps, operands))
-    return LoopNest(tuple(loops), maps, tuple(operands), inputs, contracts, body, arithmetic)
+    loops = _loops(maps, kinds, contracts, tuple(value.type if value else None for value in operands))
+    return LoopNest(loops, maps, tuple(operands), inputs, contracts, summary, arithmetic)
 
 
 def _window_nest(module: Module, op: Op) -> LoopNest | None:
@@ -154,9 +159,7 @@ def _window_nest(module: Module, op: Op) -> LoopNest | None:
     return LoopNest(loops, nest.maps, operands, len(operands) - 1, not found.is_pool, "", each, title)
 
 
-def _maps(module: Module, op: Op) -> tuple[AffineMap, ...] | None:
-    if (text := attribute(module, op, "indexing_maps")) is not None:
-        return parse_maps(text)
+def _implied_maps(module: Module, op: Op) -> tuple[AffineMap, ...] | None:
     if op.name in NAMED:
         return maps_of(NAMED[op.name])
     shapes = map(parse_shape, module.operand_types(op)[:2])
@@ -198,19 +201,25 @@ def _dot_general_maps(module: Module, op: Op, ranks: list[int]) -> tuple[AffineM
     return (*maps, map_of(loops, list(range(parallel))))
 
 
-def _kinds(module: Module, op: Op, maps: tuple[AffineMap, ...], inputs: int) -> list[str]:
+def _kinds(iterator_types: str, maps: tuple[AffineMap, ...], inputs: int) -> tuple[str, ...]:
     loops = max(map.dims for map in maps)
-    stated = list_items(attribute(module, op, "iterator_types") or "[]")
-    if len(stated) == loops:
-        return ["reduction" if "reduction" in kind else "parallel" for kind in stated]
-    kept = {int(dim) for map in maps[inputs:] for result in map.results for dim in DIM.findall(result)}
-    return ["parallel" if loop in kept else "reduction" for loop in range(loops)]
+    if len(stated := list_items(iterator_types)) == loops:
+        return tuple("reduction" if "reduction" in kind else "parallel" for kind in stated)
+    kept = {loop for map in maps[inputs:] for loop in map.used_dims}
+    return tuple("parallel" if loop in kept else "reduction" for loop in range(loops))
 
 
-def _extents(maps: tuple[AffineMap, ...], operands: Sequence[Value | None]) -> list[int | None]:
+@lru_cache(maxsize=1024)
+def _loops(
+    maps: tuple[AffineMap, ...], kinds: tuple[str, ...], contracts: bool, types: tuple[str | None, ...]
+) -> tuple[Loop, ...]:
+    return tuple(map(Loop, loop_letters(maps, contracts), kinds, _extents(maps, types)))
+
+
+def _extents(maps: tuple[AffineMap, ...], types: tuple[str | None, ...]) -> list[int | None]:
     extents: list[int | None] = [None] * max(map.dims for map in maps)
-    for map, operand in zip(maps, operands, strict=True):
-        shape = parse_shape(operand.type) if operand else None
+    for map, type in zip(maps, types, strict=True):
+        shape = parse_shape(type)
         if shape and shape.dims and len(shape.dims) == len(map.results):
             for dim, (loop, size) in enumerate(zip(map.positions, shape.dims, strict=True)):
                 # A 1 gives way, since torch broadcasts it.

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import written
@@ -12,30 +13,49 @@ _FREE = frozenset(("constant", "index", "extract", "load"))
 _SHORT_FORM = re.compile(r"(?:\bapplies|\{)\s*\w+\.(\w+)\s*(?:across|\{|\})")
 
 
-def body_ops(module: Module, op: Op) -> list[str]:
-    """The names of the body's ops, without their dialects. Short forms, as `{ arith.addf }`, count too."""
-    children = list(module.children(op))
-    if not children and (short_form := _SHORT_FORM.search(written(module, op))):
-        return [short_form[1]]
-    return [_short(child) for child in children if child.name not in traits.TERMINATOR]
+class ScalarBody(NamedTuple):
+    names: list[str]
+    """Of its ops, without their dialects or the terminator."""
+    arguments: list[int]
+    yielded: tuple[int, ...]
+
+    @property
+    def summary(self) -> str:
+        """`mulf, addf`, or `3 mulf, addf, exp`."""
+        counts = Counter(name for name in self.names if name != "constant")
+        return ", ".join(name if count == 1 else f"{count} {name}" for name, count in counts.items())
+
+    @property
+    def computing(self) -> list[str]:
+        """The names of the ops that do arithmetic, which casts and loads don't."""
+        return [name for name in self.names if name not in _FREE and kind_of_name(name) != "cast"]
+
+    @property
+    def arithmetic(self) -> int:
+        """What one run does."""
+        return len(self.computing) + self.names.count("fma")
+
+    @property
+    def only_copies(self) -> bool:
+        """It yields its one input as it is."""
+        return len(self.arguments) == 2 and self.yielded == (self.arguments[0],)
 
 
-def summary(names: list[str]) -> str:
-    """`mulf, addf`, or `3 mulf, addf, exp`."""
-    counts = Counter(name for name in names if name != "constant")
-    return ", ".join(name if count == 1 else f"{count} {name}" for name, count in counts.items())
+def scalar_body(module: Module, op: Op) -> ScalarBody:
+    """Short forms, as `{ arith.addf }`, count too."""
+    children, blocks = list(module.children(op)), module.blocks_of(op)
+    if not children:
+        short_form = _SHORT_FORM.search(written(module, op))
+        return ScalarBody([short_form[1]] if short_form else [], [], ())
+    names = [_short(child) for child in children if child.name not in traits.TERMINATOR]
+    if len(blocks) > 1:
+        return ScalarBody(names, [], ())
+    return ScalarBody(names, [value.id for value in blocks[0].arguments], children[-1].operands)
 
 
-def arithmetic(names: list[str]) -> int:
-    """The arithmetic ops that one run of the body does. Casts and loads are not counted."""
-    return sum(
-        2 if name == "fma" else 1 for name in names if name not in _FREE and kind_of_name(name) != "cast"
-    )
-
-
-def multiplies_and_adds(module: Module, op: Op) -> bool:
+def multiplies_and_adds(module: Module, body: ScalarBody) -> bool:
     """The body yields `out + a * b`, give or take casts and the order of the operands."""
-    arguments, yielded = _arguments_and_yielded(module, op)
+    _, arguments, yielded = body
     if len(arguments) != 3 or len(yielded) != 1:
         return False
 
@@ -59,22 +79,6 @@ def multiplies_and_adds(module: Module, op: Op) -> bool:
     if multiply is None or (_short(multiply), _short(add)) not in _MULTIPLY_ADD:
         return False
     return set(map(uncast, multiply.operands)) == set(arguments[:2])
-
-
-def only_copies(module: Module, op: Op) -> bool:
-    """The body yields its one input as it is."""
-    arguments, yielded = _arguments_and_yielded(module, op)
-    return len(arguments) == 2 and yielded == (arguments[0],)
-
-
-def yielded_values(module: Module, op: Op) -> tuple[int, ...]:
-    return _arguments_and_yielded(module, op)[1]
-
-
-def _arguments_and_yielded(module: Module, op: Op) -> tuple[list[int], tuple[int, ...]]:
-    blocks = module.blocks_of(op)
-    body = list(module.ops_in(blocks[0].id)) if len(blocks) == 1 else []
-    return ([value.id for value in blocks[0].arguments], body[-1].operands) if body else ([], ())
 
 
 def _short(op: Op) -> str:

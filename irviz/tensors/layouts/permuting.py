@@ -9,8 +9,8 @@ from irviz.tensors.attributes import (
     mixed_sizes,
     written,
 )
-from irviz.tensors.indexing import scalar_bodies
 from irviz.tensors.indexing.loops import loop_nest
+from irviz.tensors.indexing.scalar_bodies import scalar_body
 from irviz.tensors.layouts.rearrangement import (
     DimensionLink,
     Rearrangement,
@@ -46,7 +46,7 @@ def swap(op: ShapedOp) -> Rearrangement:
 
 def copying_generic(op: ShapedOp) -> Rearrangement:
     """A `linalg.generic` that only transposes or broadcasts."""
-    if not scalar_bodies.only_copies(op.module, op.op):
+    if not scalar_body(op.module, op.op).only_copies:
         raise LookupError("the body computes")
     read, write = known(loop_nest(op.module, op.op)).maps
     loops = [known(loop) for loop in write.positions]

@@ -107,8 +107,9 @@ class Scanner:
     def scan(self, statement: Statement, lead: str, position: int) -> tuple[int, bool]:
         """Add a piece that starts with `lead`. Returns the offset after it, and whether it opens a region."""
         text, brackets = self._text, statement.brackets
-        chunks = [lead]
-        start = position
+        # Where it can be, the piece is one slice of the text, so that a huge constant is copied once.
+        chunks, start = ([], position - len(lead)) if text.endswith(lead, 0, position) else ([lead], position)
+        after_lead = position
         location_at = -1
         opens_region = False
         while True:
@@ -132,7 +133,7 @@ class Scanner:
                 if _LOCATION.match(text, position):
                     chunks.append(text[start:position])
                     start, location_at = position, len(chunks)
-                elif _starts_another_op(text, start, position):
+                elif _starts_another_op(text, max(start, after_lead), position):
                     break
                 position = skip_trivia(text, position)
             elif char == "{" and self._opens_region(statement, position):
@@ -157,7 +158,7 @@ class Scanner:
             elif location_at >= 0 and (location := "".join(chunks[location_at:]).strip()).endswith(")"):
                 statement.location = location
                 del chunks[location_at:]
-        statement.pieces.append("".join(chunks).rstrip())
+        statement.pieces.append("".join(filter(None, chunks)).rstrip())
         return position, opens_region
 
     def scan_arguments(self, position: int) -> tuple[str, int]:

@@ -155,7 +155,7 @@ def find_bindings(
     bindings = []
     read_to = 0
     for slot, value in enumerate(values):
-        name, start = value
+        name, start = value.text, value.start
         if start < read_to or "#" in name:
             continue
         while counter_lists and counter_lists[-1].end() <= start:

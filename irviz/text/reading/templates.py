@@ -74,10 +74,12 @@ def _read_dictionary(text: str, aliases: Aliases) -> Attributes:
     return tuple([(name, aliases.resolve(value)) for name, value in dictionary_entries(text[1:-1]) if name])
 
 
-def read_generic(body: str, values: list[Token], result_count: int, speller: TypeSpeller) -> Template:
-    """`body` is the op's text after its name, with its regions empty."""
+def read_generic(
+    text: str, start: int, values: list[Token], result_count: int, speller: TypeSpeller
+) -> Template:
+    """`text` is the op's, with its regions empty, and its name ends at `start`."""
     template = Template(generic=True, operands=tuple(range(len(values))))
-    words = split_words(body)
+    words = split_words(text, start)
     colon = words.index(":") if ":" in words else len(words)
     for word in words[1:colon]:
         if word[0] == "[":
@@ -111,18 +113,20 @@ def read_generic(body: str, values: list[Token], result_count: int, speller: Typ
     return template
 
 
-def read_custom(body: str, values: list[Token], context: Context, speller: TypeSpeller) -> Template:
-    """`body` is the op's text after its name, with its regions empty."""
-    tokens = tokenize(body)
+def read_custom(
+    text: str, start: int, values: list[Token], context: Context, speller: TypeSpeller
+) -> Template:
+    """`text` is the op's, with its regions empty, and its name ends at `start`."""
+    tokens = tokenize(text, start)
     words = [token.text for token in tokens]
     symbol = None
-    if "@" in body and not context.result_count:
+    if "@" in text and not context.result_count:
         symbol = defined_symbol(words, context.has_regions, context.in_function)
     template = Template(
-        successors=tuple([label.text for label in find_names(body, "^")]) if "^" in body else ()
+        successors=tuple([label.text for label in find_names(text, "^")]) if "^" in text else ()
     )
     if values:
-        _find_operands(template, body, values, set(context.bound), is_definition=symbol is not None)
+        _find_operands(template, text, values, set(context.bound), is_definition=symbol is not None)
         _note_shape(template, words)
 
     if symbol is not None:
@@ -137,10 +141,10 @@ def read_custom(body: str, values: list[Token], context: Context, speller: TypeS
             context.result_count,
             speller,
         )
-        entries = _references(words, context.name) if "@" in body else []
+        entries = _references(words, context.name) if "@" in text else []
         if not template.operands and context.result_count == 1 and not context.has_regions:
             entries += _constant(template, words, context.name, speller)
-    if "=" in words or "{" in body:
+    if "=" in words or "{" in text:
         entries += _clauses(words, speller)
     template.attributes = tuple(dict(entries).items())
     template.is_async = words[:1] == ["async"]
@@ -152,11 +156,11 @@ def read_custom(body: str, values: list[Token], context: Context, speller: TypeS
 
 
 def _find_operands(
-    template: Template, body: str, values: list[Token], bound: set[int], is_definition: bool
+    template: Template, text: str, values: list[Token], bound: set[int], is_definition: bool
 ) -> None:
     if is_definition:
         # A declaration names its parameters too, and may name them again to tie a result to one.
-        parameters = {value.text for value in values if _COLON.match(body, value.end)}
+        parameters = {value.text for value in values if _COLON.match(text, value.end)}
         bound.update(slot for slot, value in enumerate(values) if value.text in parameters)
         template.shareable = False
     template.operands = tuple([slot for slot in range(len(values)) if slot not in bound])
@@ -299,7 +303,8 @@ def _read_types(
 def _type_lists(tokens: list[Token], speller: TypeSpeller) -> list[TypeList]:
     lists = []
     words = [token.text for token in tokens] + ["", "", ""]
-    for index, (mark, start) in enumerate(tokens):
+    for index, token in enumerate(tokens):
+        mark = token.text
         if mark not in _MARKS or (mark not in (":", "->") and not is_type(words[index + 1])):
             continue
         types: list[str | None] = []
@@ -322,7 +327,7 @@ def _type_lists(tokens: list[Token], speller: TypeSpeller) -> list[TypeList]:
             if words[index + 1] != ",":
                 break
             index += 1
-        lists.append(TypeList(mark, tuple(types), start, tokens[last].end, parenthesized))
+        lists.append(TypeList(mark, tuple(types), token.start, tokens[last].end, parenthesized))
     return lists
 
 
