@@ -16,8 +16,8 @@ from irviz.engines.custom_syntax import spell_spans
 from irviz.errors import UsageError
 from irviz.export.choosing import choose_figures
 from irviz.export.figures import Figure
-from irviz.export.request import OPTIONS, PARSED, WIDTHS, Request, SliceKind, ThemeName
-from irviz.export.writing import FilePath, format_of, write_figures
+from irviz.export.request import OPTIONS, PARSED, WIDTHS, FilePath, Request, SliceKind, ThemeName, format_of
+from irviz.export.writing import write_figures
 
 Selector = Op | int | str
 """An op, the line on which one starts, a value such as `%scores`, or a search."""
@@ -121,7 +121,7 @@ class Subject(NamedTuple):
         figures = self.figures(request)
         if request.shows_text:
             spell_spans(figure[:3] for figure in figures)
-        return write_figures(figures, path, request.options)
+        return write_figures(figures, path, request)
 
     def query(self, selector: Selector) -> str:
         """As `--select` takes it."""

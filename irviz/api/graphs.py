@@ -13,7 +13,7 @@ from irviz.api.ops import Op
 from irviz.engines.custom_syntax import print_step
 from irviz.errors import UsageError
 from irviz.export.choosing import matching_ops
-from irviz.export.writing import FilePath
+from irviz.export.request import FilePath
 from irviz.graph.dataflow import dataflow
 from irviz.graph.layer_runs import LayerRun, layer_runs
 from irviz.tensors.arithmetic import Total, total

@@ -9,7 +9,7 @@ from irviz.api.exports import Subject
 from irviz.drawing.shapes import printable
 from irviz.engines.custom_syntax import spell_spans
 from irviz.export.figures import Figure
-from irviz.export.options import Options
+from irviz.export.request import Request
 from irviz.export.writing import encode
 from irviz.progress import Progress
 
@@ -28,7 +28,7 @@ def is_large(ops: Iterable[object], most: int = MOST_OPS) -> bool:
 
 
 def picture(figure: Figure) -> str:
-    return encode([figure], "svg", Options(), Progress()).decode()
+    return encode([figure], Request(), Progress()).decode()
 
 
 def page(subject: Subject, steps: Sequence[int]) -> str:
@@ -36,7 +36,7 @@ def page(subject: Subject, steps: Sequence[int]) -> str:
     request = subject.request(",".join(map(str, steps[:MOST_STEPS])), {}, "html")
     figures = subject.figures(request)
     spell_spans(figure[:3] for figure in figures)
-    html = encode(figures, "html", request.options, Progress()).decode()
+    html = encode(figures, request, Progress()).decode()
     frame = (
         f'<iframe title="irviz steps" sandbox="allow-scripts" srcdoc="{escape(html)}" '
         'style="width: 100%; height: 720px; border: 1px solid #8884; resize: vertical"></iframe>'

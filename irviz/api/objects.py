@@ -22,7 +22,7 @@ from irviz.api.ops import step_number
 from irviz.engines.custom_syntax import spell_out
 from irviz.errors import IrvizError, UsageError, diagnostic
 from irviz.evaluate.inputs import given_of
-from irviz.export.writing import FilePath
+from irviz.export.request import FilePath
 from irviz.inputs.command_launch import CommandRun
 from irviz.ir import Problem
 from irviz.ir.symbols import function_name

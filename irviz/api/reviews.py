@@ -11,7 +11,7 @@ from irviz.api.loading import listed, opened
 from irviz.engines.compilers import engine_for
 from irviz.engines.recording import record
 from irviz.errors import UsageError
-from irviz.export.writing import FilePath
+from irviz.export.request import FilePath
 from irviz.inputs.document import Document
 from irviz.inputs.recipes import choose_recipe
 from irviz.progress import Progress

@@ -2,8 +2,10 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from irviz.analysis.values import valuation
 from irviz.cli.shared import options
@@ -14,8 +16,8 @@ from irviz.errors import IrvizError, UsageError
 from irviz.export import limits
 from irviz.export.choosing import choose_figures
 from irviz.export.figures import Figure
-from irviz.export.request import OPTIONS, Request
-from irviz.export.writing import FORMATS, SEQUENCE_FORMATS, encode, format_of, is_numbered, write_figures
+from irviz.export.request import FORMATS, OPTIONS, SEQUENCE_FORMATS, Option, Request, format_of
+from irviz.export.writing import encode, write_figures
 
 _EXAMPLES = """examples:
   irviz export model.mlir -o graph.svg                         the graph as written, with no compiler
@@ -40,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if option.is_switch:
             add(f"--{name}", action="store_true", help=help)
         elif option.repeats:
-            add(f"--{name}", metavar=option.metavar, action="append", help=help)
+            add(f"--{name}", metavar=option.metavar, action="append", default=[], help=help)
         else:
             add(f"--{name}", metavar=option.metavar or None, choices=option.choices or None, help=help)
     options.add_recipe(parser)
@@ -48,28 +50,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     to_stdout, request = arguments.output == "-", _request(arguments)
-    format = request.format
     if not to_stdout:
         check_output(arguments.output, arguments.inputs + arguments.patterns, makes_folders=True)
 
     input = LoadedInput(arguments)
     request = replace(request, function=arguments.function)  # `FILE:LINE` may have chosen one
     figures = _figures(input, request)
-    look = replace(request.options, warn=partial(warn, file=input.name))
+    warn_of_input = partial(warn, file=input.name)
     if caution := limits.caution(len(figures)):
-        warn(f"{caution}; choose fewer with --step, --module or --function", input.name)
+        warn_of_input(f"{caution}; choose fewer with --step, --module or --function")
     with terminal_progress() as progress:
         if request.shows_text:
             from irviz.engines.custom_syntax import spell_spans
 
             spell_spans((figure[:3] for figure in figures), progress)
         if not to_stdout:
-            written = write_figures(figures, arguments.output, look, progress, format)
-        elif is_numbered(len(figures), format, look):
+            written = write_figures(figures, arguments.output, request, progress, warn_of_input)
+        elif request.is_numbered(len(figures)):
             raise UsageError(f"{len(figures)} steps make {len(figures)} files; name them, or add --stack")
         else:
             written = []
-            sys.stdout.buffer.write(encode(figures, format, look, progress))
+            sys.stdout.buffer.write(encode(figures, request, progress, warn_of_input))
     if len(written) > 1:
         print(*written, sep="\n")
     return input.status
@@ -77,17 +78,21 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _request(arguments: argparse.Namespace) -> Request:
     format = arguments.format or ("svg" if arguments.output == "-" else format_of(arguments.output))
-    texts: list[tuple[str, str | None]] = []
+    fields = {option.field: _value(option, getattr(arguments, option.field)) for option in OPTIONS.values()}
     if arguments.step is None and arguments.inputs[1:] and format not in SEQUENCE_FORMATS:
-        texts.append(("step", "last"))  # a before and an after
-    for name, option in OPTIONS.items():
-        if options.given(arguments, f"--{name}"):
-            value = None if option.is_switch else getattr(arguments, name.replace("-", "_"))
-            texts += [(name, each) for each in (value if isinstance(value, list) else [value])]
-    request = Request.parse(texts, format=format, function=arguments.function)
+        fields["step"] = "last"  # a before and an after
+    request = Request(format, arguments.function, **fields)
     if not request.wants_steps:
         options.refuse(arguments, options.RUN_OPTIONS + options.COMPILER_OPTIONS, request.why_no_steps)
     return request
+
+
+def _value(option: Option, given: Any) -> Any:
+    """What should be a number and is not stays text, which the request then refuses."""
+    if isinstance(given, str):
+        with suppress(ValueError):
+            return option.convert(given)
+    return tuple(given) if option.repeats else given
 
 
 def _figures(input: LoadedInput, request: Request) -> list[Figure]:

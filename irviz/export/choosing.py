@@ -2,22 +2,24 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain, product
 from typing import TYPE_CHECKING
 
+from irviz.drawing.diagrams import draw_diagrams
 from irviz.drawing.theme import THEMES
 from irviz.drawing.view import View
 from irviz.errors import UsageError
-from irviz.export.figures import Figure, around, change_figure, op_diagram, sliced, steps_within, unfolded
-from irviz.export.request import PARSED, Request
-from irviz.export.writing import SEQUENCE_FORMATS
+from irviz.export.figures import Figure
+from irviz.export.request import PARSED, SEQUENCE_FORMATS, Request
+from irviz.graph.queries import neighborhood, producers, users
 from irviz.graph.repeats import DEEPEST_LAYER
 from irviz.graph.union import StepUnion
 from irviz.graph.visibility import ops_around
-from irviz.ir.symbols import function_name, functions
+from irviz.ir import Module
+from irviz.ir.symbols import enclosing_function, function_name, functions
 from irviz.search.ops import Results, search
 from irviz.search.query import Query
 from irviz.trace import Trace
@@ -62,12 +64,6 @@ def choose_figures(
         try:
             figures = list(_figures(request, trace, scope))
             values = values_of(trace) if values_of and request.input_kind else None
-            found.append(
-                [
-                    each._replace(module=(number, count), view=replace(each.view, values=values))
-                    for each in figures
-                ]
-            )
         except _NeverApplied as error:
             if most_steps < 0:  # a module that has the name has more to say
                 earlier = complaint.others if isinstance(complaint, _NeverApplied) else []
@@ -77,6 +73,7 @@ def choose_figures(
             if len(trace.steps) > most_steps:
                 complaint, most_steps = UsageError(error.message, trace.source.file), len(trace.steps)
             continue
+        found.append([each.with_view(values=values)._replace(module=(number, count)) for each in figures])
         if not every_module and (found[-1][-1].last or request.is_of_input):
             return found[-1]
     if not found:
@@ -84,7 +81,7 @@ def choose_figures(
     return [figure for figures in found for figure in figures] if every_module else found[0]
 
 
-def view_of(request: Request, scope: int = 0) -> View:
+def _view(request: Request, scope: int) -> View:
     return View(
         kind=request.view_kind,
         rings=request.rings or 0,
@@ -94,7 +91,7 @@ def view_of(request: Request, scope: int = 0) -> View:
         fold_repeats=request.fold_repeats,
         merged=request.merged,
         cropped=not (request.no_crop or request.fold_repeats),
-        theme=THEMES[request.theme or ("auto" if request.format == "html" else "light")],
+        theme=THEMES[request.theme_name],
         width=request.pixels,
         height=round(request.pixels * SLIDE_SHAPE) if request.width == "slide" else 0,
         title=request.title,
@@ -105,7 +102,7 @@ def view_of(request: Request, scope: int = 0) -> View:
 
 
 def _figures(request: Request, trace: Trace, scope: int | None) -> Iterator[Figure]:
-    view = view_of(request, _function(trace, request.function) or scope or 0)
+    view = _view(request, _function(trace, request.function) or scope or 0)
     steps = _step_numbers(trace, request.spans, view.scope)
     if request.combine and (gap := _gap(trace, steps, view.scope)):
         raise UsageError(f"--combine would show step {gap} too; give it one range, such as 3-5")
@@ -123,11 +120,41 @@ def _figures(request: Request, trace: Trace, scope: int | None) -> Iterator[Figu
         if request.graph:
             figure = figure._replace(first=last)
         if request.unfold:
-            figure = unfolded(figure)
+            figure = _unfolded(figure)
         if request.select:
             yield _selected(figure, request)
         else:
             yield figure._replace(diagram=()) if request.diagram else figure
+
+
+def change_figure(trace: Trace, first: int, last: int, view: View) -> Figure:
+    """A before and after, in the function that changed unless the view has chosen a scope."""
+    scope = view.scope or _only_function_changed(trace, first, last)
+    return Figure(trace, first, last, replace(view, scope=scope))
+
+
+def _only_function_changed(trace: Trace, first: int, last: int) -> int:
+    changed = _changed_functions(trace, first, last)
+    function = changed.pop() if len(changed) == 1 else 0
+    return function if trace.at(first).find_op(function) and trace.at(last).find_op(function) else 0
+
+
+def _changed_functions(trace: Trace, first: int, last: int) -> set[int]:
+    """With 0 for a change outside any function."""
+    changed = [id for ids in trace.changes(first, last) for id in ids]
+    found: set[int] = set()
+    for module in (trace.at(first), trace.at(last)):
+        # Siblings share their function, so one op of each block is enough, beside the functions themselves.
+        ops = {op.id if op.symbol else op.parent: op for op in map(module.find_op, changed) if op}
+        functions = (enclosing_function(module, op) for op in ops.values())
+        found.update(function.id if function else 0 for function in functions)
+    return found
+
+
+def _steps_within(trace: Trace, scope: int, among: Iterable[int] | None = None) -> list[int]:
+    """The steps that changed this op or something in it; all of them for scope 0."""
+    numbers = range(1, len(trace.steps) + 1) if among is None else among
+    return [step for step in numbers if not scope or scope in _changed_functions(trace, step - 1, step)]
 
 
 def _function(trace: Trace, name: str | None) -> int:
@@ -141,7 +168,7 @@ def _function(trace: Trace, name: str | None) -> int:
 
 def _gap(trace: Trace, steps: list[int], scope: int) -> int:
     """The first step that lies between these and is not one of them; 0 if there is none."""
-    between = {step for step in steps_within(trace, scope) if steps[0] < step < steps[-1]}
+    between = {step for step in _steps_within(trace, scope) if steps[0] < step < steps[-1]}
     return min(between - set(steps), default=0)
 
 
@@ -150,14 +177,14 @@ def _step_numbers(trace: Trace, spans: list[tuple[str, str]], scope: int) -> lis
     chosen: set[int] = set()
     for span in spans:
         if span == ("last", "last"):
-            chosen.update(steps_within(trace, scope)[-1:])
+            chosen.update(_steps_within(trace, scope)[-1:])
         elif span == ("all", "all"):
-            chosen.update(steps_within(trace, scope))
+            chosen.update(_steps_within(trace, scope))
         elif span[0] == span[1]:
             chosen.add(_step_number(trace, span[0], scope))
         else:
             first, last = sorted(_step_number(trace, end, scope) for end in span)
-            chosen.update(step for step in (0, *steps_within(trace, scope)) if first <= step <= last)
+            chosen.update(step for step in (0, *_steps_within(trace, scope)) if first <= step <= last)
     return sorted(chosen) or [0]
 
 
@@ -181,7 +208,7 @@ def _step_number(trace: Trace, text: str, scope: int) -> int:
     if found:
         times = "once" if len(found) == 1 else f"{len(found):,} times"
         raise UsageError(f"there is no step {text}: {name} was applied only {times}")
-    names = (trace.steps.summary(step).name for step in steps_within(trace, scope))
+    names = (trace.steps.summary(step).name for step in _steps_within(trace, scope))
     raise _NeverApplied(name, names, trace.source.file)
 
 
@@ -194,7 +221,7 @@ def applications(trace: Trace, name: str, scope: int = 0) -> list[int]:
 
     summaries = trace.steps.summaries()
     found = [each.number for each in summaries if is_named(each.name, each.caption, each.name.split("<")[0])]
-    return steps_within(trace, scope, found)
+    return _steps_within(trace, scope, found)
 
 
 def _layers_around(figure: Figure, ids: frozenset[int]) -> frozenset[tuple[int, int]]:
@@ -207,18 +234,54 @@ def _selected(figure: Figure, request: Request) -> Figure:
     groups = _matches(figure, request.select)
     for query, ids in zip(request.select, groups, strict=True):
         is_asked_for = request.diagram and not (request.slice or query.startswith("id:"))
-        if is_asked_for and not any(op_diagram(figure, id) for id in ids):
+        if is_asked_for and not any(draw_diagrams(*figure[:3], [id], figure.view) for id in ids):
             op = figure.trace.at(figure.last).find_op(ids[0]) or figure.trace.at(figure.first).op(ids[0])
             raise UsageError(f"{op.name} has no dimension diagram, and {query!r} matches no op that has")
     found = tuple(dict.fromkeys(id for group in groups for id in group))
     if request.slice:
-        figure = sliced(figure, request.slice, groups)
+        figure = _sliced(figure, request.slice, groups)
         found = tuple(sorted(figure.view.only or ()))
     if request.diagram:
         return figure._replace(diagram=found)
     if request.slice:
         return figure
-    return around(figure, found, 1 if request.distance is None else request.distance)
+    return _around(figure, found, 1 if request.distance is None else request.distance)
+
+
+def _around(figure: Figure, ops: Collection[int], distance: int) -> Figure:
+    """Only these ops, and those within so many edges of them on either side of the change, in context."""
+    modules = figure.trace.at(figure.first), figure.trace.at(figure.last)
+    near = frozenset(id for module in modules for id in neighborhood(module, ops, distance))
+    return figure.with_view(kind="context", only=near, cropped=False)
+
+
+def _sliced(figure: Figure, kind: str, groups: Sequence[Sequence[int]]) -> Figure:
+    """Only the `producers` or the `users` of these ops, or what lies `between` two groups of them."""
+    found: set[int] = set()
+    for module in map(figure.trace.at, {figure.first, figure.last}):
+        if kind == "between":
+            down, up = ([_reached(way, module, group) for group in groups] for way in (users, producers))
+            found |= (down[0] & up[1]) | (down[1] & up[0])
+        else:
+            found |= _reached(users if kind == "users" else producers, module, chain(*groups))
+    if not found:
+        raise UsageError("there is no path between those two ops: neither depends on the other")
+    return figure.with_view(kind="context", only=frozenset(found), cropped=False)
+
+
+def _reached(way: Callable[[Module, int], set[int]], module: Module, ops: Iterable[int]) -> set[int]:
+    found: set[int] = set()
+    for op in ops:
+        if op not in found:
+            found |= way(module, op)
+    return found
+
+
+def _unfolded(figure: Figure) -> Figure:
+    """With every region open."""
+    modules = figure.trace.at(figure.first), figure.trace.at(figure.last)
+    holders = frozenset(op.id for module in modules for op in module.walk() if op.regions)
+    return figure.with_view(unfolded=holders - figure.view.folded)
 
 
 def _matches(figure: Figure, queries: Iterable[str]) -> list[list[int]]:

@@ -28,7 +28,7 @@ Marks = dict[int, tuple[str, str]]
 """For each changed op, its sign and its colour."""
 
 
-def to_dot(figure: Figure, transparent: bool = False, progress: Progress | None = None) -> str:
+def to_dot(figure: Figure, transparent: bool, progress: Progress) -> str:
     """A node for each op and block argument, a cluster for each op with regions, and an edge for each use."""
     trace, theme = figure.trace, figure.view.theme
     font = f'fontname="monospace", fontsize=11, fontcolor="{theme.text}"'
@@ -45,7 +45,7 @@ def to_dot(figure: Figure, transparent: bool = False, progress: Progress | None 
         return "\n".join([*lines, "}\n"])
 
     sides = {"before": trace.at(figure.first), "after": trace.at(figure.last)}
-    marks, shown = _rewrite(figure, progress or Progress()) if figure.is_rewrite else _context(figure)
+    marks, shown = _rewrite(figure, progress) if figure.is_rewrite else _context(figure)
     for (side, module), only in zip(sides.items(), shown, strict=True):
         lines += [
             f"subgraph cluster_{side} {{",

@@ -1,27 +1,31 @@
-"""What an export shows, before any format is chosen."""
+"""A figure is one picture that an export shows. Here it becomes a drawing, before any format is chosen."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from irviz.drawing.diagrams import draw_diagrams
-from irviz.drawing.pictures import View, draw_change, draw_graph
+from irviz.drawing.pictures import draw_change, draw_graph
 from irviz.drawing.rewrite_picture import draw_rewrite
-from irviz.drawing.shapes import Drawing, Label, Line, moved, scaled, stacked
+from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, moved, scaled, stacked, text_width
 from irviz.drawing.sheet import titled
+from irviz.drawing.view import View
 from irviz.errors import UsageError
-from irviz.graph.queries import neighborhood, producers, users
-from irviz.ir import Module
-from irviz.ir.symbols import enclosing_function
+from irviz.export import limits
+from irviz.export.request import Request
 from irviz.progress import Progress
 from irviz.trace import Trace
 from irviz.trace.paths import without_folders
 
+Warn = Callable[[str], None]
+"""Is told if a picture had to be shrunk to its width until it is hard to read."""
+
 SLIDE_ZOOMS = (2.0, 1.6, 1.25, 1.0, 0.8)
 NAMES_DESCRIBED = 6
+_ROW = 64
+"""Boxes are looked up by the rows of this height that they cross, since a model has thousands."""
 
 
 class Figure(NamedTuple):
@@ -38,6 +42,9 @@ class Figure(NamedTuple):
     changes: range | None = None
     """The numbers, from 1, of the separate changes that the rewrite view shows; None for the first few."""
 
+    def with_view(self, **changes: Any) -> "Figure":
+        return self._replace(view=replace(self.view, **changes))
+
     @property
     def is_change(self) -> bool:
         return self.first != self.last
@@ -47,56 +54,38 @@ class Figure(NamedTuple):
         return self.is_change and self.view.kind == "rewrite" and self.diagram is None
 
 
-def change_figure(trace: Trace, first: int, last: int, view: View) -> Figure:
-    """A before and after, in the function that changed unless the view has chosen a scope."""
-    scope = view.scope or _only_function_changed(trace, first, last)
-    return Figure(trace, first, last, replace(view, scope=scope))
-
-
-def steps_within(trace: Trace, scope: int, among: Iterable[int] | None = None) -> list[int]:
-    """The steps that changed this op or something in it; all of them for scope 0."""
-    numbers = range(1, len(trace.steps) + 1) if among is None else among
-    return [step for step in numbers if not scope or scope in _changed_functions(trace, step - 1, step)]
-
-
-def around(figure: Figure, ops: Collection[int], distance: int) -> Figure:
-    """Only these ops, and those within so many edges of them on either side of the change, in context."""
-    modules = figure.trace.at(figure.first), figure.trace.at(figure.last)
-    near = frozenset(id for module in modules for id in neighborhood(module, ops, distance))
-    return figure._replace(view=replace(figure.view, kind="context", only=near, cropped=False))
-
-
-def sliced(figure: Figure, kind: str, groups: Sequence[Sequence[int]]) -> Figure:
-    """Only the `producers` or the `users` of these ops, or what lies `between` two groups of them."""
-    found: set[int] = set()
-    for module in map(figure.trace.at, {figure.first, figure.last}):
-        if kind == "between":
-            down, up = ([_reached(way, module, group) for group in groups] for way in (users, producers))
-            found |= (down[0] & up[1]) | (down[1] & up[0])
-        else:
-            found |= _reached(users if kind == "users" else producers, module, chain(*groups))
-    if not found:
-        raise UsageError("there is no path between those two ops: neither depends on the other")
-    return figure._replace(view=replace(figure.view, kind="context", only=frozenset(found), cropped=False))
-
-
-def _reached(way: Callable[[Module, int], set[int]], module: Module, ops: Iterable[int]) -> set[int]:
-    found: set[int] = set()
-    for op in ops:
-        if op not in found:
-            found |= way(module, op)
-    return found
-
-
-def unfolded(figure: Figure) -> Figure:
-    """With every region open."""
-    modules = figure.trace.at(figure.first), figure.trace.at(figure.last)
-    holders = frozenset(op.id for module in modules for op in module.walk() if op.regions)
-    return figure._replace(view=replace(figure.view, unfolded=holders - figure.view.folded))
+def compose(figures: Sequence[Figure], request: Request, progress: Progress, warn: Warn) -> Drawing:
+    """The one drawing that a still picture of these figures shows."""
+    view, drawings = figures[0].view, []
+    for figure in figures:
+        progress.check()
+        if figures[1:] and view.title:  # the title is that of all together
+            figure = figure.with_view(title=None)
+        drawings.append(draw(figure, progress))
+    drawing = titled(_ruled(drawings, view.theme.border), view) if figures[1:] else drawings[0]
+    if view.width and (advice := limits.legibility(_smallest_label(drawing), view.width)):
+        warn(advice)
+    alt = " ".join(map(_description, figures)) if request.alt is None else request.alt
+    drawing = drawing._replace(description=alt)
+    return without_background(drawing) if request.transparent else drawing
 
 
 def draw(figure: Figure, progress: Progress | None = None) -> Drawing:
     return _on_slide(figure, progress) if figure.view.height else _draw(figure, progress)
+
+
+def _draw(figure: Figure, progress: Progress | None) -> Drawing:
+    trace, first, last, view, ops, _, changes = figure
+    if figure.is_rewrite:
+        return draw_rewrite(trace, first, last, view, changes, progress)
+    if ops is None:
+        return draw_change(trace, first, last, view) if figure.is_change else draw_graph(trace, last, view)
+    if (drawing := draw_diagrams(trace, first, last, ops, view)) is None:
+        names = {op.name for id in ops for step in (first, last) if (op := trace.at(step).find_op(id))}
+        steps = f"step {last}" if last - first <= 1 else f"the range from step {first + 1} to {last}"
+        subject = " or ".join(sorted(names)) or (steps if last else "the input")
+        raise UsageError(f"{subject} has no dimension diagram", trace.source.file)
+    return titled(drawing._replace(title=without_folders(drawing.title)), view)
 
 
 def _on_slide(figure: Figure, progress: Progress | None) -> Drawing:
@@ -104,20 +93,20 @@ def _on_slide(figure: Figure, progress: Progress | None) -> Drawing:
     width, height = figure.view.width, figure.view.height
     candidates = []
     for zoom in SLIDE_ZOOMS:
-        drawing = _draw(figure._replace(view=replace(figure.view, width=round(width / zoom))), progress)
+        drawing = _draw(figure.with_view(width=round(width / zoom)), progress)
         zoom = min(width / drawing.width, height / drawing.height)
-        candidates.append((zoom * min(smallest_label(drawing), 9), zoom, drawing))
+        candidates.append((zoom * min(_smallest_label(drawing), 9), zoom, drawing))
     _, zoom, drawing = max(candidates, key=lambda each: each[0])
     left = (width - drawing.width * zoom) / 2
     shapes = moved(scaled(drawing.shapes, zoom), left, 0)
     return drawing._replace(width=width, height=height, shapes=shapes)
 
 
-def smallest_label(drawing: Drawing) -> float:
+def _smallest_label(drawing: Drawing) -> float:
     return min((shape.size for shape in drawing.shapes if isinstance(shape, Label)), default=math.inf)
 
 
-def description(figure: Figure) -> str:
+def _description(figure: Figure) -> str:
     """The picture in words, for someone who can't see it."""
     trace, first, last, view = figure.trace, figure.first, figure.last, figure.view
     if not figure.is_change:
@@ -150,44 +139,28 @@ def _counted(names: Iterable[str]) -> str:
     return ", ".join(words) + f" and {rest:,} more" * bool(rest)
 
 
-def _draw(figure: Figure, progress: Progress | None) -> Drawing:
-    trace, first, last, view, ops, _, changes = figure
-    if figure.is_rewrite:
-        return draw_rewrite(trace, first, last, view, changes, progress)
-    if ops is None:
-        return draw_change(trace, first, last, view) if figure.is_change else draw_graph(trace, last, view)
-    if (drawing := draw_diagrams(trace, first, last, ops, view)) is None:
-        names = {op.name for id in ops for step in (first, last) if (op := trace.at(step).find_op(id))}
-        steps = f"step {last}" if last - first <= 1 else f"the range from step {first + 1} to {last}"
-        subject = " or ".join(sorted(names)) or (steps if last else "the input")
-        raise UsageError(f"{subject} has no dimension diagram", trace.source.file)
-    return titled(drawing._replace(title=without_folders(drawing.title)), view)
-
-
-def op_diagram(figure: Figure, id: int) -> Drawing | None:
-    return draw_diagrams(figure.trace, figure.first, figure.last, [id], figure.view)
-
-
-def one_below_another(drawings: Sequence[Drawing], rule_color: str) -> Drawing:
+def _ruled(drawings: Sequence[Drawing], rule_color: str) -> Drawing:
+    """One below the other, with lines between them."""
     width = max(drawing.width for drawing in drawings)
     rule = Drawing(width, 0, [Line(((0, 0), (width, 0)), rule_color)])
     whole = stacked([part for drawing in drawings for part in (rule, drawing)][1:])
     return whole._replace(background=drawings[0].background, title="; ".join(each.title for each in drawings))
 
 
-def _only_function_changed(trace: Trace, first: int, last: int) -> int:
-    changed = _changed_functions(trace, first, last)
-    function = changed.pop() if len(changed) == 1 else 0
-    return function if trace.at(first).find_op(function) and trace.at(last).find_op(function) else 0
-
-
-def _changed_functions(trace: Trace, first: int, last: int) -> set[int]:
-    """With 0 for a change outside any function."""
-    changed = [id for ids in trace.changes(first, last) for id in ids]
-    found: set[int] = set()
-    for module in (trace.at(first), trace.at(last)):
-        # Siblings share their function, so one op of each block is enough, beside the functions themselves.
-        ops = {op.id if op.symbol else op.parent: op for op in map(module.find_op, changed) if op}
-        functions = (enclosing_function(module, op) for op in ops.values())
-        found.update(function.id if function else 0 for function in functions)
-    return found
+def without_background(drawing: Drawing) -> Drawing:
+    """Text that lay on the background keeps a patch of it, or a page of the text's colour would hide it."""
+    rows: dict[float, list[Box]] = defaultdict(list)
+    patches: list[Shape] = []
+    for shape in drawing.shapes:
+        if isinstance(shape, Box) and shape.fill:
+            for row in range(int(shape.y // _ROW), int((shape.y + shape.height) // _ROW) + 1):
+                rows[row].append(shape)
+        elif isinstance(shape, Label) and shape.text.strip():
+            size, width = shape.size, text_width(shape.text, shape.size)
+            x, y = shape.x + width / 2, shape.y - size / 3
+            if not any(
+                0 <= x - box.x <= box.width and 0 <= y - box.y <= box.height for box in rows[y // _ROW]
+            ):
+                place = shape.x - 4, shape.y - size - 1, width + 8, 1.3 * size + 3
+                patches.append(Box(*place, drawing.background, radius=3, kind="patch"))
+    return drawing._replace(background=None, shapes=patches + drawing.shapes)

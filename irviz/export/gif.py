@@ -15,10 +15,9 @@ from irviz.drawing.shapes import ADVANCE, Box, Drawing, Label, Line, Point, Shap
 from irviz.drawing.sheet import MARGIN, SMALLEST_ZOOM
 from irviz.drawing.view import View
 from irviz.export import limits
-from irviz.export.figures import Figure, draw
-from irviz.export.options import Options
+from irviz.export.figures import Figure, draw, without_background
 from irviz.export.rendering import to_image, to_rgba
-from irviz.export.transparency import without_background
+from irviz.export.request import SECONDS, Request
 from irviz.graph.marks import MARKS
 from irviz.progress import Progress
 from irviz.tensors.shapes import elide
@@ -40,16 +39,16 @@ Frame = tuple[Image.Image, float]
 """A picture, and for how many milliseconds it is shown."""
 
 
-def to_gif(figures: Sequence[Figure], options: Options, progress: Progress) -> bytes:
+def to_gif(figures: Sequence[Figure], request: Request, progress: Progress) -> bytes:
     """Steps in their context are animated. Any other pictures follow each other as they are."""
     view = figures[0].view
     is_animated = view.kind == "context" and not (view.merged or view.ir)
     is_animated &= all(each.diagram is None and (each.is_change or not each.last) for each in figures)
-    frames = (_animated if is_animated else _slides)(figures, options, progress)
-    return b"".join(_encoded(frames, view.theme.background, options))
+    frames = (_animated if is_animated else _slides)(figures, request, progress)
+    return b"".join(_encoded(frames, view.theme.background, request))
 
 
-def _slides(figures: Sequence[Figure], options: Options, progress: Progress) -> Iterator[Frame]:
+def _slides(figures: Sequence[Figure], request: Request, progress: Progress) -> Iterator[Frame]:
     """They share their top left corner, so that captions hold still. The last stays twice as long."""
     live = [
         each
@@ -57,15 +56,16 @@ def _slides(figures: Sequence[Figure], options: Options, progress: Progress) -> 
         if each.last - each.first > 1 or not each.last or each.trace.steps.summary(each.last).kind != "dead"
     ] or figures
     drawings, size, scale = [], Drawing(0, 0, []), 1.0
+    milliseconds = 1000 * (request.seconds or SECONDS)
     for number, figure in enumerate(live, 1):
         progress.report(f"drawing frame {number} of {len(live)}")
         drawings.append(draw(figure, progress))
         size = Drawing(max(size.width, drawings[-1].width), max(size.height, drawings[-1].height), [])
-        scale = limits.gif_scale(size, len(live), options.scale)
+        scale = limits.gif_scale(size, len(live), request.scale)
     for number, drawing in enumerate(drawings, 1):
         progress.report(f"painting frame {number} of {len(live)}")
-        picture = _painted(drawing._replace(width=size.width, height=size.height), scale, options.transparent)
-        yield picture, options.seconds * 1000 * (2 if number == len(live) else 1)
+        picture = _painted(drawing._replace(width=size.width, height=size.height), scale, request.transparent)
+        yield picture, milliseconds * (2 if number == len(live) else 1)
 
 
 class _Canvas(NamedTuple):
@@ -147,7 +147,7 @@ def _reaches(shape: Shape, top: float, bottom: float) -> bool:
     return any(y > top - MARGIN for y in heights) and any(y < bottom + MARGIN for y in heights)
 
 
-def _animated(figures: Sequence[Figure], options: Options, progress: Progress) -> Iterator[Frame]:
+def _animated(figures: Sequence[Figure], request: Request, progress: Progress) -> Iterator[Frame]:
     """Each module in turn, from its input to its result."""
     animations, count = {}, 0
     for (number, modules), group in groupby(figures, lambda figure: figure.module):
@@ -164,8 +164,9 @@ def _animated(figures: Sequence[Figure], options: Options, progress: Progress) -
         room = (view.width / SMALLEST_ZOOM or WINDOW[0]) - 2 * MARGIN
         animations[f"module {number}" * (modules > 1)] = Animation(trace, spans, view, room, progress)
         count += len(spans)
-    canvas = _canvas(list(animations.values()), figures[0].view, options, count)
-    moves = options.seconds * 1000 >= 10 * MOTION_MILLISECONDS
+    canvas = _canvas(list(animations.values()), figures[0].view, request, count)
+    milliseconds = 1000 * (request.seconds or SECONDS)
+    moves = milliseconds >= 10 * MOTION_MILLISECONDS
     made = 0
     for module, animation in animations.items():
         corner: Point | None = None
@@ -184,7 +185,7 @@ def _animated(figures: Sequence[Figure], options: Options, progress: Progress) -
                 for at in range(1, FADE_FRAMES + 1):
                     yield Image.blend(shown[1], picture, at / (FADE_FRAMES + 1)), MOTION_MILLISECONDS
             if HOLDS[scene.kind] or moves:
-                yield picture, options.seconds * 1000 * HOLDS[scene.kind] or MOTION_MILLISECONDS
+                yield picture, milliseconds * HOLDS[scene.kind] or MOTION_MILLISECONDS
             shown = scene, picture
 
 
@@ -195,7 +196,7 @@ def _path(start: Point, end: Point) -> Iterator[Point]:
         yield round(start[0] + (end[0] - start[0]) * share), round(start[1] + (end[1] - start[1]) * share)
 
 
-def _canvas(animations: Sequence[Animation], view: View, options: Options, count: int) -> _Canvas:
+def _canvas(animations: Sequence[Animation], view: View, request: Request, count: int) -> _Canvas:
     width = max(each.start.width for each in animations)
     height = max(each.start.height for each in animations) + MARGIN
     if max(width, height) > LARGEST_WHOLE:
@@ -212,8 +213,8 @@ def _canvas(animations: Sequence[Animation], view: View, options: Options, count
         width, height = view.width / zoom, view.height / zoom - around if view.height else height
     else:
         width = max(width, legend.width, NARROWEST)
-    scale = limits.gif_scale(Drawing(width * zoom, (height + around) * zoom, []), count, options.scale)
-    return _Canvas(width, height, legend, view, scale * zoom, options.transparent)
+    scale = limits.gif_scale(Drawing(width * zoom, (height + around) * zoom, []), count, request.scale)
+    return _Canvas(width, height, legend, view, scale * zoom, request.transparent)
 
 
 def _painted(drawing: Drawing, scale: float, transparent: bool) -> Image.Image:
@@ -221,10 +222,10 @@ def _painted(drawing: Drawing, scale: float, transparent: bool) -> Image.Image:
     return Image.frombytes("RGBA", (image.width(), image.height()), to_rgba(image))
 
 
-def _encoded(frames: Iterable[Frame], background: str, options: Options) -> Iterator[bytes]:
+def _encoded(frames: Iterable[Frame], background: str, request: Request) -> Iterator[bytes]:
     """One frame at a time, since Pillow's own writer keeps them all in memory."""
-    previous, transparent = None, options.transparent
-    info = {"loop": 0, "comment": (options.alt or "").encode(errors="replace")}
+    previous, transparent = None, request.transparent
+    info = {"loop": 0, "comment": (request.alt or "").encode(errors="replace")}
     for picture, milliseconds in frames:
         # GIF has no partial transparency, so soft edges are always blended with the background.
         flat = Image.alpha_composite(Image.new("RGBA", picture.size, background), picture)

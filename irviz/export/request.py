@@ -2,34 +2,56 @@
 
 # ruff: noqa: RUF009 (`_option` returns a `field`)
 
+import math
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from irviz.drawing.rewrite_picture import EVERY_CHANGE
 from irviz.drawing.view import ColorBy, InputKind, ViewKind
 from irviz.errors import UsageError
-from irviz.export.options import Options
-from irviz.export.writing import FORMATS, SEQUENCE_FORMATS, check_options
 from irviz.graph.excerpt import MOST_RINGS
 
+FilePath = str | os.PathLike[str]
 ThemeName = Literal["light", "dark", "auto"]
 SliceKind = Literal["producers", "users", "between"]
 
+FORMATS = {
+    "svg": "SVG picture",
+    "png": "PNG image",
+    "pdf": "PDF page",
+    "dot": "Graphviz graph",
+    "gif": "GIF animation",
+    "html": "HTML page",
+}
+SEQUENCE_FORMATS = ("gif", "html")
+"""One file holds all the steps. Any other format makes a numbered file for each."""
+AUTO_FORMATS = ("svg", "html")
+"""These can follow the theme of the page that shows them."""
 WIDTHS = {"docs": 700, "paper": 340, "slide": 1280}
 """In pixels: a docs page's column, one of a paper's two columns, and a 16:9 slide."""
 PARSED = "parsed"
 """As a step: the input as the compiler read it, with the bodies and attributes that its text implies."""
 NARROWEST, WIDEST = 240, 10_000
-AUTO_FORMATS = ("svg", "html")
-"""These can follow the theme of the page that shows them."""
+SECONDS = 1.5
+"""How long a GIF shows each step, unless it is told."""
 
 _OF_CONTEXT = ("merged", "no_crop", "select", "color_by", "fold_repeats")
 """Only the context view has these, so they choose it."""
 _OF_REWRITE = ("rings", "change")
 _NUMBERS = re.compile(r"(\d{1,9}|last)(?:-(\d{1,9}|last))?", re.ASCII)
 _NAME = re.compile(r"[A-Za-z_(].*")
+
+
+def format_of(path: FilePath) -> str:
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if (format := {"gv": "dot", "htm": "html"}.get(suffix, suffix)) not in FORMATS:
+        endings = ", ".join(f".{name}" for name in FORMATS)
+        raise UsageError(f"cannot tell the format from this name; end it with one of {endings}", str(path))
+    return format
 
 
 class Option(NamedTuple):
@@ -41,6 +63,7 @@ class Option(NamedTuple):
     choices: tuple[str, ...] = ()
     convert: Callable[[str], Any] = str
     repeats: bool = False
+    field: str = ""
 
     @property
     def is_switch(self) -> bool:
@@ -117,36 +140,28 @@ class Request:
 
     def __post_init__(self) -> None:
         self._check_values()
-        check_options(self.format, self.options)
         self._refuse_what_has_no_effect()
+        self._refuse_what_the_format_lacks()
 
-    @classmethod
-    def parse(cls, texts: Iterable[tuple[str, str | None]], **others: Any) -> "Request":
-        """From options as text, such as `("no-crop", None)` and `("rings", "2")`. `others` are fields."""
-        values = dict(others)
-        for name, text in texts:
-            if (option := OPTIONS.get(name)) is None:
-                raise UsageError(f"there is no option {name!r}; choose from {', '.join(OPTIONS)}")
-            key, text = name.replace("-", "_"), text or ""
-            if option.is_switch:
-                if text.lower() not in ("", "true", "false"):
-                    raise UsageError(f"--{name} takes no value, but was given {text!r}")
-                values[key] = text.lower() != "false"
-            elif option.repeats:
-                values[key] = (*values.get(key, ()), text)
-            else:
-                try:
-                    values[key] = option.convert(text)
-                except ValueError:
-                    raise UsageError(f"--{name} expects a number, not {text!r}") from None
-        return cls(**values)
+    def with_option(self, name: str, value: Any) -> "Request":
+        return replace(self, **{name: value})
+
+    def without_implied(self) -> "Request":
+        """Without a view or a theme that the other options choose anyway."""
+        bare = replace(self, view=None, theme=None)
+        return replace(
+            self,
+            view=None if bare.view_kind == self.view_kind else self.view,
+            theme=None if bare.theme_name == self.theme_name else self.theme,
+        )
 
     def texts(self) -> Iterator[tuple[str, str | None]]:
-        """The options that were given, as `parse` takes them."""
+        """The options that were given, as `("no-crop", None)` or `("rings", "2")`."""
         for name, option in OPTIONS.items():
-            if self._is_given(key := name.replace("-", "_")):
-                for value in getattr(self, key) if option.repeats else [getattr(self, key)]:
-                    yield name, None if option.is_switch else str(value)
+            if self._is_given(option.field):
+                value = getattr(self, option.field)
+                for each in value if option.repeats else [value]:
+                    yield name, None if option.is_switch else str(each)
 
     @property
     def spans(self) -> list[tuple[str, str]]:
@@ -192,6 +207,10 @@ class Request:
         return self.view or ("context" if is_animated or any(map(self._is_given, _OF_CONTEXT)) else "rewrite")
 
     @property
+    def theme_name(self) -> ThemeName:
+        return self.theme or ("auto" if self.format == "html" else "light")
+
+    @property
     def changes(self) -> range | None:
         if self.change is None or self.change == "all":
             return EVERY_CHANGE if self.change else None
@@ -203,13 +222,12 @@ class Request:
         """The width to lay out for; 0 for any."""
         return WIDTHS.get(str(self.width)) or int(self.width or 0)
 
-    @property
-    def options(self) -> Options:
-        seconds = Options.seconds if self.seconds is None else self.seconds
-        return Options(self.scale, self.transparent, self.stack, seconds, self.alt)
+    def is_numbered(self, count: int) -> bool:
+        """Whether so many figures make a file each, rather than one together."""
+        return count > 1 and not self.stack and self.format not in SEQUENCE_FORMATS
 
     def _is_given(self, name: str) -> bool:
-        return bool(getattr(self, name) != _FIELDS[name].default)
+        return bool(getattr(self, name) != getattr(Request, name))
 
     def _check_values(self) -> None:
         def expect(name: str, is_right: object, wanted: str) -> None:
@@ -217,8 +235,8 @@ class Request:
                 raise UsageError(f"{_flag(name)} expects {wanted}, not {getattr(self, name)!r}")
 
         expect("format", self.format in FORMATS, f"one of {', '.join(FORMATS)}")
-        for name, option in OPTIONS.items():
-            value = getattr(self, key := name.replace("-", "_"))
+        for option in OPTIONS.values():
+            value = getattr(self, key := option.field)
             if option.choices:
                 expect(key, value in option.choices, f"one of {', '.join(option.choices)}")
             elif option.repeats:
@@ -236,13 +254,15 @@ class Request:
         is_number = re.fullmatch(r"\d{1,9}", str(self.width), re.ASCII) and NARROWEST <= self.pixels <= WIDEST
         wanted = f"{', '.join(WIDTHS)}, or a number from {NARROWEST} to {WIDEST}"
         expect("width", is_number or str(self.width) in WIDTHS, wanted)
+        expect("scale", 0 < (self.scale or 0) < math.inf, "a positive number")
+        expect("seconds", 0.02 <= (self.seconds or 0) <= 300, "a number from 0.02 to 300")
+
+    def _refuse(self, names: Iterable[str], reason: str) -> None:
+        if name := next(filter(self._is_given, names), None):
+            raise UsageError(f"{_flag(name)} {reason}")
 
     def _refuse_what_has_no_effect(self) -> None:
-        def refuse(names: Iterable[str], reason: str) -> None:
-            if name := next(filter(self._is_given, names), None):
-                raise UsageError(f"{_flag(name)} {reason}")
-
-        of_views, spans = ("view", *_OF_REWRITE), set(self.spans)
+        refuse, of_views, spans = self._refuse, ("view", *_OF_REWRITE), set(self.spans)
         if self.is_of_input:
             refuse((*of_views, "combine", "stack", "merged", "no_crop"), self.why_no_steps)
         elif len(spans) == 1 and len(set(span := spans.pop())) == 1 and span[0] != "all":
@@ -277,19 +297,30 @@ class Request:
             refuse(_OF_REWRITE, f"is for the rewrite view, and doesn't go with {chooser}")
         if self.combine:
             refuse(("stack",), "doesn't go with --combine, which makes one picture")
+        if self.stack and self.width == "slide":
+            raise UsageError("--stack doesn't go with --width slide; without it, each step is a slide")
+
+    def _refuse_what_the_format_lacks(self) -> None:
+        refuse, format = self._refuse, self.format.upper()
         if self.format == "dot":
             of_layout = ("width", "alt", "plain", "ir", "mlir_names")
             refuse(
                 ("merged", "color_by", "fold_repeats", "values", "input", *of_layout), "has no effect on DOT"
             )
+            if self.diagram:
+                raise UsageError("DOT holds graphs only; export a dimension diagram as SVG, PNG or PDF")
         if self.format == "html":
             refuse(("alt", "ir"), "has no effect on an HTML page, which has the IR as text")
-        if self.stack and self.width == "slide":
-            raise UsageError("--stack doesn't go with --width slide; without it, each step is a slide")
+            if self.transparent:
+                raise UsageError("an HTML page has a background of its own, and can't be transparent")
         if self.format != "gif":
             refuse(("seconds",), "is for a GIF")
+        if self.stack and self.format in ("dot", *SEQUENCE_FORMATS):
+            raise UsageError(f"steps can be stacked in SVG, PNG and PDF, not in {format}")
+        if self.scale and self.format in ("dot", "html"):
+            raise UsageError(f"a scale applies to SVG, PNG, PDF and GIF, not to {format}")
         if self.theme == "auto" and self.format not in AUTO_FORMATS:
-            raise UsageError(f"--theme {self.theme} is for SVG and HTML, not for {self.format.upper()}")
+            raise UsageError(f"--theme {self.theme} is for SVG and HTML, not for {format}")
 
     @property
     def why_no_steps(self) -> str:
@@ -301,9 +332,10 @@ class Request:
         return "has no effect on step 0, which is the input as written"
 
 
-_FIELDS: dict[str, Field[Any]] = {each.name: each for each in fields(Request)}
 OPTIONS: dict[str, Option] = {
-    name.replace("_", "-"): each.metadata["option"] for name, each in _FIELDS.items() if each.metadata
+    each.name.replace("_", "-"): each.metadata["option"]._replace(field=each.name)
+    for each in fields(Request)
+    if each.metadata
 }
 """By their long names, without the dashes in front."""
 

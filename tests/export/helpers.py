@@ -12,7 +12,9 @@ from xml.etree import ElementTree
 import pytest
 
 from irviz.engines.recording import record
-from irviz.export.figures import change_figure
+from irviz.export.choosing import change_figure
+from irviz.export.request import Request, format_of
+from irviz.export.writing import write_figures
 from irviz.inputs.opening import open_text
 from irviz.trace import Recipe
 from tests.support import SAMPLES
@@ -86,3 +88,7 @@ def evaluate(page, script):
 def step_figures(trace, steps, view):
     """Each step's before and after. Step 0 is the input's graph."""
     return [change_figure(trace, max(step - 1, 0), step, view) for step in steps]
+
+
+def write(figures, path, progress=None, **options):
+    return write_figures(figures, path, Request(format_of(path), step="all", **options), progress)

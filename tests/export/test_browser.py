@@ -3,21 +3,20 @@ import pytest
 from PIL import Image
 
 from irviz.drawing.view import View
-from irviz.export.options import Options
-from irviz.export.writing import write_figures
 from tests.export.helpers import (
     chromium,
     concat_trace,
     evaluate,
     needs_chromium,
     step_figures,
+    write,
 )
 
 pytestmark = needs_chromium
 
 
 def export(trace, path, steps, **options):
-    return write_figures(step_figures(trace, steps, View(cropped=True)), path, Options(**options))[0]
+    return write(step_figures(trace, steps, View(cropped=True)), path, **options)[0]
 
 
 def test_svg_looks_the_same_in_a_browser_as_in_qt(tmp_path):

@@ -8,12 +8,10 @@ from irviz.drawing.theme import DARK
 from irviz.drawing.view import View
 from irviz.export import limits
 from irviz.export.figures import Figure
-from irviz.export.options import Options
-from irviz.export.writing import write_figures
 from irviz.gui.dialogs import export_form
 from irviz.gui.dialogs.export import ExportDialog
 from irviz.gui.dialogs.export_form import Selection
-from tests.export.helpers import concat_trace, read, step_figures, svg_texts
+from tests.export.helpers import concat_trace, read, step_figures, svg_texts, write
 
 
 @pytest.fixture
@@ -80,6 +78,14 @@ def test_every_offer_can_be_previewed(dialog, choose):
             assert format == "dot" or not dialog.preview.picture.image.isNull()
 
 
+def test_a_gif_with_the_ir_is_in_the_view_that_was_chosen(dialog, choose):
+    choose(subject="steps", format="gif")
+    assert dialog.form.choice().request.view is None  # an animation is in context anyway
+    dialog.form.ir.click()
+    choose()
+    assert dialog.form.choice().request.view_kind == dialog.form.view.currentData() == "context"
+
+
 def test_a_plain_file_offers_only_what_it_has(qtbot):
     dialog = ExportDialog(read("func.func @f() { return }"), 0, 0, View())
     qtbot.addWidget(dialog)
@@ -90,9 +96,7 @@ def test_a_plain_file_offers_only_what_it_has(qtbot):
 def test_saving_writes_what_the_command_line_would(dialog, qtbot, tmp_path):
     with qtbot.waitSignal(dialog.exported) as said:
         save_as(dialog, qtbot, tmp_path / "a.svg")
-    [expected] = write_figures(
-        step_figures(concat_trace(), [1], View(cropped=True)), tmp_path / "b.svg", Options()
-    )
+    [expected] = write(step_figures(concat_trace(), [1], View(cropped=True)), tmp_path / "b.svg")
     assert (tmp_path / "a.svg").read_bytes() == expected.read_bytes()
     assert said.args == [f"Saved {tmp_path / 'a.svg'}"]
     assert not dialog.isVisible()

@@ -292,6 +292,8 @@ def test_a_name_is_found_in_any_module_and_needs_no_template_arguments():
         ("--step ConsecutiveConcatOptimization:3", "was applied only 2 times"),
         ("--step ConsecutiveConcatOptimization:0", "counted from 1"),
         ("--step 3-x", "--step expects"),
+        ("--step 1 --rings x", "--rings expects a number, not 'x'"),
+        ("--scale 0", "--scale expects a positive number"),
         ("--width 10", "--width expects docs, paper, slide, or a number from 240"),
         ("--slice users", "--slice needs --select"),
         ("--slice between --select 5", "needs two ops, each named by --select"),
@@ -318,9 +320,12 @@ def test_a_name_that_could_come_to_mean_another_module_is_warned_of(tmp_path, ca
     assert "".join(re.findall(r": (\w+): of \d+ modules", capsys.readouterr().err)) == severity
 
 
-def test_a_request_survives_being_written_as_text():
+def test_a_request_is_written_as_the_options_that_were_given():
     request = Request(step="Foo<A, B>:2,7", select=("%a", "3"), distance=0, title="", plain=True, scale=1.5)
-    assert Request.parse(request.texts()) == request
+    assert list(request.texts()) == [
+        ("step", "Foo<A, B>:2,7"), ("select", "%a"), ("select", "3"), ("distance", "0"),
+        ("title", ""), ("plain", None), ("scale", "1.5"),
+    ]  # fmt: skip
     assert request.spans == [("Foo<A, B>:2", "Foo<A, B>:2"), ("7", "7")]
 
 
@@ -375,9 +380,7 @@ def test_single_ops_can_be_opened_and_folded():
 @pytest.mark.parametrize("format", ["png", "pdf", "gif"])
 def test_every_picture_keeps_its_alt_text(tmp_path, format):
     request = Request(format, step="1", alt="Two concats become one", width="paper")
-    [path] = write_figures(
-        choose_figures(request, [(1, concat_trace())]), tmp_path / f"a.{format}", request.options
-    )
+    [path] = write_figures(choose_figures(request, [(1, concat_trace())]), tmp_path / f"a.{format}", request)
     if format == "pdf":
         assert b">Two concats become one</rdf:li>" in path.read_bytes()
     else:

@@ -9,8 +9,6 @@ from PIL import Image
 from irviz.drawing.theme import DARK, LIGHT
 from irviz.drawing.view import View
 from irviz.export.figures import Figure, draw
-from irviz.export.options import Options
-from irviz.export.writing import write_figures
 from tests.export.helpers import (
     HOSTILE_MLIR,
     HOSTILE_NAME,
@@ -21,6 +19,7 @@ from tests.export.helpers import (
     recorded,
     step_figures,
     svg_texts,
+    write,
 )
 from tests.support import CORPUS, corpus_files, needs_corpus
 
@@ -28,7 +27,7 @@ CROPPED = View(cropped=True)
 
 
 def export(path, steps=(1,), view=CROPPED, trace=None, **options):
-    write_figures(step_figures(trace or concat_trace(), steps, view), path, Options(**options))
+    write(step_figures(trace or concat_trace(), steps, view), path, **options)
     return path
 
 
@@ -162,6 +161,6 @@ def test_markup_in_names_stays_text_in_dot(tmp_path):
 @pytest.mark.parametrize("name", corpus_files())
 def test_graphviz_reads_the_dot_of_a_real_file(tmp_path, name):
     trace = read((CORPUS / name).read_text(errors="replace"))
-    write_figures([Figure(trace, 0, 0, View())], tmp_path / "a.dot", Options())
+    write([Figure(trace, 0, 0, View())], tmp_path / "a.dot")
     nodes = int(output("gc", "-n", tmp_path / "a.dot").split()[0])  # parses as dot does, with no layout
     assert nodes >= sum(1 for _ in trace.at(0).walk()) - 1

@@ -24,7 +24,7 @@ from tests.support import SAMPLES
 def exported(trace, format="gif", **options):
     request = Request(format, **options)
     figures = choose_figures(request, [(1, trace)])
-    return Image.open(io.BytesIO(encode(figures, format, request.options, Progress())))
+    return Image.open(io.BytesIO(encode(figures, request, Progress())))
 
 
 def frames(gif):

@@ -50,7 +50,7 @@ def export(trace, path, **options):
     request = Request(format="html", **options)
     figures = choose_figures(request, [(1, trace)])
     spell_spans(figure[:3] for figure in figures)
-    return write_figures(figures, path, request.options)[0]
+    return write_figures(figures, path, request)[0]
 
 
 @pytest.fixture(scope="module")

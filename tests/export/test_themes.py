@@ -12,17 +12,17 @@ from PySide6.QtCore import QHashSeed
 from irviz.drawing.shapes import Label, text_width
 from irviz.drawing.theme import AUTO, DARK, LIGHT
 from irviz.drawing.view import View
-from irviz.export.options import Options
+from irviz.export.figures import compose
 from irviz.export.rendering import to_image, to_pdf, to_rgba
+from irviz.export.request import Request
 from irviz.export.svg import StyleSheet, to_svg
-from irviz.export.writing import compose
 from irviz.progress import Progress
 from tests.export.helpers import chromium, concat_trace, needs_chromium, needs_poppler, step_figures
 
 
 def drawn(theme=LIGHT, transparent=False):
     figures = step_figures(concat_trace(), [1], View(theme=theme, width=400))
-    return compose(figures, Options(transparent=transparent), Progress())
+    return compose(figures, Request(transparent=transparent), Progress(), pytest.fail)
 
 
 @needs_chromium

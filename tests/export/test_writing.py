@@ -9,10 +9,10 @@ from irviz.drawing.view import View
 from irviz.errors import Cancelled, IrvizError, UsageError
 from irviz.export import limits
 from irviz.export.figures import draw
-from irviz.export.options import Options
-from irviz.export.writing import FORMATS, encode_drawing, write_figures
+from irviz.export.request import FORMATS, Request
+from irviz.export.writing import encode_drawing
 from irviz.progress import Progress
-from tests.export.helpers import concat_trace, recorded, step_figures, svg_texts
+from tests.export.helpers import concat_trace, recorded, step_figures, svg_texts, write
 
 
 def figures(*steps):
@@ -22,14 +22,14 @@ def figures(*steps):
 def test_numbered_files_sort_in_step_order(tmp_path):
     dead = "".join(f"%dead{n} = arith.muli %x, %x : i32\n" for n in range(10))
     trace = recorded(f"func.func @f(%x: i32) {{\n{dead}return\n}}")
-    written = write_figures(step_figures(trace, [9, 10], View()), tmp_path / "a.svg", Options())
+    written = write(step_figures(trace, [9, 10], View()), tmp_path / "a.svg")
     assert [path.name for path in written] == ["a-09.svg", "a-10.svg"]
     assert sorted(tmp_path.iterdir()) == written
     assert any(text.startswith("step 10 ") for text in svg_texts(written[1].read_bytes()))
 
 
 def test_stacked_steps_are_as_tall_as_all_together(tmp_path):
-    [path] = write_figures(figures(1, 2), tmp_path / "a.png", Options(scale=1, stack=True))
+    [path] = write(figures(1, 2), tmp_path / "a.png", scale=1, stack=True)
     assert Image.open(path).height == math.ceil(sum(draw(figure).height for figure in figures(1, 2)))
 
 
@@ -75,7 +75,7 @@ def test_the_advised_and_the_automatic_scale_fit(tmp_path, scale, pixels):
 def test_too_long_a_sequence_is_refused_with_advice(tmp_path, monkeypatch, name, limit, advice):
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(IrvizError, match=advice):
-        write_figures(figures(1, 2), tmp_path / name, Options())
+        write(figures(1, 2), tmp_path / name)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -89,7 +89,7 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch, format):
     path.write_text("old")
     monkeypatch.setattr(type(path), "write_bytes", write_half)
     with pytest.raises(IrvizError, match="No space left"):
-        write_figures(figures(2), path, Options())
+        write(figures(2), path)
     assert {each: each.read_text() for each in tmp_path.iterdir()} == {path: "old"}
 
 
@@ -97,18 +97,18 @@ def test_cancelling_a_range_replaces_none_of_its_files(tmp_path):
     (tmp_path / "a-1.svg").write_text("old")
     progress = Progress(lambda message: progress.cancel() if "a-3" in message else None)
     with pytest.raises(Cancelled):
-        write_figures(figures(1, 2, 3), tmp_path / "a.svg", Options(), progress)
+        write(figures(1, 2, 3), tmp_path / "a.svg", progress)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
 @pytest.mark.parametrize("options", [{"scale": 0}, {"scale": -1}, {"scale": math.nan}, {"seconds": 0}])
 def test_senseless_options_are_refused(options):
-    with pytest.raises(UsageError):
-        Options(**options)
+    with pytest.raises(UsageError, match=f"--{next(iter(options))} expects"):
+        Request("gif", **options)
 
 
 def test_without_qt_there_is_advice_and_svg_still_works(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "irviz.export.rendering", None)
     with pytest.raises(IrvizError, match="apt-get install"):
-        write_figures(figures(1), tmp_path / "a.png", Options())
-    assert write_figures(figures(1), tmp_path / "a.svg", Options())[0].exists()
+        write(figures(1), tmp_path / "a.png")
+    assert write(figures(1), tmp_path / "a.svg")[0].exists()

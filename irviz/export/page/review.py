@@ -1,7 +1,6 @@
 """Two runs' differences as a page for a review."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path, PurePath
 
 from irviz.drawing.shapes import printable
@@ -9,12 +8,13 @@ from irviz.drawing.theme import AUTO
 from irviz.drawing.view import View
 from irviz.errors import UsageError
 from irviz.export import limits
-from irviz.export.figures import Figure, change_figure
+from irviz.export.choosing import change_figure
+from irviz.export.figures import Figure
 from irviz.export.page import data
 from irviz.export.page.states import StateWriter
 from irviz.export.page.steps import picture_of, state_frame, step_frame, words
-from irviz.export.writing import FilePath
-from irviz.files import replacing
+from irviz.export.request import FilePath
+from irviz.export.writing import write_files
 from irviz.progress import Progress
 from irviz.trace.difference import Difference
 from irviz.trace.step_tree import without_namespaces
@@ -39,10 +39,7 @@ def write_review(
     subtitle = f"{view.sides[0]} → {view.sides[1]} · {summary[0]}"
     html = page.html(printable(PurePath(file).name), subtitle, modules)
     limits.check_page(len(modules), len(html))
-    with suppress(OSError):  # writing the file then fails, and says why
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        scratch.write_bytes(html.encode())
+    write_files([(Path(path), html.encode())])
 
 
 def _summary(lines: list[str]) -> data.Module:

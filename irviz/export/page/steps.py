@@ -90,7 +90,7 @@ def _whole(figures: list[Figure], step: int) -> Figure:
 
 def picture_of(figure: Figure, page: data.PageWriter, progress: Progress) -> int:
     """Without a caption, since the page has its own."""
-    return page.picture(draw(figure._replace(view=replace(figure.view, title="")), progress))
+    return page.picture(draw(figure.with_view(title=""), progress))
 
 
 def state_frame(

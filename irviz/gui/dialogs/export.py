@@ -1,7 +1,6 @@
 """Export from the window: choose, see a preview, then save or copy."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,20 +16,16 @@ from irviz.engines.custom_syntax import spell_spans
 from irviz.errors import IrvizError
 from irviz.export import limits
 from irviz.export.choosing import choose_figures
-from irviz.export.figures import Figure
-from irviz.export.options import Options
+from irviz.export.figures import Figure, compose
 from irviz.export.rendering import prepare, to_image, to_png
+from irviz.export.request import FORMATS, SEQUENCE_FORMATS
 from irviz.export.svg import to_svg
 from irviz.export.writing import (
-    FORMATS,
-    SEQUENCE_FORMATS,
-    compose,
     encode,
-    is_numbered,
     numbered,
     write_figures,
+    write_files,
 )
-from irviz.files import replacing
 from irviz.gui import plain
 from irviz.gui.dialogs.export_choice import Choice, Source, Syntax, as_text
 from irviz.gui.dialogs.export_form import ExportForm, Selection
@@ -142,7 +137,7 @@ class ExportDialog(QDialog):
     def _refresh(self) -> None:
         choice = self.form.choice()
         format = choice.request.format
-        is_one_file = not is_numbered(len(choice.steps), format, choice.request.options)
+        is_one_file = not choice.request.is_numbered(len(choice.steps))
         self.copy_button.setEnabled(is_one_file and format not in SEQUENCE_FORMATS)
         self.copy_as_button.setEnabled(not self._is_of_window())
         for syntax, action in self.copy_as.items():
@@ -186,7 +181,7 @@ class ExportDialog(QDialog):
     def _on_file_chosen(self, name: str) -> None:
         (request, _, steps, *_), path = self.form.choice(), Path(name)
         # The file chooser asked about the name that was typed, not about the numbered ones.
-        steps = steps if is_numbered(len(steps), request.format, request.options) else range(0)
+        steps = steps if request.is_numbered(len(steps)) else range(0)
         if existing := sum(numbered(path, self._trace, step).exists() for step in steps):
             question = f"Replace {plain.counted(existing, 'numbered file')} of that name?"
             if QMessageBox.question(self, "Export", question) != QMessageBox.StandardButton.Yes:
@@ -239,17 +234,15 @@ def _write(choice: Choice, path: Path, all_modules: AllModules, job: Job) -> lis
         figures = choice.figures()
     if request.shows_text:
         spell_spans((figure[:3] for figure in figures), job)
-    return write_figures(figures, path, _quiet(choice), job, request.format)
+    return write_figures(figures, path, request, job, _ignore)
 
 
-def _quiet(choice: Choice) -> Options:
-    """The preview has given the warnings."""
-    return replace(choice.request.options, warn=lambda _: None)
+def _ignore(warning: str) -> None:
+    """The preview has shown it."""
 
 
 def _write_image(image: QImage, path: Path) -> list[Path]:
-    with replacing(path) as scratch:
-        scratch.write_bytes(to_png(image))
+    write_files([(path, to_png(image))])
     return [path]
 
 
@@ -261,13 +254,13 @@ def _text_clipping(
 
 
 def _clipping(choice: Choice, progress: Progress) -> Clipping:
-    request, figures, options = choice.request, choice.figures(), _quiet(choice)
+    request, figures = choice.request, choice.figures()
     if request.shows_text:
         spell_spans((figure[:3] for figure in figures), progress)
     if request.format == "dot":
-        return Clipping(text=encode(figures, "dot", options, progress).decode())
-    drawing = compose(figures, options, progress)
-    svg = to_svg(drawing, options.scale or 1) if request.format == "svg" else ""
-    if svg and limits.largest_image_scale(drawing.width, drawing.height) < (options.scale or 1):
+        return Clipping(text=encode(figures, request, progress).decode())
+    drawing = compose(figures, request, progress, _ignore)
+    svg = to_svg(drawing, request.scale or 1) if request.format == "svg" else ""
+    if svg and limits.largest_image_scale(drawing.width, drawing.height) < (request.scale or 1):
         return Clipping(None, svg, svg)
-    return Clipping(to_image(drawing, options.scale), svg, svg)
+    return Clipping(to_image(drawing, request.scale), svg, svg)

@@ -54,7 +54,7 @@ class Choice(NamedTuple):
         own: dict[str, Any] = {"folded_names": view.folded_names}
         own |= {"opened_layers": view.opened_layers} if request.fold_repeats else {}
         own |= {"scope": view.scope} if view.scope and len(self.steps) == 1 else {}
-        return [each._replace(view=replace(each.view, **own)) for each in figures]
+        return [each.with_view(**own) for each in figures]
 
     def drawn_by(self, request: Request) -> list[Figure]:
         number, count = self.shown.module

@@ -1,11 +1,11 @@
 """The export dialog's fields, and the request that they come to."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple, cast, get_args
+from typing import Any, NamedTuple, TypeVar, cast, get_args
 
-from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtCore import QSignalBlocker, Signal, SignalInstance
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -21,9 +21,7 @@ from irviz.drawing.rewrite_picture import MOST_CHANGES
 from irviz.drawing.view import View, ViewKind
 from irviz.errors import UsageError
 from irviz.export.figures import Figure
-from irviz.export.options import Options
-from irviz.export.request import AUTO_FORMATS, NARROWEST, PARSED, WIDEST, WIDTHS, Request
-from irviz.export.writing import FORMATS
+from irviz.export.request import AUTO_FORMATS, FORMATS, NARROWEST, PARSED, SECONDS, WIDEST, WIDTHS, Request
 from irviz.graph.excerpt import MOST_RINGS
 from irviz.gui.dialogs.export_choice import Choice
 from irviz.ir.symbols import functions
@@ -40,6 +38,7 @@ FORMATS_OF = {
 SHORT_TRACE = 20
 
 Field = QComboBox | QCheckBox | QSpinBox | QDoubleSpinBox | QLineEdit
+F = TypeVar("F", bound=Field)
 
 
 class Selection(NamedTuple):
@@ -48,6 +47,16 @@ class Selection(NamedTuple):
     selected: int = 0
     path_start: int = 0
     highlighted: frozenset[int] = frozenset()
+
+
+class _Option(NamedTuple):
+    """The option of a request that a field sets."""
+
+    name: str
+    sample: object
+    """Any value but the default, with which to try whether the option has an effect."""
+    unset: object = None
+    """The field's value that leaves the option out."""
 
 
 class ExportForm(QWidget):
@@ -64,50 +73,86 @@ class ExportForm(QWidget):
             (op.symbol for each in ends for op in functions(each) if op.id == view.scope), None
         )
 
-        self.subject, self.format = _combo(self._subjects(has_window)), QComboBox()
-        if view.only and view.kind == "context" and self._picked:
-            self.subject.setCurrentIndex(self.subject.findData("picked"))
-        slices = {None: "Its neighbours", "producers": "Its producers", "users": "Its users"}
-        self.slice = _combo(slices | ({"between": "The paths from the marked op"} if self._ends[1:] else {}))
-        self.distance = QSpinBox(minimum=0, maximum=99, value=1, suffix=" edges away")
-        first, last = _likely_range(shown)
-        self.first = QSpinBox(minimum=1, maximum=max(count, 1), value=first)
-        self.last = QSpinBox(minimum=1, maximum=max(count, 1), value=last)
-        # A single graph is always in context, which says nothing of how the user likes a step shown.
-        kinds = {kind: kind.capitalize() for kind in get_args(ViewKind)}
-        self.view = _combo(kinds, view.kind if shown.is_change else "rewrite")
-        on_screen = str(shown.changes.start) if shown.changes else ""
-        self.changes = _combo(
-            {on_screen: "The one on screen", None: f"The first {MOST_CHANGES}", "all": "All"}
-        )
-        self.rings = QSpinBox(minimum=0, maximum=MOST_RINGS, value=view.rings)
-        self.cropped = QCheckBox("Crop to the c&hange")
-        self.cropped.setChecked(True)
-        self.merged = QCheckBox("&Merge before and after")
-        self.merged.setChecked(view.merged)
-        self.stack = QCheckBox("Stac&k in one picture")
-        presets = {"docs": "A docs page", "paper": "A paper's column", "slide": "A 16:9 slide"}
-        presets = {name: f"{title} ({WIDTHS[name]} px)" for name, title in presets.items()}
-        self.preset = _combo({None: "As it comes", **presets, "other": "Other"})
-        self.pixels = QSpinBox(minimum=NARROWEST, maximum=WIDEST, singleStep=20, value=800, suffix=" px")
-        self.title = QLineEdit(placeholderText="Automatic")
-        self.alt = QLineEdit(placeholderText="Automatic")
-        self.plain = QCheckBox("&Plain style")
-        self.ir = QCheckBox("The IR as te&xt")
-        self.mlir_names = QCheckBox("Attributes by MLIR's &names")
-        self.theme = _combo({"light": "Light", "dark": "Dark", "auto": "As the page"}, view.theme.name)
-        self.transparent = QCheckBox("Transparent &background")
-        self.scale = QDoubleSpinBox(minimum=0, maximum=32, singleStep=0.5, suffix=" ×")
-        self.scale.setSpecialValueText("Automatic")
-        self.seconds = QDoubleSpinBox(minimum=0.1, maximum=60, singleStep=0.5, suffix=" s")
-        self.seconds.setValue(Options.seconds)
-
         self._rows = QFormLayout(self)
         self._rows.setContentsMargins(0, 0, 0, 0)
         self._rows.setVerticalSpacing(4)
-        self._add_rows()
+        self._options: dict[Field, _Option] = {}
+        self._add_subject_rows(has_window)
+        self._add_view_rows()
+        self._add_format_rows()
         self._offer_formats()
         self._on_edit()
+
+    def _add_subject_rows(self, has_window: bool) -> None:
+        view, count = self._shown.view, len(self._shown.trace.steps)
+        is_isolated = view.only and view.kind == "context" and self._picked
+        self.subject = _combo(self._subjects(has_window), "picked" if is_isolated else None)
+        self.subject.currentIndexChanged.connect(self._offer_formats)
+        self._row("&What", self.subject)
+        slices = {None: "Its neighbours", "producers": "Its producers", "users": "Its users"}
+        slices |= {"between": "The paths from the marked op"} if self._ends[1:] else {}
+        self.slice = self._row("With", _combo(slices))
+        distance = QSpinBox(minimum=0, maximum=99, value=1, suffix=" edges away")
+        self.distance = self._row("&Up to", distance, _Option("distance", 1, unset=1))
+        first, last = _likely_range(self._shown)
+        self.first = self._row("F&rom step", QSpinBox(minimum=1, maximum=max(count, 1), value=first))
+        self.last = self._row("T&o step", QSpinBox(minimum=1, maximum=max(count, 1), value=last))
+
+    def _add_view_rows(self) -> None:
+        shown, view = self._shown, self._shown.view
+        # A single graph is always in context, which says nothing of how the user likes a step shown.
+        titles = {kind: kind.capitalize() for kind in get_args(ViewKind)}
+        kinds = _combo(titles, view.kind if shown.is_change else "rewrite")
+        self.view = self._row("&View", kinds, _Option("view", "context"))
+        on_screen = str(shown.changes.start) if shown.changes else ""
+        changes = _combo({on_screen: "The one on screen", None: f"The first {MOST_CHANGES}", "all": "All"})
+        self.changes = self._row("Chan&ges", changes, _Option("change", "all"))
+        rings = QSpinBox(minimum=0, maximum=MOST_RINGS, value=view.rings)
+        self.rings = self._row("R&ings of neighbours", rings, _Option("rings", 1, unset=0))
+        self.cropped = self._switch("Crop to the c&hange", "no_crop", True)
+        self.merged = self._switch("&Merge before and after", "merged", view.merged)
+
+    def _add_format_rows(self) -> None:
+        self.format = QComboBox()
+        self.format.currentIndexChanged.connect(self._on_format)
+        self._row("&Format", self.format)
+        self.stack = self._switch("Stac&k in one picture", "stack")
+        seconds = QDoubleSpinBox(minimum=0.1, maximum=60, singleStep=0.5, suffix=" s", value=SECONDS)
+        self.seconds = self._row("&Each frame", seconds, _Option("seconds", 1, unset=SECONDS))
+        presets = {"docs": "A docs page", "paper": "A paper's column", "slide": "A 16:9 slide"}
+        presets = {name: f"{title} ({WIDTHS[name]} px)" for name, title in presets.items()}
+        widths = _combo({None: "As it comes", **presets, "other": "Other"})
+        self.preset = self._row("Wi&dth", widths, _Option("width", "docs"))
+        pixels = QSpinBox(minimum=NARROWEST, maximum=WIDEST, singleStep=20, value=800, suffix=" px")
+        self.pixels = self._row("Pixels", pixels)
+        self.title, self.alt = self._text("Title", "title"), self._text("&Alt text", "alt")
+        self.plain = self._switch("&Plain style", "plain")
+        self.ir = self._switch("The IR as te&xt", "ir")
+        self.mlir_names = self._switch("Attributes by MLIR's &names", "mlir_names")
+        scale = QDoubleSpinBox(minimum=0, maximum=32, singleStep=0.5, suffix=" ×")
+        scale.setSpecialValueText("Automatic")
+        self.scale = self._row("Sca&le", scale, _Option("scale", 1, unset=0))
+        themes = {"light": "Light", "dark": "Dark", "auto": "As the page"}
+        self.theme = self._row(
+            "&Theme", _combo(themes, self._shown.view.theme.name), _Option("theme", "dark")
+        )
+        self.transparent = self._switch("Transparent &background", "transparent")
+
+    def _switch(self, title: str, name: str, is_checked: bool = False) -> QCheckBox:
+        box = QCheckBox(title)
+        box.setChecked(is_checked)
+        return self._row("", box, _Option(name, True))
+
+    def _text(self, title: str, name: str) -> QLineEdit:
+        return self._row(title, QLineEdit(placeholderText="Automatic"), _Option(name, "words", unset=""))
+
+    def _row(self, title: str, field: F, option: _Option | None = None) -> F:
+        self._rows.addRow(title, field)
+        field.setAccessibleName(title.replace("&", ""))
+        _signal_and_value(field)[0].connect(self._on_edit)
+        if option:
+            self._options[field] = option
+        return field
 
     def choice(self) -> Choice:
         subject, shown = self.subject.currentData(), self._shown
@@ -121,15 +166,56 @@ class ExportForm(QWidget):
     def _request(self) -> tuple[Request, set[QWidget]]:
         """With the fields that have an effect. A request refuses the others, so they are found by trying."""
         request, relevant = self._subject_request(), set[QWidget]()
-        for field, name, value, sample in self._settings():
-            with suppress(UsageError):
-                if field:
-                    replace(request, **{name: sample})
+        for field, option in self._options.items():
+            if self._suits_subject(field):
+                with suppress(UsageError):
+                    request.with_option(option.name, option.sample)
                     relevant.add(field)
-                changed = replace(request, **{name: value})
-                is_implied = name == "view" and changed.view_kind == request.view_kind
-                request = request if is_implied else changed
-        return request, relevant
+                    request = request.with_option(option.name, self._value(field))
+        for name, value in self._window_options().items():
+            with suppress(UsageError):
+                request = request.with_option(name, value)
+        return request.without_implied(), relevant
+
+    def _suits_subject(self, field: QWidget) -> bool:
+        subject = self.subject.currentData()
+        suits: dict[QWidget, bool] = {
+            self.scale: True,
+            self.distance: subject == "selection",
+            self.view: subject in ("change", "steps", "modules"),
+            self.changes: subject == "change" and bool(self._shown.changes),
+        }
+        return suits.get(field, subject != "window")
+
+    def _value(self, field: Field) -> object:
+        _, value = _signal_and_value(field)
+        if field is self.cropped:
+            return not value
+        if field is self.preset and value == "other":
+            return self.pixels.value()
+        return None if value == self._options[field].unset else value
+
+    def _window_options(self) -> dict[str, object]:
+        """What has no field, and is as the window shows it."""
+        subject, view = self.subject.currentData(), self._shown.view
+        options: dict[str, object] = {
+            "color_by": None if view.color_by == View.color_by else view.color_by,
+            "fold_repeats": view.fold_repeats,
+            "no_chips": not view.chips,
+        }
+        # The rewrite view lists the changes of every function.
+        is_rewrite = subject == "change" and self.view.currentData() == "rewrite"
+        if not is_rewrite and subject not in ("steps", "modules"):
+            options["function"] = self._function
+        if subject != "modules":  # ids mean something else in another module
+            spans = {"steps": [self.first.value() - 1, self.last.value()], "graph": [self._shown.last]}
+            for name, ids in (("fold", view.folded), ("open", view.unfolded)):
+                options[name] = _queries(self._existing(sorted(ids), spans.get(subject)))
+        if view.values:
+            choice = view.values.choice
+            options |= {"values": choice.values, "input": choice.input}
+            options |= {"size": tuple(map(str, choice.size)), "seed": choice.seed or None}
+        return options
 
     def _subject_request(self) -> Request:
         subject, shown = self.subject.currentData(), self._shown
@@ -160,62 +246,6 @@ class ExportForm(QWidget):
             return replace(request, select=_queries(self._picked or self._selected), diagram=True)
         return replace(request, diagram=subject == "step diagram")
 
-    def _settings(self) -> Iterator[tuple[QWidget | None, str, Any, Any]]:
-        """Each field, its name in a request, its value, and some value that is not the default."""
-        subject, view = self.subject.currentData(), self._shown.view
-        yield self.scale, "scale", self.scale.value() or None, 1.0
-        if subject == "window":
-            return
-        is_of_steps, kind = subject in ("change", "steps", "modules"), self.view.currentData()
-        if is_of_steps:
-            yield self.view, "view", kind, "context"
-        if is_of_steps and kind == "rewrite":
-            yield self.rings, "rings", self.rings.value() or None, 1
-            if subject == "change" and self._shown.changes:
-                yield self.changes, "change", self.changes.currentData(), "all"
-        else:
-            yield self.cropped, "no_crop", not self.cropped.isChecked(), True
-            yield self.merged, "merged", self.merged.isChecked(), True
-            yield None, "color_by", None if view.color_by == View.color_by else view.color_by, None
-            yield None, "fold_repeats", view.fold_repeats, None
-            if subject not in ("steps", "modules"):  # the rewrite view lists the changes of every function
-                yield None, "function", self._function, None
-        if subject == "selection":
-            yield self.distance, "distance", None if self.distance.value() == 1 else self.distance.value(), 1
-        if subject != "modules":  # ids mean something else in another module
-            spans = {"steps": [self.first.value() - 1, self.last.value()], "graph": [self._shown.last]}
-            ends = spans.get(subject)
-            yield None, "fold", _queries(self._existing(sorted(view.folded), ends)), None
-            yield None, "open", _queries(self._existing(sorted(view.unfolded), ends)), None
-        if view.values:
-            choice = view.values.choice
-            yield None, "values", choice.values, None
-            yield None, "input", choice.input, None
-            yield None, "size", tuple(map(str, choice.size)), None
-            yield None, "seed", choice.seed or None, None
-        yield None, "no_chips", not view.chips, None
-        if subject == "steps":
-            yield self.stack, "stack", self.stack.isChecked(), True
-        preset = self.preset.currentData()
-        yield self.preset, "width", self.pixels.value() if preset == "other" else preset, "docs"
-        yield self.title, "title", self.title.text() or None, "a title"
-        yield self.alt, "alt", self.alt.text() or None, "some words"
-        for name in ("plain", "ir", "mlir_names", "transparent"):
-            yield getattr(self, name), name, getattr(self, name).isChecked(), True
-        default = "auto" if self.format.currentData() == "html" else "light"
-        yield (
-            self.theme,
-            "theme",
-            None if self.theme.currentData() == default else self.theme.currentData(),
-            "dark",
-        )
-        yield (
-            self.seconds,
-            "seconds",
-            None if self.seconds.value() == Options.seconds else self.seconds.value(),
-            1,
-        )
-
     def _existing(self, ids: Iterable[int], steps: Sequence[int] | None = None) -> list[int]:
         modules = list(map(self._shown.trace.at, steps or (self._shown.last, self._shown.first)))
         return [id for id in ids if id and any(module.find_op(id) for module in modules)]
@@ -234,47 +264,6 @@ class ExportForm(QWidget):
             ("window", "The whole window", has_window),
         )
         return {subject: title for subject, title, possible in offers if possible}
-
-    def _add_rows(self) -> None:
-        self.subject.currentIndexChanged.connect(self._offer_formats)
-        self.format.currentIndexChanged.connect(self._on_format)
-        rows: tuple[tuple[str, Field], ...] = (
-            ("&What", self.subject),
-            ("With", self.slice),
-            ("&Up to", self.distance),
-            ("F&rom step", self.first),
-            ("T&o step", self.last),
-            ("&View", self.view),
-            ("Chan&ges", self.changes),
-            ("R&ings of neighbours", self.rings),
-            ("", self.cropped),
-            ("", self.merged),
-            ("&Format", self.format),
-            ("", self.stack),
-            ("&Each frame", self.seconds),
-            ("Wi&dth", self.preset),
-            ("Pixels", self.pixels),
-            ("Title", self.title),
-            ("&Alt text", self.alt),
-            ("", self.plain),
-            ("", self.ir),
-            ("", self.mlir_names),
-            ("Sca&le", self.scale),
-            ("&Theme", self.theme),
-            ("", self.transparent),
-        )
-        self._optional = [field for _, field in rows if field not in (self.subject, self.format)]
-        for title, field in rows:
-            self._rows.addRow(title, field)
-            field.setAccessibleName(title.replace("&", ""))
-            if isinstance(field, QComboBox):
-                field.currentIndexChanged.connect(self._on_edit)
-            elif isinstance(field, QCheckBox):
-                field.toggled.connect(self._on_edit)
-            elif isinstance(field, QLineEdit):
-                field.textChanged.connect(self._on_edit)
-            else:
-                field.valueChanged.connect(self._on_edit)
 
     def _offer_formats(self) -> None:
         chosen = self.format.currentData()
@@ -306,9 +295,19 @@ class ExportForm(QWidget):
             relevant.update((self.first, self.last) if subject == "steps" else (self.slice,))
         if self.preset in relevant and self.preset.currentData() == "other":
             relevant.add(self.pixels)
-        for field in self._optional:
+        for field in (*self._options, self.slice, self.first, self.last, self.pixels):
             self._rows.setRowVisible(field, field in relevant)
         self.changed.emit()
+
+
+def _signal_and_value(field: Field) -> tuple[SignalInstance, object]:
+    if isinstance(field, QComboBox):
+        return field.currentIndexChanged, field.currentData()
+    if isinstance(field, QCheckBox):
+        return field.toggled, field.isChecked()
+    if isinstance(field, QLineEdit):
+        return field.textChanged, field.text()
+    return field.valueChanged, field.value()
 
 
 def _combo(titles: Mapping[Any, str], chosen: str | None = None) -> QComboBox:

@@ -1,7 +1,6 @@
 """What an export will look like, and a sentence on its size."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
@@ -11,8 +10,10 @@ from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
 from irviz.drawing.shapes import Drawing
 from irviz.engines.custom_syntax import spell_spans
 from irviz.export import limits
+from irviz.export.figures import compose
 from irviz.export.rendering import to_image
-from irviz.export.writing import SEQUENCE_FORMATS, compose, encode, is_numbered
+from irviz.export.request import SEQUENCE_FORMATS
+from irviz.export.writing import encode
 from irviz.gui import style
 from irviz.gui.dialogs.export_choice import Choice
 from irviz.gui.plain import clipped, counted, sentence
@@ -32,22 +33,20 @@ def make_preview(choice: Choice, progress: Progress) -> Preview:
     """Of the first file or frame. Raises IrvizError where writing it would."""
     remarks: list[str] = []
     count, format = len(choice.steps), choice.request.format
-    options, figures = replace(choice.request.options, warn=remarks.append), choice.figures(only_first=True)
+    request, figures = choice.request, choice.figures(only_first=True)
     if choice.request.ir:
         spell_spans((figure[:3] for figure in figures), progress)
     if format == "dot":
-        content: QImage | str = clipped(
-            encode(figures, format, options, progress).decode(), PREVIEW_CHARACTERS
-        )
+        content: QImage | str = clipped(encode(figures, request, progress).decode(), PREVIEW_CHARACTERS)
         size = "Text for Graphviz"
     elif format == "gif":
-        content, scale = QImage.fromData(encode(figures, format, options, progress)), options.scale or 1
+        content, scale = QImage.fromData(encode(figures, request, progress)), request.scale or 1
         size = _size(Drawing(content.width() / scale, content.height() / scale, []), format, scale, count)
     else:
-        drawing = compose(figures, options, progress)
-        size = _size(drawing, format, options.scale, count)
+        drawing = compose(figures, request, progress, remarks.append)
+        size = _size(drawing, format, request.scale, count)
         content = to_image(drawing, min(2, PREVIEW_PIXELS / max(drawing.width, drawing.height, 1)))
-    if is_numbered(count, format, options):
+    if request.is_numbered(count):
         size = f"{count:,} numbered files. The first: {size}"
     elif format in SEQUENCE_FORMATS:
         size = f"{counted(count, 'step')} in one file. The first: {size}"
