@@ -12,7 +12,8 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 from irviz.errors import IrvizError
-from irviz.extensions.figures import STYLE_SHEET, Cache, Request, inputs, is_warning, parse
+from irviz.extensions.cache import Cache, inputs
+from irviz.extensions.directives import STYLE_SHEET, Directive, is_warning, parse
 
 _FENCE = re.compile(
     r"^(?P<margin>[ \t>]*)(?P<marks>(?P<mark>[`~])(?P=mark){2,}+)(?P<info>[^`\n]*)\n"
@@ -50,8 +51,8 @@ class Plugin(BasePlugin[Settings]):
             if not fence["end"]:
                 raise IrvizError("this fence is never closed", str(path), line)
             body = [each[len(fence["margin"]) :] for each in fence["body"].split("\n")[:-1]]
-            request = parse(path, line, [file, *body])
-            return fence["margin"] + self._html(request, page, config, files)
+            directive = parse(path, line, [file, *body])
+            return fence["margin"] + self._html(directive, page, config, files)
 
         try:
             return _FENCE.sub(replaced, markdown)
@@ -62,16 +63,16 @@ class Plugin(BasePlugin[Settings]):
         for path in self._inputs:
             server.watch(str(path))
 
-    def _html(self, request: Request, page: Page, config: MkDocsConfig, files: Files) -> str:
-        picture = self._cache.picture(request)
-        self._inputs.update(inputs(request))
+    def _html(self, directive: Directive, page: Page, config: MkDocsConfig, files: Files) -> str:
+        picture = self._cache.picture(directive)
+        self._inputs.update(inputs(directive))
         for message in picture.messages:
             log = _log.warning if is_warning(message) else _log.info
-            log("%s:%d: %s", request.page, request.line, message)
+            log("%s:%d: %s", directive.page, directive.line, message)
         file = File.generated(config, f"{_FOLDER}/{picture.path.name}", abs_src_path=str(picture.path))
         if file.src_uri not in files.src_uris:
             files.append(file)
-        name, caption = _escape(request.option("name")), _escape(request.option("caption"))
+        name, caption = _escape(directive.option("name")), _escape(directive.option("caption"))
         return (
             "<figure" + f' id="{name}"' * bool(name) + ">"
             f'<img class="irviz" src="{file.url_relative_to(page.file)}" alt="{_escape(picture.alt)}">'

@@ -13,7 +13,8 @@ from sphinx.util.docutils import SphinxDirective
 from sphinx.util.typing import ExtensionMetadata
 
 from irviz.errors import IrvizError
-from irviz.extensions.figures import STYLE_SHEET, Cache, is_warning, parse
+from irviz.extensions.cache import Cache
+from irviz.extensions.directives import STYLE_SHEET, is_warning, parse
 from irviz.version import __version__
 
 _FAILED = "irviz-failed"
@@ -37,8 +38,9 @@ class Figure(SphinxDirective):
         head = head if head and not head[0].startswith(":") else ["", *head]
         cache, is_latex = _builds[self.env]
         try:
-            request = parse(page, line or 0, [*head, "", *self.content])
-            picture = cache.picture(request, "pdf" if is_latex and request.option("format") != "png" else "")
+            directive = parse(page, line or 0, [*head, "", *self.content])
+            is_pdf = is_latex and directive.option("format") != "png"
+            picture = cache.picture(directive, "pdf" if is_pdf else "")
         except IrvizError as error:
             _log.error("%s", error.message, location=f"{page}:{line}")
             return [nodes.literal_block(text=error.message, classes=[_FAILED], language="text")]
@@ -46,11 +48,11 @@ class Figure(SphinxDirective):
             _log.log("WARNING" if is_warning(message) else "INFO", "%s", message, location=f"{page}:{line}")
         uri = "/" + os.path.relpath(picture.path, self.env.srcdir)
         figure = nodes.figure("", nodes.image(uri=uri, alt=picture.alt, classes=["irviz"]))
-        if caption := request.option("caption"):
+        if caption := directive.option("caption"):
             words, messages = self.state.inline_text(caption, self.lineno)
             figure += [nodes.caption(caption, "", *words), *messages]
         self.set_source_info(figure)
-        if name := request.option("name"):
+        if name := directive.option("name"):
             self.options["name"] = name
             self.add_name(figure)
         return [figure]

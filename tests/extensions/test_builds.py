@@ -19,7 +19,8 @@ from sphinx.util.docutils import docutils_namespace
 
 import irviz.version
 from irviz.engines.external import settings
-from irviz.extensions.figures import Cache, parse
+from irviz.extensions.cache import Cache
+from irviz.extensions.directives import parse
 from tests.export.helpers import chromium, needs_chromium, svg_texts
 from tests.support import ROOT, SAMPLES
 

@@ -9,7 +9,8 @@ import pytest
 from PySide6.QtGui import QGuiApplication
 
 from irviz.cli import main
-from irviz.extensions import figures
+from irviz.extensions.cache import Cache
+from irviz.extensions.directives import parse
 from irviz.gui.dialogs.export import ExportDialog
 from tests.gui.driving import run_command, settle
 from tests.support import SAMPLES
@@ -64,7 +65,7 @@ def test_the_command_and_the_directives_name_the_step_by_its_pattern(open_tab, e
     directive, fence = (copy(syntax).splitlines() for syntax in ("sphinx", "mkdocs"))
     assert (directive[0], fence[0], fence[-1]) == (".. irviz:: concat.mlir", "```irviz concat.mlir", "```")
     assert [line[3:] for line in directive[1:]] == fence[1:-1]
-    request = figures.parse(SAMPLES / "page.md", 1, ["concat.mlir", *fence[1:-1]])
+    request = parse(SAMPLES / "page.md", 1, ["concat.mlir", *fence[1:-1]])
     words = [f"--{name}={values[0]}" if values else f"--{name}" for name, values in request.options.items()]
     assert (
         drawn_by(shlex.join(["irviz", "export", str(SAMPLES / request.file), *words, "-o", "b.svg"])) == shown
@@ -125,5 +126,5 @@ def test_the_directive_for_a_failed_conversion_expects_its_error(open_tab, expor
     copy, _ = exporting()
     lines = copy("mkdocs").splitlines()[1:-1]
     assert ":expect-error: failed to legalize operation 'tosa.exp'" in lines
-    request = figures.parse(SAMPLES / "page.md", 1, ["failed-conversion.mlir", *lines])
-    assert "Erased: tosa.add" in figures.Cache(tmp_path).picture(request).alt
+    request = parse(SAMPLES / "page.md", 1, ["failed-conversion.mlir", *lines])
+    assert "Erased: tosa.add" in Cache(tmp_path).picture(request).alt
