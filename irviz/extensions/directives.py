@@ -8,7 +8,7 @@ from pathlib import Path
 
 from irviz import processes
 from irviz.errors import IrvizError
-from irviz.export.directive import OPTIONS, WIDTHS
+from irviz.export.request import OPTIONS, WIDTHS
 from irviz.files import bundled
 from irviz.inputs.decoding import STDIN
 
