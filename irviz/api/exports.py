@@ -100,14 +100,11 @@ class Subject(NamedTuple):
         if unknown := options.keys() - ExportOptions.__optional_keys__:
             raise TypeError(f"export has no option {unknown.pop()!r}")
         fields: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-        for name in ("select", "fold", "open"):
-            if (given := fields.get(name)) is not None:
+        for name, given in fields.items():
+            if name in OPTIONS and OPTIONS[name].repeats:
                 several = isinstance(given, Iterable) and not isinstance(given, str)
-                fields[name] = tuple(map(self.query, given if several else [given]))
-        for name in ("input", "size"):
-            if (given := fields.get(name)) is not None:
-                several = isinstance(given, Iterable) and not isinstance(given, str)
-                fields[name] = tuple(map(str, given if several else [given]))
+                as_text = self.query if OPTIONS[name].metavar == "OP" else str
+                fields[name] = tuple(map(as_text, given if several else [given]))
         if step == "0" and ("values" in fields or "input" in fields):
             step = PARSED
         if fields.get("select") == ():

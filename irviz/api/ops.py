@@ -24,11 +24,25 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-class Value:
+class _AtStep:
+    """Two are equal if they are the same thing at the same step of one trace."""
+
+    def __init__(self, trace: core.Trace, step: int, id: int) -> None:
+        self._trace, self._module, self._key = trace, trace.at(step), (type(self), trace, step, id)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _AtStep) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
+class Value(_AtStep):
     """An op's result, or a block's argument."""
 
     def __init__(self, trace: core.Trace, step: int, value: ir.Value) -> None:
-        self._trace, self._step, self._id = trace, step, value.id
+        super().__init__(trace, step, value.id)
+        self._id = value.id
         shaped = parse_shape(value.type)
         shape = shaped or Shape("scalar", (), value.type or "")
         is_sized = not shape.scalable and bool(shaped or shape.bytes)
@@ -52,8 +66,8 @@ class Value:
     @property
     def op(self) -> "Op | None":
         """The op whose result this is."""
-        op = self._trace.at(self._step).defining_op(self._id)
-        return Op(self._trace, self._step, op) if op else None
+        op = self._module.defining_op(self._id)
+        return Op(self._trace, self._module.step, op) if op else None
 
     @property
     def constant(self) -> "NDArray[Any] | None":
@@ -61,25 +75,16 @@ class Value:
         op = self.op
         return op.constant if op and not op.operands else None
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Value) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    @property
-    def _key(self) -> tuple[core.Trace, int, int]:
-        return self._trace, self._step, self._id
-
     def __repr__(self) -> str:
         return f"<irviz.Value {self.name}: {short_type(self.type) or '?'}>"
 
 
-class Op:
+class Op(_AtStep):
     """An op at one step. Get one from `Graph.op` or `Graph.ops`."""
 
     def __init__(self, trace: core.Trace, step: int, op: ir.Op) -> None:
-        self._trace, self._module, self._op = trace, trace.at(step), op
+        super().__init__(trace, step, op.id)
+        self._op = op
         self.id: int = op.id
         """The same at every step, and its node in `Graph.to_networkx`."""
         self.step: int = step
@@ -161,16 +166,6 @@ class Op:
             raise IrvizError(
                 f"{self.name}: {error.message}", self._trace.source.file, self._op.line
             ) from None
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Op) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    @property
-    def _key(self) -> tuple[core.Trace, int, int]:
-        return self._trace, self.step, self.id
 
     def __repr__(self) -> str:
         op = self._op

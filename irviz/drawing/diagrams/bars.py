@@ -17,7 +17,7 @@ _MAX_ROWS = 12
 
 def draw_segments(diagram: DiagramBuilder, route: Route) -> None:
     """A bar for each dimension of a one-stage route whose two sides differ in length."""
-    sources, targets = dimension_colors(route, diagram)
+    sources, targets = dimension_colors(route, diagram.theme)
     for link in route.stages[0].moved.links:
         if link.segments and link.action != "concat":
             color = sources[link.sources[0]] if link.sources else targets[link.targets[0]]
@@ -29,7 +29,7 @@ def draw_pieces(diagram: DiagramBuilder, route: Route, length: int = 1) -> None:
     link = concat_link(route.stages[0].moved) if route.pieces else None
     if link is None:
         return
-    color = dimension_colors(route, diagram)[0][link.sources[0]]
+    color = dimension_colors(route, diagram.theme)[0][link.sources[0]]
     diagram.y += 8
     diagram.heading(f"pieces along d{link.targets[0]}", bold=False, color=diagram.theme.muted)
     left = text_width("x" * _NAME_CHARACTERS, TEXT) + 6
@@ -66,13 +66,9 @@ def _draw_bar(diagram: DiagramBuilder, link: DimensionLink, color: str) -> None:
     if all(part.size == "?" for part in link.segments):
         return
     diagram.y += 3
-    x = 0.0
-    for part, width in zip(
-        link.segments, _widths([p.size for p in link.segments], diagram.width, 22), strict=True
-    ):
-        _draw_block(
-            diagram, x, width, part.size, color if part.data else diagram.theme.edge, filled=part.data
-        )
+    x, widths = 0.0, _widths([part.size for part in link.segments], diagram.width, 22)
+    for part, width in zip(link.segments, widths, strict=True):
+        _draw_block(diagram, x, width, part.size, color if part.data else diagram.theme.edge, part.data)
         x += width
     diagram.y += _HEIGHT
 
@@ -81,20 +77,8 @@ def _draw_block(
     diagram: DiagramBuilder, x: float, width: float, size: Size, color: str, filled: bool
 ) -> None:
     fill = diagram.theme.tint(color, 0.32) if filled else None
-    diagram.shapes.append(
-        Box(
-            x + 0.5,
-            diagram.y,
-            max(width - 1, 1),
-            _HEIGHT,
-            fill,
-            color,
-            1,
-            3,
-            dashed=not filled,
-            kind="segment",
-        )
-    )
+    place = x + 0.5, diagram.y, max(width - 1, 1), _HEIGHT
+    diagram.shapes.append(Box(*place, fill, color, radius=3, dashed=not filled, kind="segment"))
     if text_width(str(size), SMALL) + 4 <= width:
         diagram.centered(x + width / 2, diagram.y + 11.5, str(size), SMALL, diagram.theme.text)
 

@@ -1,7 +1,6 @@
 """An implicit broadcast: each operand's dimensions, lined up above those of the result."""
 
-from irviz.drawing.diagrams.builder import Cell, DiagramBuilder, row_width
-from irviz.drawing.shapes import Line
+from irviz.drawing.diagrams.builder import Cell, DiagramBuilder, hue, row_width, widest_cells
 from irviz.drawing.theme import Theme
 from irviz.tensors.layouts.broadcasts import AlignedOperand, Alignment
 from irviz.tensors.layouts.indices import COPIED
@@ -10,10 +9,10 @@ _MAX_OPERANDS = 8
 
 
 def broadcast_builder(aligned: Alignment, theme: Theme, length: int = 1, width: float = 0) -> DiagramBuilder:
-    palette, op, shown = DiagramBuilder(theme), aligned.op, aligned.operands[: _MAX_OPERANDS * length]
-    result = [Cell(size, f"d{dim}", palette.hue(dim)) for dim, size in enumerate(aligned.result.dim_texts)]
+    op, shown = aligned.op, aligned.operands[: _MAX_OPERANDS * length]
+    result = [Cell(size, f"d{dim}", hue(theme, dim)) for dim, size in enumerate(aligned.result.dim_texts)]
     rows = [_cells(operand, result) for operand in shown]
-    widest = [max(column, key=lambda cell: cell.width) for column in zip(result, *rows, strict=True)]
+    widest = widest_cells(result, *rows)
     diagram = DiagramBuilder(theme, max(width, row_width(widest)))
     spans = diagram.spans(widest)
     for operand, cells in zip(shown, rows, strict=True):
@@ -24,7 +23,7 @@ def broadcast_builder(aligned: Alignment, theme: Theme, length: int = 1, width: 
         diagram.y += 6
     diagram.more(len(aligned.operands) - len(shown), "operands")
     diagram.y += 10
-    diagram.shapes.append(Line(((0, diagram.y), (diagram.width, diagram.y)), theme.border, kind="rule"))
+    diagram.rule(diagram.y, theme.border)
     diagram.pill([op.name], diagram.y)
     diagram.y += 16
     diagram.row(result, spans)

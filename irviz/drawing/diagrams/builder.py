@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from irviz.drawing.shapes import ADVANCE, Box, Drawing, Label, Shape, moved, text_width
+from irviz.drawing.shapes import ADVANCE, Box, Drawing, Label, Line, Shape, moved, text_width
 from irviz.drawing.theme import Theme
 from irviz.tensors.shapes import elide
 
@@ -37,35 +37,34 @@ class Cell(NamedTuple):
         return max(text_width(size, LARGE), text_width(caption, SMALL), 20) + 8
 
 
+def hue(theme: Theme, number: int | None) -> str:
+    """A colour for each dimension or loop, and grey for what comes from none."""
+    return theme.edge if number is None else theme.hues[_HUES[number % len(_HUES)]]
+
+
 class DiagramBuilder:
     def __init__(self, theme: Theme, width: float = WIDTH) -> None:
         self.theme = theme
         self.width = max(width, WIDTH)
+        self._columns = int(self.width / (TEXT * ADVANCE))
         self.shapes: list[Shape] = []
         self.y = 0.0
         self.has_more = False
 
-    def hue(self, number: int | None) -> str:
-        """A colour for each dimension or loop, and grey for what comes from none."""
-        return self.theme.edge if number is None else self.theme.hues[_HUES[number % len(_HUES)]]
-
     def heading(self, left: str, right: str = "", color: str | None = None, bold: bool = True) -> None:
         """One line, with a name on the left and a quieter remark on the right."""
-        room = self._characters(TEXT)
+        room = self._columns
         right = elide(right, max(room - len(left) - 1, room // 2))
         left = elide(left, room - len(right) - bool(right))
         baseline = self.y + 12
         self.shapes.append(Label(0, baseline, left, TEXT, color or self.theme.text, bold, "name"))
         if right:
-            self.shapes.append(
-                Label(
-                    self.width - text_width(right, TEXT), baseline, right, TEXT, self.theme.muted, kind="type"
-                )
-            )
+            x = self.width - text_width(right, TEXT)
+            self.shapes.append(Label(x, baseline, right, TEXT, self.theme.muted, kind="type"))
         self.y += LINE
 
     def paragraph(self, text: str, color: str | None = None, lines: int = 4) -> None:
-        for line in textwrap.wrap(text, self._characters(TEXT), max_lines=lines, placeholder="…"):
+        for line in textwrap.wrap(text, self._columns, max_lines=lines, placeholder="…"):
             self.shapes.append(Label(0, self.y + 12, line, TEXT, color or self.theme.muted, kind="note"))
             self.y += LINE - 2
 
@@ -76,16 +75,13 @@ class DiagramBuilder:
             self.paragraph(f"and {count:,} more {noun}")
 
     def centered(
-        self,
-        x: float,
-        baseline: float,
-        text: str,
-        size: int,
-        color: str,
-        bold: bool = False,
-        kind: str = "note",
+        self, x: float, y: float, text: str, size: int, color: str, bold: bool = False, kind: str = "note"
     ) -> None:
-        self.shapes.append(Label(x - text_width(text, size) / 2, baseline, text, size, color, bold, kind))
+        """`y` is the baseline."""
+        self.shapes.append(Label(x - text_width(text, size) / 2, y, text, size, color, bold, kind))
+
+    def rule(self, y: float, color: str, kind: str = "rule") -> None:
+        self.shapes.append(Line(((0, y), (self.width, y)), color, kind=kind))
 
     def pill(self, words: Sequence[str], y: float) -> float:
         """An op's name and settings in a rounded box, centred on a height. Returns its bottom.
@@ -126,28 +122,14 @@ class DiagramBuilder:
 
     def row(self, cells: Sequence[Cell], spans: Sequence[tuple[float, float]] | None = None) -> None:
         theme = self.theme
-        for cell, (x, width) in zip(cells, spans or self.spans(cells), strict=True):
-            fill = theme.background if cell.dashed else theme.tint(cell.color, 0.16)
-            self.shapes.append(
-                Box(
-                    x - width / 2,
-                    self.y,
-                    width,
-                    BOX_HEIGHT,
-                    fill,
-                    cell.color,
-                    1.2,
-                    6,
-                    cell.dashed,
-                    "dimension",
-                )
-            )
-            baseline = self.y + (16 if cell.caption else 22)
-            self.centered(x, baseline, elide(cell.size, MAX_CHARACTERS), LARGE, theme.text, True, "size")
-            if cell.caption:
-                self.centered(
-                    x, self.y + 29, elide(cell.caption, MAX_CHARACTERS), SMALL, theme.muted, kind="index"
-                )
+        for (size, caption, color, dashed), (x, width) in zip(cells, spans or self.spans(cells), strict=True):
+            size, caption = elide(size, MAX_CHARACTERS), elide(caption, MAX_CHARACTERS)
+            fill = theme.background if dashed else theme.tint(color, 0.16)
+            place = x - width / 2, self.y, width, BOX_HEIGHT
+            self.shapes.append(Box(*place, fill, color, 1.2, 6, dashed, "dimension"))
+            self.centered(x, self.y + (16 if caption else 22), size, LARGE, theme.text, True, "size")
+            if caption:
+                self.centered(x, self.y + 29, caption, SMALL, theme.muted, kind="index")
         if not cells:
             self.centered(self.width / 2, self.y + 22, "one element", TEXT, theme.muted)
         self.y += BOX_HEIGHT
@@ -157,19 +139,17 @@ class DiagramBuilder:
         self.shapes += moved(other.shapes, x, self.y)
         self.has_more |= other.has_more
 
-    def append(self, other: "DiagramBuilder") -> None:
-        self.place(other, (self.width - other.width) / 2)
-        self.y += other.y
-
     def drawing(self, title: str) -> Drawing:
         shapes = moved(self.shapes, MARGIN, MARGIN)
         return Drawing(
             self.width + 2 * MARGIN, self.y + 2 * MARGIN, shapes, self.theme.background, title, self.has_more
         )
 
-    def _characters(self, size: int) -> int:
-        return int(self.width / (size * ADVANCE))
-
 
 def row_width(cells: Sequence[Cell]) -> float:
     return sum(cell.width + _GAP for cell in cells) - _GAP
+
+
+def widest_cells(*rows: Sequence[Cell]) -> list[Cell]:
+    """Of each column, so that the rows can line up."""
+    return [max(column, key=lambda cell: cell.width) for column in zip(*rows, strict=False)]

@@ -1,7 +1,7 @@
 """A constant's statistics. The histogram has the heat map's colours, so it is that map's legend too."""
 
 from irviz.drawing.diagrams.builder import LINE, TEXT, DiagramBuilder
-from irviz.drawing.shapes import Box, Drawing, Label, Line, text_width
+from irviz.drawing.shapes import Box, Drawing, Label, text_width
 from irviz.drawing.theme import Theme, blend
 from irviz.tensors.constants.statistics import Statistics
 from irviz.tensors.elements import item_text
@@ -51,13 +51,11 @@ def _draw_histogram(diagram: DiagramBuilder, summary: Statistics) -> None:
             diagram.shapes.append(
                 Box(bin * width + 1, _HEIGHT - height, width - 2, height, color, rim, 0.6, 1)
             )
-    diagram.shapes.append(Line(((0, _HEIGHT), (diagram.width, _HEIGHT)), diagram.theme.border))
+    diagram.rule(_HEIGHT, diagram.theme.border)
     diagram.y = _HEIGHT + 14
 
 
 def _draw_entry(diagram: DiagramBuilder, x: float, width: float, name: str, value: str, color: str) -> None:
     value = elide(value, _MAX_NUMBER)
-    diagram.shapes.append(Label(x, diagram.y + 12, name, TEXT, diagram.theme.muted))
-    diagram.shapes.append(
-        Label(x + width - text_width(value, TEXT), diagram.y + 12, value, TEXT, color, True)
-    )
+    y, right = diagram.y + 12, x + width - text_width(value, TEXT)
+    diagram.shapes += Label(x, y, name, TEXT, diagram.theme.muted), Label(right, y, value, TEXT, color, True)

@@ -1,7 +1,6 @@
 """A loop nest: its loops, and each operand's dimensions in the colour of the loop that indexes them."""
 
-from irviz.drawing.diagrams.builder import Cell, DiagramBuilder, row_width
-from irviz.drawing.shapes import Line
+from irviz.drawing.diagrams.builder import Cell, DiagramBuilder, hue, row_width
 from irviz.drawing.theme import Theme
 from irviz.tensors.indexing.einsums import index_texts
 from irviz.tensors.indexing.loops import LoopNest
@@ -13,19 +12,18 @@ _KINDS_SPELLED_OUT = 4
 
 
 def loops_builder(nest: LoopNest, theme: Theme, length: int = 1) -> DiagramBuilder:
-    palette = DiagramBuilder(theme)
     short = len(nest.loops) > _KINDS_SPELLED_OUT
     loops = [
         Cell(
             f"{loop.letter}={'?' if loop.extent is None else loop.extent}",
             loop.kind[:3] if short else loop.kind,
-            palette.hue(number),
+            hue(theme, number),
             dashed=loop.kind == "reduction",
         )
         for number, loop in enumerate(nest.loops)
     ]
     rows = [
-        _operand_cells(nest, number, palette) for number in range(min(len(nest.maps), _MAX_OPERANDS * length))
+        _operand_cells(nest, number, theme) for number in range(min(len(nest.maps), _MAX_OPERANDS * length))
     ]
     diagram = DiagramBuilder(theme, max(map(row_width, (loops, *rows))))
     diagram.heading(
@@ -35,7 +33,7 @@ def loops_builder(nest: LoopNest, theme: Theme, length: int = 1) -> DiagramBuild
         diagram.y += 2
         diagram.row(loops)
     diagram.y += 9
-    diagram.shapes.append(Line(((0, diagram.y), (diagram.width, diagram.y)), theme.tint(theme.border, 0.6)))
+    diagram.rule(diagram.y, theme.tint(theme.border, 0.6), kind="")
     for number, (operand, cells) in enumerate(zip(nest.operands, rows, strict=False)):
         diagram.y += 5
         name = ("→ " if number >= nest.inputs else "") + (operand.name if operand else "?")
@@ -50,14 +48,14 @@ def loops_builder(nest: LoopNest, theme: Theme, length: int = 1) -> DiagramBuild
     return diagram
 
 
-def _operand_cells(nest: LoopNest, number: int, palette: DiagramBuilder) -> list[Cell]:
+def _operand_cells(nest: LoopNest, number: int, theme: Theme) -> list[Cell]:
     map, operand = nest.maps[number], nest.operands[number]
     shape = parse_shape(operand.type) if operand else None
     sizes = (
         shape.dim_texts if shape and len(shape.dims or ()) == len(map.results) else ["?"] * len(map.results)
     )
     return [
-        Cell(size, index, palette.hue(loop), dashed=loop is not None and nest.loops[loop].kind == "reduction")
+        Cell(size, index, hue(theme, loop), dashed=loop is not None and nest.loops[loop].kind == "reduction")
         for size, index, loop in zip(sizes, index_texts(map, nest.letters), map.positions, strict=False)
     ]
 

@@ -35,9 +35,8 @@ def op_diagrams(
     """
     drawings = []
     if moved := rearrangement(module, op):
-        route = route_of(
-            module, list(named_stages(module, [Stage(op, moved)])) if mlir_names else [Stage(op, moved)]
-        )
+        stages = [Stage(op, moved)]
+        route = route_of(module, list(named_stages(module, stages)) if mlir_names else stages)
         diagram = route_builder(route, theme, room=room)
         draw_pieces(diagram, route, length)
         draw_segments(diagram, route)

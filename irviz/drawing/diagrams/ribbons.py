@@ -11,6 +11,7 @@ from irviz.drawing.diagrams.builder import (
     WIDTH,
     Cell,
     DiagramBuilder,
+    hue,
     row_width,
 )
 from irviz.drawing.shapes import Box, Line, Point, text_width
@@ -39,7 +40,7 @@ def route_builder(
     """
     start, stop, _ = part.indices(len(route.stages))
     stages = route.stages[part]
-    rows, footnotes = _shortened(_rows(route, DiagramBuilder(theme))[start : stop + 1], room)
+    rows, footnotes = _shortened(_rows(route, theme)[start : stop + 1], room)
     ends = [(route.source_name, "" if route.pieces else route.shape.label)]
     ends += [
         (op.results[0].name if op.results else "destination", moved.result.label)
@@ -80,7 +81,7 @@ def _shortened(rows: list[list[Cell]], room: float) -> tuple[list[list[Cell]], d
     return [[named(cell, limit) for cell in row] for row, limit in zip(rows, limits, strict=True)], names
 
 
-def dimension_colors(route: Route, diagram: DiagramBuilder) -> list[list[str]]:
+def dimension_colors(route: Route, theme: Theme) -> list[list[str]]:
     """A colour for each dimension of each row. Dimensions that are merged on the way share theirs."""
     indices = route.indices
     groups = list(range(len(indices[0])))
@@ -90,14 +91,14 @@ def dimension_colors(route: Route, diagram: DiagramBuilder) -> list[list[str]]:
             groups = [min(merged) if group in merged else group for group in groups]
     hues = sorted(set(groups))
     return [
-        [diagram.hue(None if index.origin is None else hues.index(groups[index.origin])) for index in row]
+        [hue(theme, None if index.origin is None else hues.index(groups[index.origin])) for index in row]
         for row in indices
     ]
 
 
-def _rows(route: Route, diagram: DiagramBuilder) -> list[list[Cell]]:
+def _rows(route: Route, theme: Theme) -> list[list[Cell]]:
     shapes = [route.shape, *(stage.moved.result for stage in route.stages)]
-    rows = list(map(_cells, shapes, route.indices, dimension_colors(route, diagram)))
+    rows = list(map(_cells, shapes, route.indices, dimension_colors(route, theme)))
     if route.pieces and (link := concat_link(route.stages[0].moved)):
         sizes = "+".join(str(piece.size) for piece in route.pieces)
         sizes = sizes if len(sizes) <= 9 else f"{len(route.pieces)} parts"
@@ -115,11 +116,8 @@ def _cells(shape: Shape, indices: Sequence[Index], colors: Sequence[str]) -> lis
 def _draw_stage(
     diagram: DiagramBuilder, stage: Stage, above: list[Cell], below: list[Cell], curve: float
 ) -> None:
-    top, bottom, label = (
-        diagram.y,
-        diagram.y + _STRAIGHT + curve,
-        DiagramBuilder(diagram.theme, diagram.width),
-    )
+    top, bottom = diagram.y, diagram.y + _STRAIGHT + curve
+    label = DiagramBuilder(diagram.theme, diagram.width)  # it is painted last, over the ribbons
     bend = max(top + _STRAIGHT, label.pill((stage.moved.kind, *stage.moved.notes), top + _STRAIGHT / 2 + 1))
     starts, ends = ([x for x, _ in diagram.spans(cells)] for cells in (above, below))
     for link in stage.moved.links:

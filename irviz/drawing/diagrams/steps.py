@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from irviz.drawing.diagrams.bars import draw_pieces
 from irviz.drawing.diagrams.broadcasts import broadcast_builder
-from irviz.drawing.diagrams.builder import MARGIN, WIDTH, Cell, DiagramBuilder, row_width
+from irviz.drawing.diagrams.builder import MARGIN, WIDTH, Cell, DiagramBuilder, row_width, widest_cells
 from irviz.drawing.diagrams.ribbons import STAGE_HEIGHT, route_builder
 from irviz.drawing.shapes import Drawing, Line
 from irviz.drawing.theme import Theme
@@ -106,9 +106,8 @@ def change_diagrams(
         diagram = _layout_builder(change, (change.before, change.after), theme, length, room, counts, names)
         drawings.append(diagram.drawing("Layout"))
     if change.broadcast:
-        drawings.append(
-            _broadcasts_builder(change.broadcast, theme, length, room, names).drawing("Broadcast")
-        )
+        diagram = _broadcasts_builder(change.broadcast, theme, length, room, names)
+        drawings.append(diagram.drawing("Broadcast"))
     return drawings
 
 
@@ -116,7 +115,7 @@ def _shape_builder(change: ShapeChange, theme: Theme) -> DiagramBuilder:
     old, new = change.old_shape, change.new_shape
     rows = _compared(old, new, theme), _compared(new, old, theme)
     aligned = len(rows[0]) == len(rows[1])
-    widest = [max(pair, key=lambda cell: cell.width) for pair in zip(*rows, strict=False)]
+    widest = widest_cells(*rows)
     diagram = DiagramBuilder(theme, max(map(row_width, (*rows, widest))))
     spans = diagram.spans(widest) if aligned else None
     diagram.heading(change.old.name, old.label)
@@ -205,9 +204,10 @@ def _before_and_after(
     for number, ((contents, remark), (name, color)) in enumerate(zip(sides, headings, strict=True)):
         side = DiagramBuilder(theme, width)
         side.heading(name, remark, color)
-        side.shapes.append(Line(((0, side.y + 1), (width, side.y + 1)), theme.tint(color, 0.5), kind="rule"))
+        side.rule(side.y + 1, theme.tint(color, 0.5))
         side.y += 6
-        side.append(contents)
+        side.place(contents, (side.width - contents.width) / 2)
+        side.y += contents.y
         diagram.y = bottom + 12 if number and not is_beside else 0
         diagram.place(side, number * is_beside * (width + _GUTTER))
         bottom = max(bottom, diagram.y + side.y)
