@@ -25,58 +25,60 @@ CORNER = 10.0
 TAG_HEIGHT = 16.0
 
 
-def in_columns(layout: ScopeLayout, drawer: SideDrawer, room: float = math.inf) -> Drawing:
-    """Every band must have been laid out. Within a width there is one column. The top has no margin."""
-    bands, theme = list(filter(None, layout.layouts)), drawer.view.theme
+def in_columns(layout: ScopeLayout, drawer: SideDrawer, room: float = math.inf, top: float = 0) -> Drawing:
+    """Every band must have been laid out. Within a width there is one column. `top` is the upper margin."""
+    bands, view = list(filter(None, layout.layouts)), drawer.view
     if not any(band.figures for band in bands):
-        return Drawing(200, 2 * MARGIN, [Label(MARGIN, 0.7 * MARGIN, "Nothing to show", 12, theme.muted)])
+        label = Label(MARGIN, top + 0.7 * MARGIN, "Nothing to show", 12, view.theme.muted)
+        return Drawing(200, top + 2 * MARGIN, [label])
     if room < math.inf:
         layout = replace(layout, layouts=(bands := [band.centered() for band in bands]))
     columns = _columns(layout, bands) if room == math.inf else [list(range(len(bands)))]
-    turning = max((len(bands[column[-1]].exits) for column in columns[:-1]), default=0)
-    top = turning * LANE_PITCH + CORNER if turning else 0
-
-    page, x, height = BandLayout(), MARGIN, 0.0
-    ends: list[tuple[float, float, float]] = []
-    """Each column's axis, right side and bottom."""
-    for column in columns:
-        axis, y = x - min(bands[index].left for index in column), top
-        for index in column:
-            page.include(bands[index], axis, y)
-            if index != column[-1]:
-                page.wires += [wire.moved(axis, y) for wire in layout.seam(index)]
-            y += bands[index].height if index == column[-1] else layout.heights[index]
-        right, lanes = axis + max(bands[index].right for index in column), len(bands[column[-1]].exits)
-        ends.append((axis, right, y))
-        x = right + GUTTER + lanes * LANE_PITCH
-        height = max(height, y + (lanes * LANE_PITCH + 2 * CORNER if lanes else 0))
-    for (column, end), (following, (next_axis, _, _)) in pairwise(zip(columns, ends, strict=True)):
-        page.wires += _turns(bands[column[-1]], end, bands[following[0]], (next_axis, top))
-    page.flatten()
+    whole = _joined(layout, bands, columns, top)
     union = layout.visibility.union
     steps = {*union.steps, drawer.marks.first, drawer.marks.last}
-    is_framed = has_frame([Module(union.history, step) for step in steps], drawer.view)
-    figures = [each for each in page.figures if each.node.id != drawer.view.scope or is_framed]
-    shapes: list[Shape] = list(drawer.draw_band(figures, page.wires))
-    width = ends[-1][1]
-    if drawer.view.only is not None:
-        framed = {
-            each.node.id: each
-            for each in figures
-            if each.node.kind == "frame" and each.node.step_mask & drawer.shown
-        }
+    is_framed = has_frame([Module(union.history, step) for step in steps], view)
+    figures = [each for each in whole.figures if each.node.id != view.scope or is_framed]
+    shapes: list[Shape] = list(drawer.draw_band(figures, whole.wires))
+    width, height = whole.right, whole.height
+    if view.only is not None:
+        shown = (each for each in figures if each.node.step_mask & drawer.shown)
+        frames = {each.node.id: each for each in shown if each.node.kind == "frame"}
         unframed = 0
         for id, count in _left_out(layout, drawer).items():
-            if frame := framed.get(id):
+            if frame := frames.get(id):
                 right, bottom = frame.x + frame.card.width, frame.y + frame.card.height
-                shapes += _tag(count, max(right - 12, MARGIN + _tag_width(count)), bottom + 3, theme)
+                shapes += _tag(count, max(right - 12, MARGIN + _tag_width(count)), bottom + 3, view.theme)
             else:
                 unframed += count
         if unframed:
             width, height = max(width, MARGIN + _tag_width(unframed)), height + 2 * TAG_HEIGHT
             right = (MARGIN + width + _tag_width(unframed)) / 2
-            shapes += _tag(unframed, right, height - TAG_HEIGHT / 2, theme)
+            shapes += _tag(unframed, right, height - TAG_HEIGHT / 2, view.theme)
     return Drawing(width + MARGIN, height + MARGIN, shapes)
+
+
+def _joined(layout: ScopeLayout, bands: list[BandLayout], columns: list[list[int]], top: float) -> BandLayout:
+    """The bands in their columns, with the wires between them. A column is its bands' indices."""
+    if turning := max((len(bands[column[-1]].exits) for column in columns[:-1]), default=0):
+        top += turning * LANE_PITCH + CORNER
+    whole, x = BandLayout(), MARGIN
+    ends: list[tuple[float, float, float]] = []
+    """Each column's axis, right side and bottom."""
+    for column in columns:
+        axis, y = x - min(bands[index].left for index in column), top
+        for index in column:
+            whole.include(bands[index], axis, y)
+            if index != column[-1]:
+                whole.wires += [wire.moved(axis, y) for wire in layout.seam(index)]
+            y += bands[index].height if index == column[-1] else layout.heights[index]
+        whole.right, lanes = axis + max(bands[index].right for index in column), len(bands[column[-1]].exits)
+        ends.append((axis, whole.right, y))
+        x = whole.right + GUTTER + lanes * LANE_PITCH
+        whole.height = max(whole.height, y + (lanes * LANE_PITCH + 2 * CORNER if lanes else 0))
+    for (column, end), (following, (next_axis, _, _)) in pairwise(zip(columns, ends, strict=True)):
+        whole.wires += _turns(bands[column[-1]], end, bands[following[0]], (next_axis, top))
+    return whole.flatten()
 
 
 def has_frame(modules: Sequence[Module], view: View) -> bool:
@@ -143,18 +145,10 @@ def _turns(above: BandLayout, end: tuple[float, float, float], below: BandLayout
     exits = sorted(above.exits.items(), key=lambda item: -item[1].x)
     wires = []
     for number, (value, exit) in enumerate(exits):
-        low, high = (
-            bottom + 2 * CORNER + number * LANE_PITCH,
-            top - CORNER - (len(exits) - number) * LANE_PITCH,
-        )
+        low = bottom + 2 * CORNER + number * LANE_PITCH
+        high = top - CORNER - (len(exits) - number) * LANE_PITCH
         gutter, entry = right + GUTTER / 2 + number * LANE_PITCH, next_axis + below.entries[value].x
-        corners = [
-            (axis + exit.x, bottom),
-            (axis + exit.x, low),
-            (gutter, low),
-            (gutter, high),
-            (entry, high),
-            (entry, top),
-        ]
+        x = axis + exit.x
+        corners = [(x, bottom), (x, low), (gutter, low), (gutter, high), (entry, high), (entry, top)]
         wires.append(exit.wire(rounded(corners, CORNER)))
     return wires

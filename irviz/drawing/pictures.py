@@ -47,10 +47,12 @@ INEXACT_MARK = "≈"
 
 def draw_graph(trace: Trace, step: int, view: View) -> Drawing:
     """The graph after a step. A model too long to see at once is wrapped into columns."""
-    graph, legends = _graphs(trace, step, step, ["after"], replace(view, merged=False))
+    # A graph that nothing is fitted to is drawn below the margin, since moving a model's shapes is slow.
+    margin = 0 if view.title or view.width or view.ir else sheet.MARGIN
+    graph, legends = _graphs(trace, step, step, ["after"], replace(view, merged=False), margin)
     scope = trace.at(step).find_op(view.scope)
     title = f"@{scope.symbol}" if scope and scope.symbol else "module"
-    top = sheet.heading(view.title, "", view) if view.title else Drawing(0, sheet.MARGIN, [])
+    top = sheet.heading(view.title, "", view) if view.title else Drawing(0, sheet.MARGIN - margin, [])
     return sheet.whole_picture([top, graph, *legends], view, view.title or title)
 
 
@@ -71,7 +73,7 @@ def draw_change(trace: Trace, first: int, last: int, view: View) -> Drawing:
 
 
 def _graphs(
-    trace: Trace, first: int, last: int, sides: Sequence[Side], view: View
+    trace: Trace, first: int, last: int, sides: Sequence[Side], view: View, top: float = 0
 ) -> tuple[Drawing, list[Drawing]]:
     """The sides together, and the legends that they need. What can't be wrapped to the width is folded."""
     marks, steps = Marks(trace, first, last), sorted({first, last})
@@ -90,7 +92,7 @@ def _graphs(
 
     def graph(view: View, side: Side, room: float) -> Drawing:
         layout = laid_out(view, united[side], room)
-        return in_columns(layout, SideDrawer(layout.visibility.union, marks, view, side), room)
+        return in_columns(layout, SideDrawer(layout.visibility.union, marks, view, side), room, top)
 
     room, changes = sheet.room_of(view) / sheet.SMALLEST_ZOOM, trace.changes(first, last)
     while view.width and not sheet.fits([partial(graph, view, side) for side in sides], view):
