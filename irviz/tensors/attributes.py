@@ -36,7 +36,7 @@ def attribute(module: Module, op: Op, *names: str) -> str | None:
 
     Clauses are `name = value`, `name(value)` and `name [value]`.
     """
-    if (found := op.attribute(*names)) is not None or not names:
+    if (found := op.attribute(*names)) is not None:
         return found
     text = written(module, op)
     return next((clause for name in names if name in text and (clause := _clause(text, name))), None)
@@ -44,7 +44,7 @@ def attribute(module: Module, op: Op, *names: str) -> str | None:
 
 def integers(module: Module, op: Op, *names: str, operand: int | None = None) -> tuple[int, ...] | None:
     """A setting made of integers. Some versions of an op take it as a constant operand instead."""
-    if (text := attribute(module, op, *names)) is not None:
+    if names and (text := attribute(module, op, *names)) is not None:
         sizes = parse_sizes(text)
     elif operand is not None and operand < len(op.operands):
         sizes = value_sizes(module, op.operands[operand])

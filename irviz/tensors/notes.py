@@ -1,6 +1,8 @@
 """The few short things worth showing on an op's card. No constant is decoded for them."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from irviz.ir import Module, Op, traits
@@ -8,9 +10,9 @@ from irviz.tensors.attributes import integers, written
 from irviz.tensors.computations import computation
 from irviz.tensors.constants.search import constants_of
 from irviz.tensors.encodings import encoding_name
-from irviz.tensors.indexing.loops import loop_nest
+from irviz.tensors.indexing.loops import INDEXED, loop_nest
 from irviz.tensors.indexing.scalar_bodies import scalar_body
-from irviz.tensors.indexing.windows import WINDOWED, window, window_notes
+from irviz.tensors.indexing.windows import window, window_notes
 from irviz.tensors.layouts.ops import READERS, RESHAPES, rearrangement
 from irviz.tensors.op_kinds import kind_of_name
 from irviz.tensors.shapes import elide, parse_shape
@@ -32,10 +34,9 @@ _PREDICATES = {
 }
 _AFFINE = frozenset(("affine.apply", "affine.min", "affine.max"))
 _AFFINE_MAP = re.compile(r"affine_map\s*<\s*(\([^()]*\)\s*(?:\[[^\]]*\])?)\s*->\s*\(([^>]*)\)\s*>")
-_WORDLESS = frozenset(
+_KNOWN_DIALECTS = frozenset(
     ("builtin", "func", "scf", "cf", "affine", "linalg", "tensor", "tosa", "arith", "math", "bufferization")
 )
-"""What matters of these dialects' ops is among the known notes."""
 
 _LONGEST_READ = 4000
 _LONGEST_PORTS = 36
@@ -59,7 +60,7 @@ _UNSAID = frozenset(("false", "none", "sym_name", "sym_visibility"))
 def node_notes(module: Module, op: Op, limit: int = _MAX_NOTE) -> list[str]:
     """The few short things worth showing on the op's node."""
     notes = known_notes(module, op)
-    if not (notes or op.dialect in _WORDLESS or op.name in READERS or op.name in traits.CONSTANT):
+    if not (notes or _says_enough(op.name)):
         notes = _own_words(op)
     if op.operands and (change := _encoding_change(module, op)):
         notes.append(change)
@@ -73,30 +74,39 @@ def known_notes(module: Module, op: Op) -> list[str]:
         notes = [constant.preview for constant in constants]
         if any(constant.has_two_readings for constant in constants):
             notes.append("read as packed bits")
-    if op.name in RESHAPES or (op.name in traits.CONSTANT and not op.operands):
-        return notes  # its shapes or its value say it all
+    if op.operands or op.name not in traits.CONSTANT:
+        notes += filter(None, _setting_notes(module, op))
+    if op.name in _SCALAR_BODIES and (summary := scalar_body(module, op).summary):
+        notes.append(summary)
+    return notes
+
+
+@lru_cache(maxsize=4096)
+def _says_enough(name: str) -> bool:
+    """Whether what matters of such an op is among the known notes."""
+    return name.partition(".")[0] in _KNOWN_DIALECTS or name in READERS or name in traits.CONSTANT
+
+
+def _setting_notes(module: Module, op: Op) -> Sequence[str]:
+    if op.name in RESHAPES:
+        return []  # its shapes say it all
     if op.name == "linalg.elementwise":
-        notes.append(computation(module, op).name)
-    elif op.name in _AFFINE:
-        notes.append(_affine_map(module, op))
-    elif moved := rearrangement(module, op):
-        notes += (
-            [f"{moved.kind} {' '.join(moved.notes)}".strip()] if op.name == "linalg.generic" else moved.notes
-        )
-    elif op.name in WINDOWED:
-        notes += window_notes(module, op, slid) if (slid := window(module, op)) else []
-    elif nest := loop_nest(module, op):
+        return [computation(module, op).name]
+    if op.name in _AFFINE:
+        return [_affine_map(module, op)]
+    if op.name in _PREDICATES:
+        return [_predicate(module, op)]
+    if moved := rearrangement(module, op):
+        return [" ".join([moved.kind, *moved.notes])] if op.name == "linalg.generic" else moved.notes
+    if slid := window(module, op):
+        return window_notes(module, op, slid)
+    if op.name in INDEXED and (nest := loop_nest(module, op)):
         elementwise = all(map == nest.maps[-1] for map in nest.maps)
-        notes += ["" if elementwise else f"{nest.title} {nest.einsum}".strip(), nest.body]
-    elif op.name in _PREDICATES:
-        notes.append(_predicate(module, op))
-    elif (op.attribute(*_AXIS_NAMES) or op.dialect == "tosa" or op.name == "linalg.softmax") and (
-        axis := integers(module, op, *_AXIS_NAMES)
-    ):
-        notes.append(f"axis {','.join(map(str, axis))}")
-    if op.name in _SCALAR_BODIES:
-        notes.append(scalar_body(module, op).summary)
-    return list(filter(None, notes))
+        return ["" if elementwise else f"{nest.title} {nest.einsum}".strip(), nest.body]
+    has_axis = op.name.startswith(("tosa.", "linalg.softmax")) or op.attribute(*_AXIS_NAMES)
+    if has_axis and (axis := integers(module, op, *_AXIS_NAMES)):
+        return [f"axis {','.join(map(str, axis))}"]
+    return []
 
 
 def _affine_map(module: Module, op: Op) -> str:
@@ -110,12 +120,15 @@ def _affine_map(module: Module, op: Op) -> str:
 
 def _encoding_change(module: Module, op: Op) -> str:
     """`#blocked → #mma`, for an op that changes nothing else of its operand's type."""
-    new = parse_shape(op.results[0].type) if len(op.results) == 1 else None
-    operand = module.find_value(op.operands[0]) if new else None
-    old = parse_shape(operand.type) if operand else None
-    if op.name.endswith("convert_layout") and old and old == new:
-        return "to the same layout"
-    if not (operand and old and new) or old.extra == new.extra or old.label != new.label:
+    operand = module.find_value(op.operands[0])
+    if len(op.results) != 1 or not operand:
+        return ""
+    old, new = parse_shape(operand.type), parse_shape(op.results[0].type)
+    if not (old and new):
+        return ""
+    if old.extra == new.extra:
+        return "to the same layout" if op.name.endswith("convert_layout") and old == new else ""
+    if old.label != new.label:
         return ""
     if len(op.operands) > 1 and kind_of_name(op.name) not in ("layout", "cast"):
         return ""

@@ -42,7 +42,7 @@ def constants_of(module: Module, op: Op) -> dict[str, Constant]:
                 found[name] = constant
     if len(found) > 1:
         return dict(sorted(found.items(), key=lambda entry: entry[0] not in _VALUE_NAMES))
-    return found or _unnamed(module, op)
+    return _unnamed(module, op) if not found and _may_have_unnamed(op) else found
 
 
 def constant_problems(module: Module) -> list[Problem]:
@@ -100,7 +100,7 @@ def _is_setting(op: Op, name: str, constant: Constant) -> bool:
 
 def _unnamed(module: Module, op: Op) -> dict[str, Constant]:
     """Data that custom syntax gives no name, as in `memref.global @g : memref<2xf32> = dense<1.0>`."""
-    if op.text and _may_have_unnamed(op) and (opening := _OPENING.search(op.text[0], 0, SHORT_TEXT)):
+    if op.text and (opening := _OPENING.search(op.text[0], 0, SHORT_TEXT)):
         before = op.text[0][: opening.start()]
         in_string_or_dictionary = before.count('"') % 2 or before.count("{") > before.count("}")
         constant = _elements(op.text[0], opening.start(), module.history, _declared_shape(op))
