@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 
 from irviz.ir import Module, Op
-from irviz.ir.state import is_named
+from irviz.ir.records import is_named
 from irviz.ir.symbols import enclosing_function
 from irviz.trace import Trace
 

@@ -15,6 +15,7 @@ from irviz.build.spellings import Spellings
 from irviz.build.start import first_state
 from irviz.build.steps import LimitReached, StepWriter
 from irviz.ir import Module, Problem
+from irviz.ir.sequences import pairs
 from irviz.store.database import NoRoom, Store
 from irviz.store.writer import TraceWriter
 from irviz.text.printer import generic_text
@@ -77,7 +78,7 @@ class TraceBuilder:
         self.actions: list[OpenAction] = []
         self._on_start = on_start
         self._pass_names = dict(pass_names or {})
-        self._first_facts: list[Event] = []
+        self.first_facts: list[Event] = []
         self._held: HeldEvents | None = None
         self._before_conversion = 0, 0
         """The numbers of steps and of ops."""
@@ -102,6 +103,8 @@ class TraceBuilder:
                 position += 1
                 if event[0] in ("text", "dict"):
                     self.records.define(event)
+                elif event is events.DAMAGED:
+                    raise ValueError("the events are no JSON")
                 else:
                     self.hear(event)
             if chunk:
@@ -126,7 +129,6 @@ class TraceBuilder:
         with self._stopping():
             if self.started and not self.stopped:
                 self.keep_unfinished_work()
-        with self._stopping():
             if not self.stopped and interruption:
                 after = f"after pass {self.writer.passes[-1].name}" if self.writer.passes else ""
                 how = f"{interruption} {self.running() or after}".strip()
@@ -201,25 +203,24 @@ class TraceBuilder:
             self._apply(event)
 
     def _hear_input(self, event: Event) -> None:
-        if event[0] == "module":
-            self.header.engine = self.header.engine or event[1]
-            if shortcomings := events.shortcomings(event[2]):
-                self.header.problems.append(Problem(shortcomings, severity="warning"))
-        elif event[0] in FACTS:
-            self._first_facts.append(event)
-        elif event[0] == "spelling":
-            self._spellings.hear(event[1], self.records.texts[event[2]])
-        elif event[0] == "damaged":
-            raise ValueError("the events are no JSON")
-        elif event[0] == "input":
-            self.input_hash = event[2]
-            self.start(self._first_facts, event[1])
-            self._first_facts = []
+        match event:
+            case kind, *_ if kind in FACTS:
+                self.first_facts.append(event)
+            case "module", program, failed_features:
+                self.header.engine = self.header.engine or program
+                if shortcomings := events.shortcomings(failed_features):
+                    self.header.problems.append(Problem(shortcomings, severity="warning"))
+            case "spelling", op, text:
+                self._spellings.hear(op, self.records.texts[text])
+            case "input", root, input_hash:
+                self.input_hash = input_hash
+                self.start(root)
 
-    def start(self, facts: list[Event], root: int) -> None:
+    def start(self, root: int) -> None:
         writer, written, self._written = self.writer, self._written, None
         assert written
-        ir, state = first_state(facts, root, self.records, written)
+        ir, state = first_state(self.first_facts, root, self.records, written)
+        self.first_facts = []
         if not (writer.source.text or self.header.recipe):
             writer.source = Source(writer.source.file, generic_text(Module(state)))
         self.header.exact = True
@@ -231,52 +232,54 @@ class TraceBuilder:
             self._on_start(writer.read())
 
     def _apply(self, event: Event) -> None:
-        kind, ir, texts = event[0], self.steps.ir, self.records.texts
-        if kind in FACTS:
+        ir, texts = self.steps.ir, self.records.texts
+        if event[0] in FACTS:
             ir.apply(event, kept=self._casts.anchors)
-        elif kind == "operands":
-            ir.set_operands(event[1], dict(zip(event[2][::2], event[2][1::2], strict=True)))
-        elif kind == "gone":
-            for op in event[1]:
-                ir.order.remove(op)
-        elif kind == "freed":
-            ir.freed += event[1]
-            self._spellings.forget(event[1])
-        elif kind == "step":
-            self._add_step(*event[1:])
-        elif kind in ("try", "pass", "iteration"):
-            self.begin(event)
-        elif kind == "end":
-            self.ending.crash = ""  # the program has handled the signal
-            self.end(self.actions.pop(), event[1], event[2])
-        elif kind == "reason":
-            self.actions[-1].reason = with_reason(self.actions[-1].reason, texts[event[1]])
-        elif kind == "spelling":
-            self._spellings.hear(event[1], texts[event[2]])
-        elif kind == "cast":
-            self._casts.add(event)
-        elif kind == "uncast":
-            self._casts.remove(event[1])
-        elif kind == "swap":
-            ir.swap_blocks(event[1], event[2])
-            self._casts.swap_blocks(event[1], event[2])
-        elif kind == "conversion":
-            self._before_conversion = self.writer.step_count, len(self.writer.state.ops)
-            if self.actions:  # or the last pass would get the credit
-                self._add_driver("conversion")
-        elif kind == "resources":
-            self.writer.set_resources(event[1])
-        elif kind == "skipped":
-            self.skipped.append(event[1])
-        elif kind == "abandoned":
-            self.ending.abandoned(self.running())
-            self.actions.clear()
-        elif kind == "limit":
-            raise LimitReached
-        elif kind == "unreadable":
-            self.give_up("the IR could no longer be read")  # a faulty pattern has left it in pieces
-        else:
-            self.ending.hear(event)
+            return
+        match event:
+            case "try" | "pass" | "iteration", *_:
+                self.begin(event)
+            case "end", outcome, nanoseconds:
+                self.ending.crash = ""  # the program has handled the signal
+                self.end(self.actions.pop(), outcome, nanoseconds)
+            case "operands", op, changed:
+                ir.set_operands(op, pairs(changed))
+            case "step", *fields:
+                self._add_step(*fields)
+            case "gone", ops:
+                for op in ops:
+                    ir.order.remove(op)
+            case "freed", ops:
+                ir.freed += ops
+                self._spellings.forget(ops)
+            case "reason", text:
+                self.actions[-1].reason = with_reason(self.actions[-1].reason, texts[text])
+            case "spelling", op, text:
+                self._spellings.hear(op, texts[text])
+            case "cast", value, type, inputs, after:
+                self._casts.add(value, type, inputs, after)
+            case "uncast", value:
+                self._casts.remove(value)
+            case "swap", one, other:
+                ir.swap_blocks(one, other)
+                self._casts.swap_blocks(one, other)
+            case "conversion", _:
+                self._before_conversion = self.writer.step_count, len(self.writer.state.ops)
+                if self.actions:  # or the last pass would get the credit
+                    self._add_driver("conversion")
+            case "resources", text:
+                self.writer.set_resources(text)
+            case "skipped", try_number:
+                self.skipped.append(try_number)
+            case "abandoned", _:
+                self.ending.abandoned(self.running())
+                self.actions.clear()
+            case "limit", _:
+                raise LimitReached
+            case "unreadable", _:
+                self.give_up("the IR could no longer be read")  # a faulty pattern has left it in pieces
+            case _:
+                self.ending.hear(event)
 
     def _add_step(
         self, kind: str, name: int, root: int, replaced: list[int], projected: int, exact: int, number: int
@@ -291,11 +294,10 @@ class TraceBuilder:
         elif kind == "pass":
             text = text or writer.passes[self.steps.pass_run].name
         self._casts.place()
-        pairs = zip(replaced[::2], replaced[1::2], strict=True)
         is_idle_rewrite = kind == "pattern" or text == "fold in place"
         if delta := self.steps.add(
-            kind, text, root, pairs, projected=bool(projected), exact=bool(exact), try_number=number,
-            even_if_empty=is_idle_rewrite,
+            kind, text, root, pairs(replaced), projected=bool(projected), exact=bool(exact),
+            try_number=number, even_if_empty=is_idle_rewrite,
         ):  # fmt: skip
             self._spellings.add_step(delta.ops)
             if text == END_OF_CONVERSION:
@@ -311,9 +313,8 @@ class TraceBuilder:
         if kind == "pass":
             action.name = self._pass_names.pop(action.name, action.name)
             op = steps.ir.ops.get(action.op)
-            target = "" if op is None else f"{op.name} @{op.symbol}" if op.symbol else op.name
             action.outer_pass = steps.pass_run if any(each.kind == "pass" for each in self.actions) else -1
-            self._begin_pass(action.name, target, action.outer_pass)
+            self._begin_pass(action.name, op.title if op else "", action.outer_pass)
             action.number = steps.pass_run
             self.ending.begin_pass(steps.pass_run)
         elif not self.actions and not (writer.passes and writer.passes[-1].name == REWRITING):

@@ -3,7 +3,6 @@
 from itertools import count
 
 from irviz.build.current_ir import CurrentIR
-from irviz.build.events import Event
 from irviz.ir import Op, traits
 
 FIRST_CAST_ID = 1 << 40
@@ -22,8 +21,7 @@ class Casts:
         self._anchored: dict[int, set[int]] = {}
         self._unplaced: set[int] = set()
 
-    def add(self, event: Event) -> None:
-        _, value, type, inputs, after = event
+    def add(self, value: int, type: int, inputs: list[int], after: int) -> None:
         id = self._of_value[value] = self._of_value.get(value) or next(self._ids)
         result = self._ir.records.cast_result(value, type, id)
         self._ir.set_op(Op(id, traits.CONVERSION_CAST, operands=tuple(inputs), results=(result,)))

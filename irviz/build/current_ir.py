@@ -23,7 +23,7 @@ class CurrentIR:
         self.owner: dict[int, int] = {}
         """The op that holds each block. A block that moved is still listed by the op that it left."""
         self.hidden: set[int] = set()
-        """Ops that a projection treats as gone. They keep their place, as later facts point at them."""
+        """Ops that `version1` shows as gone. They keep their place, as later facts point at them."""
         self.origins: dict[tuple[str, str], Op] = {}
         """The input's ops by name and location, which their copies have too."""
         self.freed: list[int] = []
@@ -45,26 +45,26 @@ class CurrentIR:
         return bool(self._stale_ops or self._stale_blocks or self.order.placed)
 
     def apply(self, fact: Event, kept: Container[int] = ()) -> None:
-        kind = fact[0]
-        if kind == "op":
-            self.set_op(self.records.op(fact))
-        elif kind == "block":
-            self.blocks[fact[1]] = self.records.block(fact)
-            self._stale_blocks[fact[1]] = None
-        elif kind == "order":
-            self.order.arrange(fact[1], fact[2], kept)
-        else:
-            _, block, ops, following = fact
-            for op in reversed(ops):
-                self.order.place(op, block, following)
-                following = op
+        match fact:
+            case "op", *_:
+                self.set_op(self.records.op(fact))
+            case "block", id, _:
+                self.blocks[id] = self.records.block(fact)
+                self._stale_blocks[id] = None
+            case "order", block, ops, *_:
+                self.order.arrange(block, ops, kept)
+            case _:
+                _, block, ops, following = fact
+                for op in reversed(ops):
+                    self.order.place(op, block, following)
+                    following = op
 
     def set_op(self, op: Op) -> None:
         old = self.ops.get(op.id)
         self.ops[op.id] = op
         self._stale_ops[op.id] = None
         if op.regions:
-            before, after = sum(self._regions(old), ()) if old else (), sum(op.regions, ())
+            before, after = sum(self._regions(old), ()) if old else (), op.blocks
             head, tail = common_ends(before, after)
             held, blocks = set(before[head : len(before) - tail]), set(after[head : len(after) - tail])
             for block in held - blocks:
@@ -74,9 +74,9 @@ class CurrentIR:
                 self.owner[block] = op.id
             self._shrunk.discard(op.id)
 
-    def set_operands(self, id: int, changed: dict[int, int]) -> None:
+    def set_operands(self, id: int, changed: Iterable[tuple[int, int]]) -> None:
         operands = list(self.ops[id].operands)
-        for position, value in changed.items():
+        for position, value in changed:
             operands[position] = value
         self.ops[id] = self.ops[id].replace(operands=tuple(operands))
         self._stale_ops[id] = None
@@ -106,7 +106,7 @@ class CurrentIR:
             is_in_a_cycle = depth > len(self.owner)  # which stale facts could form
             if op in self.hidden or op not in self.ops or is_in_a_cycle:
                 return False
-            op, depth = self.owner.get(self.order.block_of.get(op, 0), 0), depth + 1
+            op, depth = self.parent_op(op), depth + 1
         return True
 
     def take_delta(self, state: State) -> tuple[Delta, tuple[int, ...]]:
@@ -116,11 +116,16 @@ class CurrentIR:
         delta = Delta({}, {}, {})
         for id, present in blocks.items():
             old_block = state.blocks.get(id)
+            was = self._swapped.get(id, id)
             block = (
-                self.block_record(id, self._last_block(self._swapped.get(id, id), state)) if present else None
+                self.block_record(id, state.blocks.get(was) or self._gone_blocks.get(was))
+                if present
+                else None
             )
             if block != old_block:
                 delta.blocks[id] = block
+                if old_block and not block:
+                    self._gone_blocks[id] = old_block
                 if block and old_block and block.arguments != old_block.arguments:
                     ops.setdefault(block.parent, True)
         for id, present in ops.items():
@@ -128,23 +133,15 @@ class CurrentIR:
             op = (self.op_record(id, old) if old else self._new_op_record(id, state)) if present else None
             if op != old or (op and op.regions):
                 delta.ops[id] = op
+                if old and not op:
+                    self._gone_ops[id] = old
         carry_text(delta, state)
         self._add_links(delta, state, ops | blocks if blocks else ops)
-        reordered = (
-            tuple([id for id in order.placed if id not in delta.ops and ops[id]]) if delta.links else ()
-        )
-        self._gone_ops.update((id, old_ops[id]) for id, op in delta.ops.items() if op is None)
-        if delta.blocks:
-            self._gone_blocks.update(
-                (id, state.blocks[id]) for id, new in delta.blocks.items() if new is None
-            )
+        moved = [id for id in order.placed if id not in delta.ops and ops[id]] if delta.links else ()
         if self.freed:
             self._forget_freed(state, delta)
         self.forget_changes()
-        return delta, reordered
-
-    def _last_block(self, id: int, state: State) -> Block | None:
-        return state.blocks.get(id) or self._gone_blocks.get(id)
+        return delta, tuple(moved)
 
     def _forget_freed(self, state: State, delta: Delta) -> None:
         """No fact will mention these ops again, so memory follows the IR's size and not the steps."""
@@ -156,7 +153,7 @@ class CurrentIR:
             self._shrunk.discard(id)
             self.order.remove(id)
             self.nameless += op.results
-            for block in chain(*op.regions):
+            for block in op.blocks:
                 if self.owner.get(block) == id:
                     del self.owner[block]
                     self._gone_blocks.pop(block, None)

@@ -1,14 +1,11 @@
 """What the compiler said of its own run: its diagnostics, its verdicts, and how it ended."""
 
-import ctypes
 import re
 import signal
-from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from irviz.build import events
+from irviz.build.backtraces import Frame, describe_frames
 from irviz.build.events import Event
 from irviz.build.records import Records
 from irviz.ir import Problem
@@ -16,45 +13,8 @@ from irviz.store.writer import TraceWriter
 from irviz.trace import Finding
 from irviz.trace.steps import Verdict
 
-_LONGEST_NAME = 200
-
 _RECENT_STEPS = 100
 _LONGEST_LOCATION = 200
-
-
-class Frame(NamedTuple):
-    symbol: str
-    """Mangled; empty if the file has none for this place."""
-    file: str
-    offset: int
-    source: str = ""
-    """A `file:line`, if that is known."""
-
-
-def describe_frames(frames: Sequence[Frame]) -> tuple[str, ...]:
-    """A line for each frame but the recorder's own."""
-    return tuple(_line(frame) for frame in frames if Path(frame.file).name != "libirviz.so")
-
-
-def _line(frame: Frame) -> str:
-    name = _demangled(frame.symbol)
-    name = name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…"
-    where = frame.source or f"{Path(frame.file).name}+{frame.offset:#x}"
-    return f"{name} ({where})" if name else where
-
-
-def _demangled(symbol: str) -> str:
-    if not symbol.startswith("_Z"):
-        return symbol
-    name = _cxx_runtime().__cxa_demangle(symbol.encode(), None, None, ctypes.byref(ctypes.c_int()))
-    return name.decode(errors="replace") if name else symbol
-
-
-@cache
-def _cxx_runtime() -> ctypes.CDLL:
-    runtime = ctypes.CDLL("libstdc++.so.6")
-    runtime.__cxa_demangle.restype = ctypes.c_char_p
-    return runtime
 
 
 class _Error(NamedTuple):
@@ -79,17 +39,18 @@ class Ending:
         self.frames: list[Frame] = []
 
     def hear(self, event: Event) -> None:
-        kind, texts = event[0], self._records.texts
-        if kind == "diagnostic":
-            self.hear_diagnostic(events.SEVERITIES[event[1]], texts[event[2]], texts[event[3]])
-        elif kind == "verdict":
-            self._hear_verdict(event[1], texts[event[2]], self._records.localize(texts[event[3]]))
-        elif kind == "signal":
-            self.crash, self.frames = f"crashed ({signal.Signals(event[1]).name})", []
-        elif kind == "frame":
-            self.frames.append(Frame(str(event[1]), str(event[2]), int(event[3])))
-        else:
-            raise ValueError(f"unknown event {kind!r}")
+        texts = self._records.texts
+        match event:
+            case "diagnostic", severity, message, location:
+                self.hear_diagnostic(events.SEVERITIES[severity], texts[message], texts[location])
+            case "verdict", outcome, complaint, location:
+                self._hear_verdict(outcome, texts[complaint], self._records.localize(texts[location]))
+            case "signal", number:
+                self.crash, self.frames = f"crashed ({signal.Signals(number).name})", []
+            case "frame", symbol, file, offset:
+                self.frames.append(Frame(str(symbol), str(file), int(offset)))
+            case _:
+                raise ValueError(f"unknown event {event[0]!r}")
 
     def _hear_verdict(self, outcome: int, complaint: str, location: str) -> None:
         complaint = complaint.partition("\n")[0]
@@ -149,15 +110,13 @@ class Ending:
             problems[index] = problems[index]._replace(message=message, severity="warning")
 
     def _fail(self, run: int, errors: list[_Error], otherwise: str = "it gave no reason") -> None:
-        header = self._header
-        if header.error:
+        if self._header.error:
             return
         message, location = (errors[0].message, errors[0].location) if errors else (otherwise, "")
-        header.error = (f"{self._writer.passes[run].name} failed: " if run >= 0 else "") + _summary(message)
-        op = self._op_at(location, message)
-        header.findings.append(Finding("failed", self._writer.step_count, header.error, (), op, run))
+        error = (f"{self._writer.passes[run].name} failed: " if run >= 0 else "") + _summary(message)
+        self._writer.fail("failed", error, op=self._op_at(location, message), pass_run=run)
         if not errors:
-            header.problems.append(Problem(header.error))
+            self._header.problems.append(Problem(error))
 
     def abandoned(self, where: str) -> None:
         """The program has caught an exception or a crash, and goes on."""
@@ -175,11 +134,11 @@ class Ending:
     def interrupted(self, how: str, last_error_line: str, attempt: tuple[str, int] | None) -> None:
         """`attempt` is the pattern that was running, and its root."""
         header = self._header
-        header.error = f"the compiler {how}" + (f": {last_error_line}" if last_error_line else "")
+        error = f"the compiler {how}" + (f": {last_error_line}" if last_error_line else "")
         patterns, id = ((attempt[0],), attempt[1]) if attempt else ((), 0)
-        header.findings.append(Finding("crash", self._writer.step_count, header.error, patterns, id))
+        self._writer.fail("crash", error, patterns, id)
         op = self._writer.read().at(0).find_op(id)
-        header.problems.append(Problem(header.error, op.line, op.column) if op else Problem(header.error))
+        header.problems.append(Problem(error, op.line, op.column) if op else Problem(error))
         header.backtrace = describe_frames(self.frames)
         if header.backtrace:
             frames = "".join(f"\n  #{number} {frame}" for number, frame in enumerate(header.backtrace))
@@ -187,10 +146,9 @@ class Ending:
 
     def lost_track(self, what: str, where: str) -> None:
         """The compiler has gone on, and the trace can't."""
-        header = self._header
-        header.error = f"{what}{f' ({where})' if where else ''}, so later steps are unknown"
-        header.findings.append(Finding("limit", self._writer.step_count, header.error))
-        header.problems.append(Problem(header.error))
+        error = f"{what}{f' ({where})' if where else ''}, so later steps are unknown"
+        self._writer.fail("limit", error)
+        self._header.problems.append(Problem(error))
 
     def stopped_at_limit(self, asked_for: bool) -> None:
         header = self._header

@@ -74,6 +74,8 @@ Event = tuple[Any, ...]
 HEADER = "irviz-events"
 VERSION = 2
 FAILED, SUCCEEDED, VETOED, ROLLED_BACK, UNKNOWN = range(5)
+DAMAGED: Event = ("damaged",)
+"""Stands for lines that are no JSON."""
 SEVERITIES = ("note", "warning", "error", "note")
 
 _CHUNK_HEADER = re.compile(rb'\["irviz-events",2,(\d+),([1-9]\d*)\]\n')
@@ -81,7 +83,6 @@ _DECODER = msgspec.json.Decoder(list[Event])
 _PAGE = 1 << 12
 _READ_BYTES = 1 << 14
 """Cancelling is heard between two reads."""
-
 
 _WITHOUT = {
     "threads": "each function that passes run on in another thread is left out, or is a module of its own",
@@ -116,7 +117,7 @@ class Lines:
         try:
             return _DECODER.decode((b"[%s]" % lines.replace(b"\n", b",")).decode(errors="replace"))
         except (msgspec.DecodeError, RecursionError):
-            return [("damaged",)]  # which no builder takes
+            return [DAMAGED]
 
 
 @dataclass

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from irviz.build.events import Event
 from irviz.ir import Attributes, Block, Op, Value
+from irviz.ir.sequences import pairs
 from irviz.text.strings import quote
 
 _NUMBERED_VALUE = re.compile(r"%(\d{1,9})(?:#\d+)?")
@@ -28,8 +29,7 @@ class Records:
         if event[0] == "text":
             self.texts[event[1]] = event[2]
         else:
-            flat = [self.texts[id] for id in event[2]]
-            self._dictionaries[event[1]] = tuple(zip(flat[::2], flat[1::2], strict=True))
+            self._dictionaries[event[1]] = tuple(pairs([self.texts[id] for id in event[2]]))
 
     def keep_names(self, names: dict[int, str], labels: Iterable[str]) -> None:
         """Call values what the user called them, and number new ones from after the user's numbers."""
@@ -47,7 +47,7 @@ class Records:
     def op(self, event: Event) -> Op:
         _, id, name, operands, results, properties, attributes, regions, successors, location = event
         return Op(
-            id, self.texts[name], 0, tuple(operands), self._values(results, id, len(results) > 2),
+            id, self.texts[name], 0, tuple(operands), self._values(results, id, grouped=True),
             self._dictionaries[properties], self._dictionaries[attributes],
             tuple(map(tuple, regions)) if regions else (), tuple(successors),
             self._location(location), 0, 0, None,
@@ -58,7 +58,7 @@ class Records:
 
     def cast_result(self, id: int, type: int, cast: int) -> Value:
         """One of a group of results can't stand alone under its name."""
-        name = self._names.get(id) or self._names.setdefault(id, self._new_name())
+        name = self._name(id)
         return Value(id, self._new_name() if "#" in name else name, self.texts[type], cast)
 
     def localize(self, location: str) -> str:
@@ -71,18 +71,14 @@ class Records:
 
     def _values(self, flat: list[int], owner: int, grouped: bool) -> tuple[Value, ...]:
         if len(flat) == 2:  # most ops have one result
-            name = self._names.get(flat[0]) or self._names.setdefault(flat[0], self._new_name())
-            return (Value(flat[0], name, self.texts[flat[1]], owner),)
-        if not (ids := flat[::2]):
-            return ()
-        if grouped and ids[0] not in self._names:
+            return (Value(flat[0], self._name(flat[0]), self.texts[flat[1]], owner),)
+        if grouped and flat and flat[0] not in self._names:
             group = self._new_name()
-            self._names.update((id, f"{group}#{index}") for index, id in enumerate(ids))
-        for id in ids:
-            if id not in self._names:
-                self._names[id] = self._new_name()
-        typed = zip(ids, flat[1::2], strict=True)
-        return tuple([Value(id, self._names[id], self.texts[type], owner) for id, type in typed])
+            self._names.update((id, f"{group}#{index}") for index, id in enumerate(flat[::2]))
+        return tuple([Value(id, self._name(id), self.texts[type], owner) for id, type in pairs(flat)])
+
+    def _name(self, value: int) -> str:
+        return self._names.get(value) or self._names.setdefault(value, self._new_name())
 
     def _new_name(self) -> str:
         self._next_value += 1

@@ -129,7 +129,7 @@ class _Comparison:
             alike = (
                 _label(old) == _label(new)
                 and self._pair_values(old.results, new.results)
-                and all(map(self._pair, sum(old.regions, ()), sum(new.regions, ())))
+                and all(map(self._pair, old.blocks, new.blocks))
             )
         else:
             alike = self._pair_values(self._old.block(old_id).arguments, self._new.block(new_id).arguments)

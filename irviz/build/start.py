@@ -70,18 +70,8 @@ def _outline(facts: list[Event], root: int, links: dict[int, int], records: Reco
     for fact in facts:
         if fact[0] == "op":
             _, id, name, _, results, _, _, regions, _, location = fact
-            ops[id] = Op(
-                id,
-                texts[name],
-                0,
-                (),
-                values(results, id),
-                (),
-                (),
-                tuple(map(tuple, regions)),
-                (),
-                texts[location],
-            )
+            held = tuple(map(tuple, regions))
+            ops[id] = Op(id, texts[name], results=values(results, id), regions=held, location=texts[location])
         elif fact[0] == "block":
             blocks[fact[1]] = Block(fact[1], 0, values(fact[2], fact[1]))
     return Module(State(root, ops, blocks, links))

@@ -65,12 +65,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`
         return 141
     except Exception as error:
-        if (expected := explained(error)) is None:
+        if (expected := explained(error) or _damage(error, sys.argv if argv is None else argv)) is None:
             raise
         message, status = str(expected), 2 if isinstance(error, UsageError) else 1
     with suppress(OSError):
         sys.stderr.write(f"{message}\n")  # in this package, `print` may be the command's module
     return status
+
+
+def _damage(error: Exception, words: Sequence[str]) -> IrvizError | None:
+    """A saved trace's rows can contradict each other in more ways than reading them could check."""
+    import traceback
+
+    from irviz.store.database import open_saved_traces
+
+    for name in open_saved_traces():
+        if any(word.startswith(name) or word == "-" for word in words):
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            cause = f"{error!r:.200} in {frame.filename}:{frame.lineno}"
+            return IrvizError(f"this trace is damaged, or irviz has a bug: {cause}", name)
+    return None
 
 
 def _run(words: list[str]) -> int:

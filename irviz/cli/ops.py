@@ -13,7 +13,7 @@ from irviz.cli.shared.loading import LoadedInput, step_number
 from irviz.cli.shared.printing import note, shown
 from irviz.errors import UsageError
 from irviz.ir import Module, Op, Value
-from irviz.ir.state import is_named
+from irviz.ir.records import is_named
 from irviz.tensors.arithmetic import arithmetic, arithmetic_text
 from irviz.tensors.computations import computation
 from irviz.tensors.encodings import type_label

@@ -75,15 +75,7 @@ def scope_of(module: Module, op: Op) -> Op:
 
 def ops_of_scope(module: Module, scope: Op) -> Iterator[Op]:
     """In source order, without what is in the symbols that it holds."""
-    pending = [module.children(scope)]
-    while pending:
-        for op in pending[-1]:
-            yield op
-            if op.regions and not is_symbol(op):
-                pending.append(module.children(op))
-                break
-        else:
-            pending.pop()
+    return module.descendants(scope, lambda op: not is_symbol(op))
 
 
 def flows(module: Module, op: Op) -> Iterator[Flow]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from irviz.build.logs.bodies import DumpBody
-from irviz.build.logs.dump_targets import Targets, describe, dumped_op
+from irviz.build.logs.dump_targets import Targets, dumped_op
 from irviz.build.logs.dumps import Dump
 from irviz.build.logs.replay import Replay
 from irviz.build.matching import Matcher
@@ -141,7 +141,7 @@ def before_and_after(before: Trace, after: Trace, store: Store, progress: Progre
     """`before`, with the one step that leads to `after`; no step if only names and spacing differ."""
     writer, file = _writer(store, before, "two files"), after.source.file
     root = writer.current.root
-    writer.passes.append(PassRun(file, describe(root), 0))
+    writer.passes.append(PassRun(file, root.title, 0))
     if difference := Matcher(writer.state, progress).compare(root, after.at(0), after.at(0).root):
         difference.add_to(writer, "pass", 0, file)
     writer.header.problems += [

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from irviz.errors import Damaged
@@ -138,12 +138,9 @@ class History(ABC):
         """Of those of these ops that exist. It is several times quicker than fetching their records."""
         return (op.name for id in ids if (op := self.op(id, step)))
 
+    @abstractmethod
     def located_like(self, id: int, step: int) -> Sequence[int]:
         """The ops that have, at any step, the known location which this op has at this step."""
-        op = self.op(id, step)
-        ids = (entry // KINDS for entry in self.outline(step) if entry % KINDS == OP)
-        found = filter(None, (self.op(each, step) for each in ids))
-        return [each.id for each in found if op and op.location and each.location == op.location]
 
     def fault(self, what: str) -> Exception:
         """For records that contradict each other, which is a bug unless they came from a file."""
@@ -180,7 +177,7 @@ def form_of(op: Op, find_block: Callable[[int], Block | None]) -> Form:
 
 def nesting(op: Op) -> Iterator[tuple[int, int]]:
     """Links under negated ids: from an op to its first block, and from each block to the next."""
-    return ((-id, following) for id, following in pairwise([op.id, *chain(*op.regions), 0]))
+    return ((-id, following) for id, following in pairwise([op.id, *op.blocks, 0]))
 
 
 def outline(root: int, links: Mapping[int, int]) -> list[int]:

@@ -1,6 +1,6 @@
 """The IR at one step."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -44,28 +44,30 @@ class Module(NamedTuple):
         return map(self.op, self.history.op_ids(block, self.step))
 
     def blocks_of(self, op: Op) -> list[Block]:
-        return [self.block(id) for region in op.regions for id in region]
+        return list(map(self.block, op.blocks))
 
     def children(self, op: Op) -> Iterator[Op]:
-        for region in op.regions:
-            for block in region:
-                yield from self.ops_in(block)
+        return chain.from_iterable(map(self.ops_in, op.blocks))
 
     def holders_in(self, op: Op) -> list[Op]:
         """The children that have regions. The others, a model's thousands of weights, are not fetched."""
         history, holders = self.history, self.history.holders
-        ids = [id for block in chain(*op.regions) for id in history.op_ids(block, self.step) if id in holders]
+        ids = [id for block in op.blocks for id in history.op_ids(block, self.step) if id in holders]
         return [child for child in map(self.op, ids) if child.regions]
 
     def walk(self, top: Op | None = None) -> Iterator[Op]:
         """An op (the root by default) and all that is nested in it, in source order."""
-        pending: list[Iterator[Op]] = [iter((top or self.root,))]
-        entered: set[int] = set()
+        top = top or self.root
+        return chain([top], self.descendants(top))
+
+    def descendants(self, top: Op, enters: Callable[[Op], bool] = lambda _: True) -> Iterator[Op]:
+        """What is nested in an op, in source order, without the contents of the ops that fail `enters`."""
+        pending, entered = [self.children(top)], {top.id}
         while pending:
             for op in pending[-1]:
                 yield op
-                if op.regions:
-                    self._enter(op, entered)
+                if op.regions and enters(op):
+                    self.enter(op, entered)
                     pending.append(self.children(op))
                     break
             else:
@@ -73,15 +75,16 @@ class Module(NamedTuple):
 
     def nested_ids(self, top: Op) -> Iterator[int]:
         """In no order. Only the ops with regions are fetched."""
-        holders, blocks, entered = self.history.holders, list(chain(*top.regions)), set[int]()
+        holders, blocks, entered = self.history.holders, list(top.blocks), set[int]()
         while blocks:
             for id in self.history.op_ids(blocks.pop(), self.step):
                 yield id
                 if id in holders:
-                    self._enter(op := self.op(id), entered)
-                    blocks += chain(*op.regions)
+                    self.enter(op := self.op(id), entered)
+                    blocks += op.blocks
 
-    def _enter(self, op: Op, entered: set[int]) -> None:
+    def enter(self, op: Op, entered: set[int]) -> None:
+        """For a walk to call before it goes into an op. In a damaged trace, it might never end."""
         if op.id in entered:
             raise self.history.fault(f"op {op.id} holds itself at step {self.step}")
         entered.add(op.id)
@@ -91,12 +94,10 @@ class Module(NamedTuple):
 
     def ancestors(self, op: Op) -> Iterator[Op]:
         """The ops around this one, innermost first."""
-        parent = self.parent_op(op)
         entered: set[int] = set()
-        while parent:
-            self._enter(parent, entered)
-            yield parent
-            parent = self.parent_op(parent)
+        while parent := self.parent_op(op):
+            self.enter(op := parent, entered)
+            yield op
 
     def defining_op(self, value: int) -> Op | None:
         """The op whose result this is; None for a block argument or an undefined value."""

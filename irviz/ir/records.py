@@ -5,6 +5,7 @@ same thing at every step of a trace; 0 means "none". Types, attributes and locat
 with aliases resolved. An attribute can be hundreds of megabytes long, so slice it before showing it.
 """
 
+from itertools import chain
 from typing import NamedTuple, Self
 
 from msgspec import Struct, structs
@@ -28,6 +29,15 @@ class Value(Record, frozen=True):
     """None when the text doesn't say."""
     owner: int
     """The op whose result this is, or the block whose argument it is."""
+
+
+def base_name(name: str) -> str:
+    """`%r` for the value `%r#1`."""
+    return name.partition("#")[0]
+
+
+def is_named(name: str, wanted: str) -> bool:
+    return wanted in (name, base_name(name))
 
 
 class Block(Record, frozen=True):
@@ -75,6 +85,16 @@ class Op(Record, frozen=True):
         """The name that the op defines, without its `@`."""
         name = self.attribute("sym_name")
         return name.strip('"') if name else None
+
+    @property
+    def title(self) -> str:
+        """`func.func @main`, or just the name of an op that defines no symbol."""
+        return f"{self.name} @{symbol}" if (symbol := self.symbol) else self.name
+
+    @property
+    def blocks(self) -> tuple[int, ...]:
+        """Those of all its regions."""
+        return self.regions[0] if len(self.regions) == 1 else tuple(chain(*self.regions))
 
     def attribute(self, *names: str) -> str | None:
         """The first of these spellings that the op has, as a property or as an attribute."""

@@ -1,7 +1,14 @@
-"""How one sequence of ids differs from another: a block's ops, or an op's blocks."""
+"""Sequences of ids, such as a block's ops or an op's blocks: how two differ, and flat lists of pairs."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def pairs(flat: Sequence[T]) -> Iterator[tuple[T, T]]:
+    return zip(flat[::2], flat[1::2], strict=True)
 
 
 def common_ends(one: Sequence[int], other: Sequence[int]) -> tuple[int, int]:

@@ -16,6 +16,9 @@ _OPERANDS_PER_SLICE = 64
 class State(History):
     """It is the same at every step. Only the builder that made one may `apply` steps to it."""
 
+    aliases: Mapping[str, str] = {}
+    resources = ""
+
     def __init__(
         self,
         root: int,
@@ -26,7 +29,7 @@ class State(History):
         resources: str = "",
     ) -> None:
         self.root, self.ops, self.blocks, self.links = root, ops, blocks, links
-        self._aliases, self._resources = aliases or {}, resources
+        self.aliases, self.resources = aliases or {}, resources
         self.steps = 0
         """How many have been applied."""
         self.released_at: dict[int, int] = {}
@@ -34,7 +37,7 @@ class State(History):
 
     def __reduce__(self) -> tuple[object, ...]:
         """Without the cached indexes, which another thread may add while this is being pickled."""
-        return State, (self.root, self.ops, self.blocks, self.links, self._aliases, self._resources)
+        return State, (self.root, self.ops, self.blocks, self.links, self.aliases, self.resources)
 
     @staticmethod
     def of(module: Module, progress: Progress | None = None) -> "State":
@@ -54,21 +57,13 @@ class State(History):
                     raise history.fault(f"op {op.id} is not in its block at step {module.step}")
                 links[last[op.parent]] = op.id
                 last[op.parent] = op.id
-            for id in chain(*op.regions):
+            for id in op.blocks:
                 if id in last or id not in blocks or blocks[id].parent != op.id:
                     raise history.fault(f"block {id} is not in op {op.id} at step {module.step}")
                 last[id] = id
         if module.root.parent or len(last) < len(blocks):
             raise history.fault(f"a block is in no op at step {module.step}")
         return State(history.root, ops, blocks, links, history.aliases, history.resources)
-
-    @property
-    def aliases(self) -> Mapping[str, str]:
-        return self._aliases
-
-    @property
-    def resources(self) -> str:
-        return self._resources
 
     @cached_property
     def holders(self) -> dict[int, str]:
@@ -123,6 +118,9 @@ class State(History):
 
     def ops_located(self, test: Callable[[str], bool]) -> list[int]:
         return [op.id for op in self.ops.values() if op.location and test(op.location)]
+
+    def located_like(self, id: int, step: int) -> Sequence[int]:
+        return self.ops_located(self.ops[id].location.__eq__) if id in self.ops else ()
 
     def input_lines(self) -> tuple[Sequence[int], Sequence[int]]:
         ops = sorted((op for op in self.ops.values() if op.line), key=attrgetter("line", "column"))
@@ -205,11 +203,6 @@ class State(History):
         self.released_at.pop(value, None)
         if left := [id for id in self._users.pop(value, ()) if id in ops and value in ops[id].operands]:
             self._users[value] = left
-
-
-def is_named(name: str, wanted: str) -> bool:
-    """`%r#1` goes by `%r` too."""
-    return wanted in (name, name.partition("#")[0])
 
 
 def _new_operands(operands: tuple[int, ...], known: tuple[int, ...]) -> Iterator[int]:

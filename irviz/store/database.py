@@ -222,6 +222,11 @@ def _remove_if_empty(folder: Path, owner: int) -> None:
             folder.rmdir()
 
 
+def open_saved_traces() -> list[str]:
+    """The names of their files."""
+    return [store.origin for store in list(_open_stores.values()) if store.origin]
+
+
 def keep_unfinished_recordings() -> None:
     """For when irviz is told to end."""
     for store in list(_open_stores.values()):

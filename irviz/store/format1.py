@@ -5,8 +5,6 @@ import zipfile
 import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +12,7 @@ from msgspec import Struct, ValidationError, convert
 
 from irviz.errors import Damaged, IrvizError
 from irviz.ir import Attributes, Block, Delta, Op, Problem, State, Value
+from irviz.ir.sequences import pairs
 from irviz.progress import Progress
 from irviz.store.database import Store
 from irviz.store.pages import Id, Ids
@@ -108,7 +107,7 @@ class _Records:
                 self._delta.blocks.update(
                     (convert(b[0], int), self._block(b) if b[1:] else None) for b in blocks
                 )
-                self._delta.links.update((id, link or None) for id, link in _pairs(convert(links, Ids)))
+                self._delta.links.update((id, link or None) for id, link in pairs(convert(links, Ids)))
             else:
                 yield row
 
@@ -136,7 +135,7 @@ class _Records:
 
     def _dictionary(self, flat: Ids) -> Attributes:
         if flat not in self._dictionaries:
-            self._dictionaries[flat] = tuple((self.strings[a], self.strings[b]) for a, b in _pairs(flat))
+            self._dictionaries[flat] = tuple((self.strings[a], self.strings[b]) for a, b in pairs(flat))
         return self._dictionaries[flat]
 
 
@@ -156,7 +155,7 @@ class _Module:
         )
         written = Trace(
             state, Source(input.file, strings[input.text], input.line), [], input.engine, input.exact,
-            input.recipe and replace(input.recipe, from_file=False, trusted=False), True, input.error,
+            input.recipe and input.recipe.without_consent(), True, input.error,
             backtrace=input.backtrace, command=input.command,
         )  # fmt: skip
         self.writer = TraceWriter(store, written)
@@ -207,7 +206,7 @@ class _Module:
         while self._passes and self._passes[0].after_step <= writer.step_count:
             writer.passes.append(self._passes.popleft())
         writer.add_step(
-            delta, kind, run, self._records.strings[name], root, replaced=tuple(_pairs(replaced)),
+            delta, kind, run, self._records.strings[name], root, replaced=tuple(pairs(replaced)),
             reordered=moved, projected=projected, inferred=inferred,
             exact=writer.step_count + 1 not in self._input.inexact,
         )  # fmt: skip
@@ -222,10 +221,6 @@ class _Module:
             writer.add_attempt(
                 op, text[name], text[pattern], run, step, OUTCOMES[outcome], text[reason], time
             )
-
-
-def _pairs(flat: Ids) -> Iterator[tuple[int, int]]:
-    return zip(flat[::2], flat[1::2], strict=True)
 
 
 class Validator:
@@ -293,9 +288,9 @@ class Validator:
         changed: set[int] = set()
         gained = []
         for id, op in delta.ops.items():
-            old, new = self._listed.pop(id, set()), set(chain(*op.regions)) if op else set()
+            old, new = self._listed.pop(id, set()), set(op.blocks) if op else set()
             if op and op.regions:
-                _require(len(new) == sum(map(len, op.regions)), f"op {id} lists a block twice")
+                _require(len(new) == len(op.blocks), f"op {id} lists a block twice")
                 self._listed[id] = new
             for block in old - new:
                 del self._holders[block]

@@ -14,18 +14,7 @@ from msgspec.msgpack import Decoder
 from irviz.ir import Attributes, Block, History, Op, Value
 from irviz.ir.history import Form, Lifetime, Touched, nesting, outline
 from irviz.progress import Progress
-from irviz.store.pages import (
-    ERASED,
-    LEFT,
-    MADE,
-    BlockFields,
-    ChangeFields,
-    Id,
-    OpFields,
-    Pages,
-    Row,
-    Text,
-)
+from irviz.store.pages import ERASED, LEFT, MADE, BlockFields, ChangeFields, Id, OpFields, Pages, Row, Text
 
 T = TypeVar("T")
 Strings = Callable[[int], str]

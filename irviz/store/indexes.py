@@ -26,9 +26,9 @@ class OrderIndex:
         """Before the state becomes that step."""
         old_ops, unwritten = self._state.ops, self._unwritten
         for id, op in delta.ops.items():
-            if op and op.regions != (old := old_ops[id].regions if id in old_ops else ()):
-                before, after = ((id, *sum(regions, ()), 0) for regions in (old, op.regions))
-                head, tail = common_ends(before if id in old_ops else (), after)
+            if op and op.regions != (old.regions if (old := old_ops.get(id)) else ()):
+                after = id, *op.blocks, 0
+                head, tail = common_ends((id, *old.blocks, 0) if old else (), after)
                 for each, following in pairwise(after[max(head - 1, 0) : len(after) - tail + 1]):
                     unwritten += step, -each, following
         for id, link in delta.links.items():
@@ -182,7 +182,7 @@ class GroupIndex:
                 ops.add(block.parent)
             else:
                 around.pop(id, None)
-        pending = [id for holder in ops & state.holders.keys() for id in chain(*state.ops[holder].regions)]
+        pending = [id for holder in ops & state.holders.keys() for id in state.ops[holder].blocks]
         placed: set[int] = set()
         while pending:
             id, outwards = pending.pop(), []
@@ -194,7 +194,7 @@ class GroupIndex:
                 if around.get(id) != (place := self._place(id, holder)):
                     around[id] = place
                     ops.update(nested := list(state.op_ids(id, 0)))
-                    pending += [block for each in nested for block in chain(*state.ops[each].regions)]
+                    pending += [block for each in nested for block in state.ops[each].blocks]
 
     def _place(self, block: int, holder: Op) -> int:
         """Blocks in the same place are in the same function, and run equally often."""
@@ -232,7 +232,7 @@ class GroupIndex:
         types = [value.type if value else None for value in map(state.values.get, op.operands)]
         alike = self._form(op), place, *types
         if op.regions:
-            return alike, *[self._forms[id] for block in chain(*op.regions) for id in state.op_ids(block, 0)]
+            return alike, *[self._forms[id] for block in op.blocks for id in state.op_ids(block, 0)]
         if op.name.startswith("torch."):  # whose settings are operands
             pairs = zip(op.operands, types, strict=True)
             return alike, *[self._constant(id) for id, type in pairs if "<" not in (type or "")]

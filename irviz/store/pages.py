@@ -8,7 +8,7 @@ import json
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from threading import Lock
 from typing import Annotated, Any, Literal
@@ -220,34 +220,33 @@ class EarlierPages:
 
 
 class Pages:
-    """A module's rows as of its last `refresh`. Raises `Damaged` for any that no writer wrote."""
+    """A module's rows as of some batch. Raises `Damaged` for any that no writer wrote."""
 
-    def __init__(self, store: Store, module: int) -> None:
-        self.store, self.module = store, module
-        self.totals = Totals()
-        self.by_kind: dict[str, Callable[[int], dict[int, Rows]]] = {}
+    def __init__(
+        self, store: Store, module: int, totals: Totals, earlier: EarlierPages | None = None
+    ) -> None:
+        self.store, self.module, self.totals, self.earlier = store, module, totals, earlier
+        self._by_kind = {
+            kind: lru_cache(_CACHED_PAGES)(partial(_page, store, module, totals.batches, earlier, kind))
+            for kind in ROWS
+        }
         """For each kind, a function from a page's number to its rows by key."""
-        self.earlier: EarlierPages | None = None
-        """While the module grows."""
+
+    def become(self, later: "Pages") -> None:
+        """Other threads may be reading, so the caches are replaced rather than cleared."""
+        self._by_kind, self.totals, self.earlier = later._by_kind, later.totals, later.earlier
 
     def latest(self) -> tuple[Header, Totals]:
         found = self.store.query("SELECT header, totals FROM module WHERE id = ?", self.module)
         return self.store.decoded(_header_and_totals, found)
 
-    def show_batches(self, batches: int, earlier: EarlierPages | None) -> None:
-        """Other threads may be reading, so the caches are replaced rather than cleared."""
-        self.by_kind = {
-            kind: lru_cache(_CACHED_PAGES)(partial(_page, self.store, self.module, batches, earlier, kind))
-            for kind in ROWS
-        }
-
     def rows(self, kind: str, key: int) -> Rows:
         """In the order they were written."""
-        return self.by_kind[kind](key >> PAGE_BITS).get(key, ())
+        return self._by_kind[kind](key >> PAGE_BITS).get(key, ())
 
     def row(self, kind: str, key: int) -> Row:
         """The last, which replaces the others."""
-        if rows := self.by_kind[kind](key >> PAGE_BITS).get(key):
+        if rows := self._by_kind[kind](key >> PAGE_BITS).get(key):
             return rows[-1]
         raise self.damaged(f"{kind} {key} is missing")
 

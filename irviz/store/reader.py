@@ -1,6 +1,5 @@
 """A stored module as a `Trace`, which grows as its writer commits."""
 
-from dataclasses import replace
 from functools import lru_cache, partial
 from threading import Lock
 
@@ -8,11 +7,7 @@ from msgspec import structs
 
 from irviz.store.database import Store
 from irviz.store.history import StoredHistory
-from irviz.store.pages import (
-    EarlierPages,
-    Header,
-    Pages,
-)
+from irviz.store.pages import EarlierPages, Pages, Totals
 from irviz.store.steps import StoredAttempts, StoredSteps
 from irviz.trace import PassRun, Source, Trace
 from irviz.trace.steps import Verdict
@@ -44,7 +39,7 @@ def read_trace(store: Store, module: int) -> Trace:
             assert isinstance(trace, Trace)
             _refresh(trace)
             return trace
-        pages = Pages(store, module)
+        pages = Pages(store, module, Totals())
         strings = lru_cache(_CACHED_STRINGS)(pages.string)
         passes: list[PassRun] = []
         trace = store.traces[module] = StoredTrace(
@@ -71,21 +66,10 @@ def _refresh(trace: Trace) -> None:
     header, totals = pages.latest()
     if totals.batches == pages.totals.batches > 0:
         return
-    fresh, new = Pages(pages.store, pages.module), (pages.totals.batches, totals.batches)
-    pages.earlier = None if totals.is_finished else pages.earlier or EarlierPages()
-    fresh.show_batches(totals.batches, pages.earlier)
-    for _, name, target, after_step, parent in fresh.scan("pass", *new):
-        if after_step > totals.steps or not -1 <= parent < len(trace.passes):
-            raise pages.damaged("a pass has no step or no parent")
-        trace.passes.append(PassRun(fresh.string(name), fresh.string(target), after_step, parent))
-    for _, run, nanoseconds in fresh.scan("duration", *new):
-        if run >= len(trace.passes):
-            raise pages.damaged("a duration has no pass")
-        trace.passes[run] = trace.passes[run]._replace(nanoseconds=nanoseconds)
-    for _, run, driver in fresh.scan("driver", *new):
-        if run >= len(trace.passes):
-            raise pages.damaged("a driver has no pass")
-        trace.passes[run] = trace.passes[run]._replace(drivers=(*trace.passes[run].drivers, driver))
+    # The pages of a module that grows are read again after each commit.
+    earlier = None if totals.is_finished else pages.earlier or EarlierPages()
+    fresh, new = Pages(pages.store, pages.module, totals, earlier), (pages.totals.batches, totals.batches)
+    _add_passes(trace.passes, fresh, new)
     for _, step, outcome, reason, op in fresh.scan("verdict", *new):
         trace.verdicts[step] = Verdict(outcome, fresh.string(reason), op)
     if any(
@@ -94,11 +78,22 @@ def _refresh(trace: Trace) -> None:
         raise pages.damaged("a finding has no step or no pass")
     if totals.text != pages.totals.text:
         vars(trace)["source"] = Source(totals.file, partial(pages.string, totals.text), totals.line)
-    trace.history.root, pages.by_kind, pages.totals = totals.root, fresh.by_kind, totals
-    vars(trace).update(structs.asdict(_distrusted(header) if pages.store.origin else header))
+    trace.history.root = totals.root
+    pages.become(fresh)
+    if pages.store.origin:
+        header.recipe, header.stored = header.recipe and header.recipe.without_consent(), True
+    vars(trace).update(structs.asdict(header))
 
 
-def _distrusted(header: Header) -> Header:
-    """A file can't claim the user's consent."""
-    recipe = header.recipe and replace(header.recipe, from_file=False, trusted=False)
-    return structs.replace(header, recipe=recipe, stored=True)
+def _add_passes(passes: list[PassRun], pages: Pages, batches: tuple[int, int]) -> None:
+    for _, name, target, after_step, parent in pages.scan("pass", *batches):
+        if after_step > pages.totals.steps or not -1 <= parent < len(passes):
+            raise pages.damaged("a pass has no step or no parent")
+        passes.append(PassRun(pages.string(name), pages.string(target), after_step, parent))
+    try:
+        for _, run, nanoseconds in pages.scan("duration", *batches):
+            passes[run] = passes[run]._replace(nanoseconds=nanoseconds)
+        for _, run, driver in pages.scan("driver", *batches):
+            passes[run] = passes[run]._replace(drivers=(*passes[run].drivers, driver))
+    except IndexError:
+        raise pages.damaged("a duration or a driver has no pass") from None

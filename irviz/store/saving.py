@@ -46,7 +46,7 @@ def save(traces: Sequence[Trace], path: str | os.PathLike[str], progress: Progre
 
 def _add(store: Store, trace: Trace) -> None:
     verdicts = {step: each for step, each in list(trace.verdicts.items()) if each.outcome != "unknown"}
-    recipe = trace.recipe and replace(trace.recipe, from_file=False, trusted=False)
+    recipe = trace.recipe and trace.recipe.without_consent()
     trace = replace(trace, recipe=recipe, verdicts=verdicts)
     if (pages := pages_of(trace)) is None:
         complete(store, trace)

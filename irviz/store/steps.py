@@ -6,10 +6,7 @@ from functools import lru_cache, partial
 from itertools import takewhile
 
 from irviz.store.history import Strings, change_fields
-from irviz.store.pages import (
-    Pages,
-    Row,
-)
+from irviz.store.pages import Pages, Row
 from irviz.trace import Attempt, Changes, PassRun, Step, StepSummary
 from irviz.trace.attempts import OUTCOMES, Attempts
 from irviz.trace.steps import OpGroup, Steps, StepTotals, Stretch

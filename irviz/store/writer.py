@@ -14,7 +14,7 @@ from irviz.store.pages import PageWriter, Totals, header_of
 from irviz.store.reader import pages_of, read_trace
 from irviz.trace import Changes, Finding, PassRun, Step, Trace
 from irviz.trace.attempts import OUTCOMES, Outcome
-from irviz.trace.steps import StepKind, StepTotals, Verdict, classify
+from irviz.trace.steps import FindingKind, StepKind, StepTotals, Verdict, classify
 
 _EMPTY = State(0, {}, {}, {})
 
@@ -123,6 +123,13 @@ class TraceWriter:
     def rename_last_step(self, name: str) -> None:
         assert self.last_step
         self._add_summary(self.last_step._replace(name=name))
+
+    def fail(
+        self, kind: FindingKind, error: str, patterns: tuple[str, ...] = (), op: int = 0, pass_run: int = -1
+    ) -> None:
+        """Say why the compiler, or the recording, did not get past the latest step."""
+        self.header.error = error
+        self.header.findings.append(Finding(kind, self.step_count, error, patterns, op, pass_run))
 
     def add_spelling(self, op: int, pieces: tuple[str, ...], step: int | None = None) -> None:
         """For the op's version at this step, by default the latest."""

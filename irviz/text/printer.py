@@ -97,6 +97,7 @@ def unique_names(module: Module, progress: Progress | None = None) -> dict[int, 
     check = (progress or Progress()).check
     renames: dict[int, str] = {}
     visible: set[str] = set()
+    entered: set[int] = set()
     pending: list[tuple[int, ...] | list[str]] = list(module.root.regions)
     while pending:
         region = pending.pop()
@@ -114,7 +115,9 @@ def unique_names(module: Module, progress: Progress | None = None) -> dict[int, 
             for op in module.ops_in(block.id):
                 check()
                 groups += _groups(op.results, {})
-                pending += op.regions
+                if op.regions:
+                    module.enter(op, entered)
+                    pending += op.regions
             for group in groups:
                 check()
                 base = group[0].name.partition("#")[0]
@@ -137,6 +140,8 @@ def _lines(
     module: Module, top: Op, spelling: Spelling, names: Mapping[int, str], limit: int | None
 ) -> Iterator[ListingLine]:
     def expand(op: Op, depth: int, may_be_implied: bool) -> Iterator[ListingLine | tuple[Op, int, bool]]:
+        if op.regions:
+            module.enter(op, entered)
         pieces = spelling(op)
         if pieces == () and may_be_implied:
             if not op.parent:
@@ -159,6 +164,7 @@ def _lines(
                     yield ListingLine(op.id, depth, label)
                 yield from ((child, depth + 1, is_custom) for child in module.ops_in(block.id))
 
+    entered: set[int] = set()
     pending = [expand(top, 0, not top.parent)]
     while pending:
         for item in pending[-1]:

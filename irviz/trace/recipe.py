@@ -1,6 +1,6 @@
 """What to run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 DEFAULT_PIPELINE = "canonicalize"
 DEFAULT_TIMEOUT = 60.0
@@ -31,6 +31,10 @@ class Recipe:
     """The input chose the pipeline, in a RUN line or a reproducer."""
     trusted: bool = False
     """The user has agreed that the input's own pipeline may use other files and start programs."""
+
+    def without_consent(self) -> "Recipe":
+        """For a saved trace, which can't speak for its user."""
+        return replace(self, from_file=False, trusted=False)
 
     @property
     def confined(self) -> bool:

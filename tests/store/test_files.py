@@ -195,7 +195,40 @@ def test_wrong_rows_under_a_right_checksum_give_an_error_or_an_answer(saved, cap
             )
         statuses.update(main([name, str(saved), *options]) for name, *options in commands)
     assert {0, 1} <= statuses
-    assert "this trace is damaged" in capsys.readouterr().err
+    assert_only_known_damage(capsys)
+
+
+def assert_only_known_damage(capsys):
+    messages = capsys.readouterr().err
+    assert "this trace is damaged: " in messages and "has a bug" not in messages
+
+
+def edit_rows(path, kind, change):
+    with closing(sqlite3.connect(path)) as connection:
+        pages = connection.execute("SELECT rowid, rows FROM page WHERE kind = ?", [kind]).fetchall()
+    for rowid, data in pages:
+        rows = msgspec.msgpack.decode(zlib.decompress(data))
+        for row in rows:
+            change(row)
+        packed = zlib.compress(msgspec.msgpack.encode(rows))
+        edit(path, "UPDATE page SET rows = ? WHERE rowid = ?", packed, rowid)
+
+
+def test_a_contradiction_that_no_query_looks_for_gives_a_message_too(saved, capsys):
+    edit_rows(saved, "changes", lambda row: row[1][0][0].clear())  # no step lists the ops that it makes
+    assert main(["blame", str(saved), "--line", "9"]) == 1
+    message = f"{saved}: error: this trace is damaged, or irviz has a bug: KeyError"
+    assert capsys.readouterr().err.startswith(message)
+
+
+def test_an_op_that_holds_itself_is_not_printed_for_ever(saved, capsys):
+    def hold_own_block(row):
+        if (fields := row[2]) and fields[2] and fields[5]:
+            fields[5] = [[fields[2]]]
+
+    edit_rows(saved, "op", hold_own_block)
+    assert main(["print", str(saved), "--step", "2"]) == 1
+    assert "holds itself" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("kind", ["op", "block"])
@@ -217,7 +250,7 @@ def test_ops_and_blocks_that_disagree_on_their_nesting_give_an_error_or_an_answe
         packed = zlib.compress(msgspec.msgpack.encode(rows))
         edit(saved, "UPDATE page SET rows = ? WHERE rowid = ?", packed, rowid)
         assert {main([name, str(saved), *options]) for name, *options in commands} <= {0, 1, 2}
-    assert "this trace is damaged" in capsys.readouterr().err
+    assert_only_known_damage(capsys)
 
 
 def answers(path, capsys):

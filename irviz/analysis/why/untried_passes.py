@@ -10,7 +10,6 @@ from typing import Literal
 from weakref import WeakKeyDictionary
 
 from irviz.analysis.run_outcome import breakdown, ending, unfinished_run
-from irviz.build.logs.dump_targets import describe
 from irviz.engines.pipeline_text import pass_names
 from irviz.ir import Op
 from irviz.progress import Progress
@@ -70,7 +69,7 @@ def untried(
             continue
         if not (op := module.find_op(id)):
             found = _LATER
-        elif run.target and run.target not in map(describe, (op, *module.ancestors(op))):
+        elif run.target and run.target not in (each.title for each in (op, *module.ancestors(op))):
             found = _ELSEWHERE
         elif births[0][0] > run.after_step and run.drivers != ("greedy",):
             busy.add(run.name)  # it made the op

@@ -15,10 +15,6 @@ def dumped_op(dump: Module) -> Op:
     return children[0] if len(children) == 1 else dump.root
 
 
-def describe(op: Op) -> str:
-    return f"{op.name} @{op.symbol}" if op.symbol else op.name
-
-
 class Targets:
     """The ops that a pass may run on, by symbol or else by name."""
 
@@ -72,12 +68,4 @@ def _key(op: Op) -> str:
 
 def _held(module: Module, top: Op) -> Iterator[Op]:
     """The ops in this one, but not those inside a function or inside another op of its kind."""
-    pending = [module.children(top)]
-    while pending:
-        for op in pending[-1]:
-            yield op
-            if op.regions and op.name != top.name and not is_function(module, op):
-                pending.append(module.children(op))
-                break
-        else:
-            pending.pop()
+    return module.descendants(top, lambda op: op.name != top.name and not is_function(module, op))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from irviz.build.logs.bodies import DumpBody
-from irviz.build.logs.dump_targets import Targets, describe, dumped_op
+from irviz.build.logs.dump_targets import Targets, dumped_op
 from irviz.build.logs.dumps import Dump
 from irviz.build.matching import DumpDifference, Matcher
 from irviz.ir import Module, Op, Problem, traits
@@ -80,11 +80,9 @@ class Replay:
         last = writer.passes[-1].name if writer.passes else "its start"
         is_running = len(writer.passes) - 1 in self._begun.values()
         if crash:
-            header.error = f"the compiler crashed {'in' if is_running else 'after'} {last}: {crash}"
-            header.findings.append(Finding("crash", writer.step_count, header.error))
+            writer.fail("crash", f"the compiler crashed {'in' if is_running else 'after'} {last}: {crash}")
         elif self._last and self._last.when == "before" and self._last.reported and not header.error:
-            header.error = f"the log ends in {last}, with an error: {_plain(self._last.reported[0])}"
-            header.findings.append(Finding("failed", writer.step_count, header.error))
+            writer.fail("failed", f"the log ends in {last}, with an error: {_plain(self._last.reported[0])}")
         elif is_running and not (writer.last_step and writer.last_step.kind == "pattern"):
             header.problems.append(unshown.of_last_pass(writer.passes[-1]))
             current = self._matcher.current
@@ -108,7 +106,7 @@ class Replay:
             return Shown(top, self._matcher.insertion(module, top), module)
         if candidates[1:]:
             self._note(
-                f"the log does not say which {describe(top)} a dump shows, so the most similar is taken; "
+                f"the log does not say which {top.title} a dump shows, so the most similar is taken; "
                 "--mlir-print-ir-module-scope leaves no doubt"
             )
         # Among namesakes, a pass visits each in turn, and the closest of the rest is the likeliest.
@@ -132,22 +130,20 @@ class Replay:
         if runs := [self._begun[key] for key in keys if key in self._begun]:
             self._step(difference, "pass", self._author(difference, runs[0], next(iter(runs[1:]), None)))
         elif difference:
-            self._step(difference, "other", self._run(NOT_DUMPED, describe(shown.op)))
+            self._step(difference, "other", self._run(NOT_DUMPED, shown.op.title))
         self._begun.pop(dump.target or id, None)
-        self._begun[dump.target or id] = self._run(dump.pass_name, dump.target or describe(shown.op))
+        self._begun[dump.target or id] = self._run(dump.pass_name, dump.target or shown.op.title)
 
     def _end_latest(
         self, key: int | str, top: Op, dump: Module, difference: DumpDifference
     ) -> tuple[list[int | str], DumpDifference | None]:
         """A pass may change only its own op. Returns the passes around that op, and what is left for them."""
         current = self._matcher.current
-        olds, news = (
-            [op for op in each.walk() if op.symbol and describe(op) == key] for each in (current, dump)
-        )
+        olds, news = ([op for op in each.walk() if op.symbol and op.title == key] for each in (current, dump))
         if len(olds) != 1 or len(news) != 1 or olds[0].id == top.id:
             return [key], difference
         around: list[int | str] = [
-            name for op in current.ancestors(olds[0]) for name in (describe(op), op.id) if name in self._begun
+            name for op in current.ancestors(olds[0]) for name in (op.title, op.id) if name in self._begun
         ]
         around = sorted(around, key=self._begun.__getitem__)[-1:]
         own = self._matcher.compare(olds[0], dump, news[0])
@@ -164,11 +160,11 @@ class Replay:
             return False
         begun = (current.find_op(key) for key in self._begun if isinstance(key, int))
         inner = [each for each in begun if each and op in current.ancestors(each)]
-        dumped = {describe(each): each for each in dump.walk() if each.symbol} if inner and dump else {}
+        dumped = {each.title: each for each in dump.walk() if each.symbol} if inner and dump else {}
         for each in inner:
             run, now = self._begun.pop(each.id), self._matcher.current.find_op(each.id)
-            if now and dump and describe(each) in dumped:
-                difference = self._matcher.compare(now, dump, dumped[describe(each)])
+            if now and dump and each.title in dumped:
+                difference = self._matcher.compare(now, dump, dumped[each.title])
                 self._step(difference, "pass", self._author(difference, run, self._begun.get(op.id)))
         return self.writer.step_count > steps
 
@@ -191,7 +187,7 @@ class Replay:
             return False
         if not _drops_a_call(current, shown.difference):
             return False
-        named = (op for op in current.walk() if describe(op) == dump.target)
+        named = (op for op in current.walk() if op.title == dump.target)
         function = next(named, None) if dump.target else current.find_op(id)
         if not (function and is_function(current, function)):
             return False
@@ -204,7 +200,7 @@ class Replay:
         holder = around.get(_dumped_name(outer), current.root)
         key = outer.target or holder.id
         if (run := self._begun.get(key)) is None:
-            run = self._run(outer.pass_name, outer.target or describe(holder))
+            run = self._run(outer.pass_name, outer.target or holder.title)
         self._begun[key] = self._step(shown.difference, "pass", run)
         self._note(
             f"a call that is gone after {dump.pass_name} is taken to be the work of {outer.pass_name}, whose "
@@ -215,7 +211,7 @@ class Replay:
     def _end(self, dump: Dump, shown: Shown, id: int) -> None:
         run = self._begun.pop(dump.target or id, None)
         if run is None or self.writer.passes[run].name != dump.pass_name:
-            run = self._run(dump.pass_name, dump.target or describe(shown.op))
+            run = self._run(dump.pass_name, dump.target or shown.op.title)
         root = self._changed_op_named(dump.root, shown.difference)
         run = self._step(shown.difference, "pattern" if dump.pattern else "pass", run, dump.pattern, root)
         if dump.pattern:

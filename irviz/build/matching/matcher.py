@@ -1,5 +1,6 @@
 """From a dump to the step that leads to it."""
 
+from collections import defaultdict
 from itertools import chain, count, filterfalse, pairwise
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class Matcher:
         self.current = Module(state)
         self._progress = progress or Progress()
         self._spell = Speller(state)
-        self._pools: dict[int, NamePool] = {}
+        self._pools: defaultdict[int, NamePool] = defaultdict(NamePool)
         self._fresh_ids = count(max(chain(state.ops, state.blocks, state.values)) + 1)
         self._last_found = 0
 
@@ -44,14 +45,7 @@ class Matcher:
 
         `respelled` promises that they are the same IR, as written and as printed.
         """
-        before, after = OpTree(self.current, old, self._spell), OpTree(dump, new, Speller(dump.history))
-        pairing = Pairing(before, after, respelled, self._progress)
-        ids = {node.op.id: node.partner.op.id for node in after.nodes.values() if node.partner}
-        ids |= pairing.blocks | pairing.values | {0: 0}
-        ids |= {
-            id: next(self._fresh_ids) for id in (*after.nodes, *after.blocks, *after.values) if id not in ids
-        }
-        writer = _Writer(pairing, ids, Naming(pairing, ids, self._pools))
+        writer = self._pair(old, dump, new, respelled)
         delta = writer.delta(self.current)
         return DumpDifference(delta, old.id, writer.reordered(), writer.replaced()) if any(delta) else None
 
@@ -60,18 +54,21 @@ class Matcher:
         root = self.current.root
         block = self.current.blocks_of(root)[0].id if any(root.regions) else next(self._fresh_ids)
         empty = Op(next(self._fresh_ids), "", block)
-        before, after = OpTree(self.current, empty, self._spell), OpTree(dump, new, Speller(dump.history))
-        pairing = Pairing(before, after, False, self._progress)
-        ids = {id: next(self._fresh_ids) for id in (*after.nodes, *after.blocks, *after.values)}
-        ids |= {0: 0, new.id: empty.id}
-        delta = _Writer(pairing, ids, Naming(pairing, ids, self._pools)).delta(self.current)
+        delta = self._pair(empty, dump, new, respelled=False).delta(self.current)
         if not any(root.regions):
-            delta.ops[root.id], delta.blocks[block] = (
-                root.replace(regions=((block,),)),
-                Block(block, root.id),
-            )
+            delta.ops[root.id] = root.replace(regions=((block,),))
+            delta.blocks[block] = Block(block, root.id)
         delta.links[self._end_of(block)] = empty.id
         return DumpDifference(delta, empty.id, (), ())
+
+    def _pair(self, old: Op, dump: Module, new: Op, respelled: bool) -> "_Writer":
+        before, after = OpTree(self.current, old, self._spell), OpTree(dump, new, Speller(dump.history))
+        pairing = Pairing(before, after, respelled, self._progress)
+        ids = {node.op.id: node.partner.op.id for node in after.nodes.values() if node.partner}
+        ids |= pairing.blocks | pairing.values | {0: 0}
+        unpaired = [id for id in (*after.nodes, *after.blocks, *after.values) if id not in ids]
+        ids.update(zip(unpaired, self._fresh_ids, strict=False))
+        return _Writer(pairing, ids, Naming(pairing, ids, self._pools))
 
     def _end_of(self, block: int) -> int:
         """The block's last op, sought from the one found last time: a log may add thousands of functions."""
@@ -142,10 +139,8 @@ class _Writer:
         if partner and partner.op.text and op.text:
             same_text = op.name == partner.op.name and spelling.reads_as(partner.spelling)
         elif partner:  # A module that is implied on one side only.
-            same_text = (partner.op.name, partner.op.attributes) == (
-                op.name,
-                op.attributes,
-            ) and not op.operands
+            is_alike = (partner.op.name, partner.op.attributes) == (op.name, op.attributes)
+            same_text = is_alike and not op.operands
         results = tuple(self._value(value, same_text) for value in op.results)
         if partner and same_text and results == partner.op.results:
             op = partner.op

@@ -1,13 +1,14 @@
 """Names for a dump's values and blocks: survivors keep theirs, and new ones collide with nothing."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count
 
 from irviz.build.matching.op_tree import TreeNode
 from irviz.build.matching.pairing import Pairing
-from irviz.build.matching.spelling import base_name
 from irviz.ir import Value
+from irviz.ir.records import base_name
 
 _NUMBERED = re.compile(r"([%^](?:arg|bb)?)\d+")
 
@@ -32,7 +33,7 @@ class NamePool:
 class Naming:
     """`values` and `labels` give the name of each of the dump's values and blocks, by its id there."""
 
-    def __init__(self, pairing: Pairing, ids: dict[int, int], pools: dict[int, NamePool]) -> None:
+    def __init__(self, pairing: Pairing, ids: dict[int, int], pools: defaultdict[int, NamePool]) -> None:
         self.values: dict[int, str] = {}
         self.labels: dict[int, str] = {}
         self._pairing, self._ids, self._pools = pairing, ids, pools
@@ -53,22 +54,16 @@ class Naming:
     def _note_old_names(self) -> None:
         old = self._pairing.old
         for node in old.nodes.values():
-            if node.op.results:
-                self._pool(node.scope).used.update(map(base_name, node.op.results))
+            self._pools[node.scope].used.update(_base_names(node.op.results))
             for block in old.blocks_of(node):
-                self._pool(_inner_scope(node)).used.update((block.label, *map(base_name, block.arguments)))
-
-    def _pool(self, scope: int) -> NamePool:
-        if scope not in self._pools:
-            self._pools[scope] = NamePool()
-        return self._pools[scope]
+                self._pools[_inner_scope(node)].used.update((block.label, *_base_names(block.arguments)))
 
     def _name_op(self, node: TreeNode, defined: list[str]) -> Iterator[tuple[TreeNode, list[str]]]:
         """Name what an op defines, in the parser's order. Yields each op inside when its turn comes."""
         new = self._pairing.new
         for region in node.op.regions:
             scope, inside = self._ids[_inner_scope(node)], list[str]()
-            self._name_blocks(region, self._pool(scope))
+            self._name_blocks(region, self._pools[scope])
             for block in region:
                 self._define(new.blocks[block].arguments, scope, node, inside)
                 for child in new.children[block]:
@@ -98,9 +93,9 @@ class Naming:
         for value in values:
             survives = value.id in pairing.values
             source = pairing.old.values[pairing.values[value.id]] if survives else value
-            group = (survives, base_name(source))
+            group = (survives, base_name(source.name))
             if group not in chosen:
-                name, in_dump = group[1], base_name(value)
+                name, in_dump = group[1], base_name(value.name)
                 bearers = self._visible.get(name)
                 if survives:
                     # A move may bring two values of one name together; the dump's own shadowing is legal.
@@ -108,10 +103,14 @@ class Naming:
                 else:
                     # Every new `linalg.generic` may have its `%in` and `%out`, as in MLIR's own printing.
                     is_free = not bearers and holder not in self._holds_survivor and not name[1].isdigit()
-                chosen[group] = name if is_free else self._pool(scope).take(name, self._visible)
+                chosen[group] = name if is_free else self._pools[scope].take(name, self._visible)
                 self._visible.setdefault(chosen[group], []).append(in_dump)
                 defined.append(chosen[group])
             self.values[value.id] = chosen[group] + source.name[len(group[1]) :]
+
+
+def _base_names(values: Sequence[Value]) -> list[str]:
+    return [base_name(value.name) for value in values]
 
 
 def _inner_scope(node: TreeNode) -> int:

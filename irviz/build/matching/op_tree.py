@@ -47,7 +47,7 @@ class OpTree:
         self._fingerprint()
 
     def blocks_of(self, node: TreeNode) -> list[Block]:
-        return [self.blocks[id] for region in node.op.regions for id in region]
+        return [self.blocks[id] for id in node.op.blocks]
 
     def definer(self, value: int) -> TreeNode | None:
         return self.nodes.get(self.values[value].owner) if value in self.values else None
@@ -80,7 +80,7 @@ class OpTree:
 
     def _fingerprint(self) -> None:
         for node in reversed(self.nodes.values()):
-            node.body = hash((node.label, *(self.content(id) for ids in node.op.regions for id in ids)))
+            node.body = hash((node.label, *map(self.content, node.op.blocks)))
         # A value used before its definition has no cone yet, which is equally so in both states.
         cones = {
             value.id: hash((index, value.type))

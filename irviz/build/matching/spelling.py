@@ -1,10 +1,12 @@
 """An op's text apart from what changes with every dump: names, aliases, locations and spacing."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from irviz.ir import History, Op, Value
+from irviz.ir.records import base_name
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import STRING, group_end
 from irviz.text.printer import rename_values
@@ -46,9 +48,7 @@ class Spelling(NamedTuple):
     def text(self, results: Sequence[Value]) -> tuple[str, ...]:
         if not self.pieces:
             return ()
-        sizes: dict[str, int] = {}
-        for value in results:
-            sizes[base_name(value)] = sizes.get(base_name(value), 0) + 1
+        sizes = Counter(base_name(value.name) for value in results)
         groups = ", ".join(name if size == 1 else f"{name}:{size}" for name, size in sizes.items())
         start = f"{groups} = " if self.names_results else ""
         return (start + self.dialect + self.pieces[0], *self.pieces[1:])
@@ -73,11 +73,6 @@ class Speller:
             skeleton = hash(_MNEMONIC.sub("<", _squeezed(nameless)))
             spelling = self._known[text] = Spelling(bool(results), dialect, pieces, skeleton)
         return spelling
-
-
-def base_name(value: Value) -> str:
-    """`%r` for `%r#1`."""
-    return value.name.partition("#")[0]
 
 
 def _squeezed(pieces: tuple[str, ...]) -> str:

@@ -23,7 +23,6 @@ class Version1Builder(TraceBuilder):
     def __init__(self, store: Store, written: Trace, input_name: str) -> None:
         super().__init__(store, written, input_name=input_name)
         self._root = 0
-        self._facts: list[Event] = []
         self._conversion: Conversion | None = None
         self._has_committed = False
         self._replaced: list[tuple[int, int]] = []
@@ -33,26 +32,25 @@ class Version1Builder(TraceBuilder):
         return False
 
     def hear(self, event: Event) -> None:
-        if event[0] == "damaged":
-            raise ValueError("the events are no JSON")
-        if event[0] == events.HEADER:
-            self.header.engine = event[2]
-            self.header.problems += [Problem(missing, severity="warning") for missing in event[3]]
-        elif event[0] == "resources":
-            self.writer.set_resources(event[1])
-        elif event[0] == "diagnostic":
-            self.ending.hear_diagnostic(*event[1:])
-        elif self._conversion:
-            self._hear_conversion(event, self._conversion)
-        elif self.started:
-            self._hear_rewriting(event)
-        elif event[0] == "walk":
-            self._root = event[1]
-        elif event[0] in FACTS:
-            self._facts.append(event)
-        elif event[0] == "walked":
-            self.start(self._facts, self._root)
-            self._folds = Folds(self.steps)
+        match event:
+            case events.HEADER, _, engine, missing:
+                self.header.engine = engine
+                self.header.problems += [Problem(each, severity="warning") for each in missing]
+            case "resources", text:
+                self.writer.set_resources(text)
+            case "diagnostic", severity, message, location:
+                self.ending.hear_diagnostic(severity, message, location)
+            case _ if self._conversion:
+                self._hear_conversion(event, self._conversion)
+            case _ if self.started:
+                self._hear_rewriting(event)
+            case "walk", op:
+                self._root = op
+            case kind, *_ if kind in FACTS:
+                self.first_facts.append(event)
+            case ("walked",):
+                self.start(self._root)
+                self._folds = Folds(self.steps)
 
     def running_attempt(self) -> tuple[str, int] | None:
         if self._conversion and (rewrite := self._conversion.running):

@@ -217,12 +217,8 @@ class Projection:
             id = self._casts[value.id] = next(self._cast_ids)
             self._cast_ops.add(id)
             self._values[value.id] = value.replace(owner=id)
-            cast = Op(
-                id,
-                traits.CONVERSION_CAST,
-                operands=(new.id,) if new else (),
-                results=(self._values[value.id],),
-            )
+            inputs = (new.id,) if new else ()
+            cast = Op(id, traits.CONVERSION_CAST, operands=inputs, results=(self._values[value.id],))
             self._ir.set_op(cast)
             self._ir.order.place(id, block, position)
             if any(self._live_users(value.id)):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from irviz import processes
-from irviz.build.ending import Frame
+from irviz.build.backtraces import Frame
 from irviz.engines import recorder
 from irviz.engines.engine import Engine, Refusal, Reply, Run
 from irviz.engines.external.by_pass import record_passes
