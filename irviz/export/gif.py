@@ -16,7 +16,7 @@ from irviz.drawing.sheet import MARGIN, SMALLEST_ZOOM
 from irviz.drawing.view import View
 from irviz.export import limits
 from irviz.export.figures import Figure, draw, without_background
-from irviz.export.rendering import to_image, to_rgba
+from irviz.export.png_and_pdf import to_image, to_rgba
 from irviz.export.request import SECONDS, Request
 from irviz.graph.marks import MARKS
 from irviz.progress import Progress

@@ -78,7 +78,7 @@ def encode_drawing(drawing: Drawing, format: str, scale: float | None) -> bytes:
     if format == "svg":
         return to_svg(drawing, scale or 1.0).encode()
     with _loading_qt():
-        from irviz.export.rendering import to_image, to_pdf, to_png
+        from irviz.export.png_and_pdf import to_image, to_pdf, to_png
 
     return to_png(to_image(drawing, scale)) if format == "png" else to_pdf(drawing, scale)
 

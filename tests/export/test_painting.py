@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage, QPainter
 
 from irviz.drawing.shapes import Box, Drawing, Label, Line, text_width
 from irviz.export import painting
-from irviz.export.rendering import to_image, to_rgba
+from irviz.export.png_and_pdf import to_image, to_rgba
 from irviz.export.svg import to_svg
 from tests.export.helpers import svg_texts
 

@@ -13,7 +13,7 @@ from irviz.drawing.shapes import Label, text_width
 from irviz.drawing.theme import AUTO, DARK, LIGHT
 from irviz.drawing.view import View
 from irviz.export.figures import compose
-from irviz.export.rendering import to_image, to_pdf, to_rgba
+from irviz.export.png_and_pdf import to_image, to_pdf, to_rgba
 from irviz.export.request import Request
 from irviz.export.svg import StyleSheet, to_svg
 from irviz.progress import Progress

@@ -108,7 +108,7 @@ def test_senseless_options_are_refused(options):
 
 
 def test_without_qt_there_is_advice_and_svg_still_works(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "irviz.export.rendering", None)
+    monkeypatch.setitem(sys.modules, "irviz.export.png_and_pdf", None)
     with pytest.raises(IrvizError, match="apt-get install"):
         write(figures(1), tmp_path / "a.png")
     assert write(figures(1), tmp_path / "a.svg")[0].exists()

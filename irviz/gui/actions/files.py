@@ -12,8 +12,8 @@ from irviz.analysis.command_lines import run_settings
 from irviz.engines.custom_syntax import print_step, spell_out
 from irviz.gui.commands import SEPARATOR, Action, Menu, OpAction, StepAction
 from irviz.gui.dialogs.export import ExportDialog
-from irviz.gui.dialogs.export_choice import Source
 from irviz.gui.dialogs.export_form import Selection
+from irviz.gui.dialogs.export_text import Source
 from irviz.gui.dialogs.saving import ask_where_to_save_trace, save_edit
 from irviz.gui.jobs import Job
 from irviz.gui.tab import Tab

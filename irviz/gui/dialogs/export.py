@@ -17,7 +17,7 @@ from irviz.errors import IrvizError
 from irviz.export import limits
 from irviz.export.choosing import choose_figures
 from irviz.export.figures import Figure, compose
-from irviz.export.rendering import prepare, to_image, to_png
+from irviz.export.png_and_pdf import prepare, to_image, to_png
 from irviz.export.request import FORMATS, SEQUENCE_FORMATS
 from irviz.export.svg import to_svg
 from irviz.export.writing import (
@@ -27,9 +27,9 @@ from irviz.export.writing import (
     write_files,
 )
 from irviz.gui import plain
-from irviz.gui.dialogs.export_choice import Choice, Source, Syntax, as_text
-from irviz.gui.dialogs.export_form import ExportForm, Selection
+from irviz.gui.dialogs.export_form import Choice, ExportForm, Selection
 from irviz.gui.dialogs.export_preview import Preview, PreviewPane, make_preview
+from irviz.gui.dialogs.export_text import Source, Syntax, as_text
 from irviz.gui.jobs import Job, JobRunner
 from irviz.progress import Progress
 from irviz.trace import Trace

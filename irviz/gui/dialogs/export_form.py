@@ -1,4 +1,4 @@
-"""The export dialog's fields, and the request that they come to."""
+"""The export dialog's fields, and the choice that they come to."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -20,10 +20,10 @@ from PySide6.QtWidgets import (
 from irviz.drawing.rewrite_picture import MOST_CHANGES
 from irviz.drawing.view import View, ViewKind
 from irviz.errors import UsageError
+from irviz.export.choosing import choose_figures
 from irviz.export.figures import Figure
 from irviz.export.request import AUTO_FORMATS, FORMATS, NARROWEST, PARSED, SECONDS, WIDEST, WIDTHS, Request
 from irviz.graph.excerpt import MOST_RINGS
-from irviz.gui.dialogs.export_choice import Choice
 from irviz.ir.symbols import functions
 
 STILL_FORMATS = ("svg", "png", "pdf")
@@ -47,6 +47,38 @@ class Selection(NamedTuple):
     selected: int = 0
     path_start: int = 0
     highlighted: frozenset[int] = frozenset()
+
+
+class Choice(NamedTuple):
+    request: Request
+    shown: Figure
+    """What the window shows."""
+    steps: range
+    """The step of each figure."""
+    is_of_all: bool = False
+    """Every step of every module is wanted. The figures then serve the preview."""
+    anchors: Sequence[int] = ()
+    """The ops of which the selection may be a slice."""
+
+    def figures(self, only_first: bool = False) -> list[Figure]:
+        """Call this off the GUI thread, since a range can be long."""
+        request = self.request
+        if self.is_of_all or (only_first and len(self.steps) > 1 and not request.stack):
+            request = replace(request, step=str(self.steps[0]), fold=(), open=())
+        figures, view = self.drawn_by(request), self.shown.view
+        if figures[0].is_rewrite or request.diagram or self.is_of_all:
+            return figures
+        # No option says these.
+        own: dict[str, Any] = {"folded_names": view.folded_names}
+        own |= {"opened_layers": view.opened_layers} if request.fold_repeats else {}
+        own |= {"scope": view.scope} if view.scope and len(self.steps) == 1 else {}
+        return [each.with_view(**own) for each in figures]
+
+    def drawn_by(self, request: Request) -> list[Figure]:
+        number, count = self.shown.module
+        return choose_figures(
+            request, [(number, self.shown.trace)], count, values_of=lambda _: self.shown.view.values
+        )
 
 
 class _Option(NamedTuple):

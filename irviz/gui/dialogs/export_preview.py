@@ -11,11 +11,11 @@ from irviz.drawing.shapes import Drawing
 from irviz.engines.custom_syntax import spell_spans
 from irviz.export import limits
 from irviz.export.figures import compose
-from irviz.export.rendering import to_image
+from irviz.export.png_and_pdf import to_image
 from irviz.export.request import SEQUENCE_FORMATS
 from irviz.export.writing import encode
 from irviz.gui import style
-from irviz.gui.dialogs.export_choice import Choice
+from irviz.gui.dialogs.export_form import Choice
 from irviz.gui.plain import clipped, counted, sentence
 from irviz.progress import Progress
 

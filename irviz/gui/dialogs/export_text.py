@@ -1,4 +1,4 @@
-"""What the export dialog has chosen, as figures, and as the command or the directive that draws them."""
+"""The command, the Sphinx directive or the MkDocs fence that draws what the export dialog shows."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,10 @@ from typing import Any, Literal, NamedTuple
 
 from irviz.analysis.command_lines import Settings, as_words
 from irviz.errors import UsageError
-from irviz.export.choosing import applications, choose_figures, matching_ops
+from irviz.export.choosing import applications, matching_ops
 from irviz.export.figures import Figure
 from irviz.export.request import WIDTHS, Request
+from irviz.gui.dialogs.export_form import Choice
 from irviz.progress import Progress
 
 Syntax = Literal["command", "sphinx", "mkdocs"]
@@ -29,38 +30,6 @@ class Source(NamedTuple):
     """The IR, if no file has it as the window shows it."""
     settings: Sequence[tuple[str, str | None]] = ()
     """What to run."""
-
-
-class Choice(NamedTuple):
-    request: Request
-    shown: Figure
-    """What the window shows."""
-    steps: range
-    """The step of each figure."""
-    is_of_all: bool = False
-    """Every step of every module is wanted. The figures then serve the preview."""
-    anchors: Sequence[int] = ()
-    """The ops of which the selection may be a slice."""
-
-    def figures(self, only_first: bool = False) -> list[Figure]:
-        """Call this off the GUI thread, since a range can be long."""
-        request = self.request
-        if self.is_of_all or (only_first and len(self.steps) > 1 and not request.stack):
-            request = replace(request, step=str(self.steps[0]), fold=(), open=())
-        figures, view = self.drawn_by(request), self.shown.view
-        if figures[0].is_rewrite or request.diagram or self.is_of_all:
-            return figures
-        # No option says these.
-        own: dict[str, Any] = {"folded_names": view.folded_names}
-        own |= {"opened_layers": view.opened_layers} if request.fold_repeats else {}
-        own |= {"scope": view.scope} if view.scope and len(self.steps) == 1 else {}
-        return [each.with_view(**own) for each in figures]
-
-    def drawn_by(self, request: Request) -> list[Figure]:
-        number, count = self.shown.module
-        return choose_figures(
-            request, [(number, self.shown.trace)], count, values_of=lambda _: self.shown.view.values
-        )
 
 
 def as_text(
