@@ -24,7 +24,7 @@ from irviz.graph.buffers import (
     sharing,
 )
 from irviz.graph.control import is_control_flow, is_terminator, last_op, region_handovers
-from irviz.graph.effects import Effects, effects, is_access, is_buffer
+from irviz.graph.effects import Effects, effects, is_access, is_buffer, taken_buffers
 from irviz.ir import Module, Op, State, Value, traits
 from irviz.ir.symbols import is_symbol
 from irviz.progress import Progress
@@ -87,13 +87,36 @@ def memories(module: Module, top: Op, symbols: Symbols, progress: Progress) -> I
 def dependences(module: Module, top: Op) -> Iterator[Dependence]:
     """One for each write and each op that may read it, in the same functions as `memories`."""
     for _, memory in memories(loaded(module), top, Symbols(), Progress()):
-        found: set[tuple[int, int]] = set()
-        for needs_overlap in (False, True):
-            for read in memory.reads:
-                for write in memory.writers(read.overlapping if needs_overlap else read.same):
-                    if (write, read.op) not in found:
-                        found.add((write, read.op))
-                        yield Dependence(write, read.op, read.value, needs_overlap)
+        yield from _pairs(memory)
+
+
+def may_access(module: Module, op: Op) -> bool:
+    """If not, it surely has no dependences. This costs little."""
+    variable = is_access(op) and Symbols().global_of(module, op)
+    return bool(
+        taken_buffers(module, op) or op.name in traits.CALL or (variable and variable.kind == "global")
+    )
+
+
+def dependences_at(module: Module, op: Op, progress: Progress | None = None) -> Iterator[Dependence]:
+    """Those of `dependences` that have this op at an end. It reads the op's whole function."""
+    writes, reads = memory_of(module, scope_of(module, op), Symbols(), None, progress)
+    own = sum(1 << number for number, (id, _) in enumerate(writes) if id == op.id)
+    reads = [
+        read if read.op == op.id else read._replace(same=read.same & own, overlapping=read.overlapping & own)
+        for read in reads
+    ]
+    return _pairs(Memory(writes, reads))
+
+
+def _pairs(memory: Memory) -> Iterator[Dependence]:
+    found: set[tuple[int, int]] = set()
+    for needs_overlap in (False, True):
+        for read in memory.reads:
+            for write in memory.writers(read.overlapping if needs_overlap else read.same):
+                if (write, read.op) not in found:
+                    found.add((write, read.op))
+                    yield Dependence(write, read.op, read.value, needs_overlap)
 
 
 def memory_around(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QPixmap
+from PySide6.QtGui import QFont, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -142,8 +142,10 @@ class _Cells(QAbstractTableModel):
 class Table(QTableView):
     """Asks only for the cells in sight, so it may have any number of rows."""
 
-    def __init__(self, name: str, row_padding: int) -> None:
+    def __init__(self, name: str, row_padding: int, font: QFont | None = None) -> None:
         super().__init__(showGrid=False, wordWrap=False)
+        if font:
+            self.setFont(font)
         self._cells = _Cells(self)
         self.setModel(self._cells)
         self.setAccessibleName(name)

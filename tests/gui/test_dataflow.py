@@ -1,3 +1,5 @@
+import re
+
 from tests.gui.driving import op_named, press, run_command, settle
 from tests.support import CASES
 
@@ -27,3 +29,30 @@ def test_the_legend_names_the_colours_in_the_picture(open_tab, window, qtbot):
     tab.session.change_view(color_by="dialect")
     settle(qtbot, window)
     assert not tab.graph.legend.isVisible()
+
+
+GLOBAL_IN_CALLEE = """\
+memref.global @state : memref<f32>
+func.func private @set(%v: f32) {
+  %g = memref.get_global @state : memref<f32>
+  memref.store %v, %g[] : memref<f32>
+  return
+}
+func.func @main(%v: f32) -> f32 {
+  %mine = memref.get_global @state : memref<f32>
+  memref.store %v, %mine[] : memref<f32>
+  func.call @set(%v) : (f32) -> ()
+  %x = memref.load %mine[] : memref<f32>
+  return %x : f32
+}
+"""
+
+
+def test_the_inspector_lists_a_call_that_writes_a_global(open_tab, window, qtbot):
+    tab = open_tab(GLOBAL_IN_CALLEE)
+    ops = {op.line: op.id for op in tab.session.ir.walk()}
+    for selected, listed in ((11, ["9", "10"]), (10, ["9", "11"]), (9, ["11", "10"]), (8, [])):
+        tab.session.select(ops[selected])
+        settle(qtbot, window)
+        assert re.findall(r"line (\d+)", tab.inspector.memory_text.toPlainText()) == listed
+        assert tab.inspector.memory_text.isVisible() == bool(listed)

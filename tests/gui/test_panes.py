@@ -91,6 +91,7 @@ def test_a_diagram_that_is_cut_short_can_be_lengthened(open_tab, window, qtbot):
 
     assert "and 14 more" in words()
     click_button(panel, "Show more")
+    settle(qtbot, window)
     assert "%a19" in words() and not panel.more_button.isVisible()
 
 

@@ -13,6 +13,7 @@ from irviz.graph import queries
 from irviz.graph.dataflow import dataflow
 from irviz.graph.excerpt import excerpt
 from irviz.graph.excerpt_ops import Choices
+from irviz.graph.memory import dependences, dependences_at, may_access
 from irviz.graph.rewrite import find_rewrite
 from irviz.progress import Progress
 from tests.pictures import geometry
@@ -85,6 +86,11 @@ def test_no_dependence_of_a_real_run_is_missed(seed):
         ops = [op for op in module.walk() if op.line <= len(program.lines)]
         near = {(write.line, op.line) for op in ops for write in queries.through_memory(module, op)[0]}
         assert near == {pair for pair in same if pair[1] <= len(program.lines)}
+    if seed < 3:  # and so is what the inspector lists
+        edges = set(dependences(module, module.root))
+        for op in ops:
+            listed = set(dependences_at(module, op)) if may_access(module, op) else set()
+            assert listed == {each for each in edges if op.id in (each.write, each.read)}
 
 
 def test_mlir_accepts_the_random_programs_and_its_form_has_the_same_edges():

@@ -124,19 +124,17 @@ def test_an_op_with_several_constants_offers_each(show, qtbot):
     assert cells(view) == [[3.0], [4.0]]
 
 
-def test_a_step_shows_its_layouts_with_or_without_a_selection(panel):
+def test_a_step_shows_its_layouts_with_or_without_a_selection(panel, qtbot):
+    def titles(span, op):
+        panel.show_op(trace, span, op, DARK)
+        qtbot.waitUntil(lambda: panel.settled)
+        return [drawing.title for drawing in panel.drawings]
+
     recipe = Recipe(patterns=("tensor.fold_into_pack_and_unpack",))
     trace = record(open_paths([str(SAMPLES / "pack.mlir")]).traces[0], recipe)
     step = next(step for step in trace.steps if step.kind == "pattern")
-    panel.show_op(trace, (step.number - 1, step.number), 0, DARK)
-    assert [drawing.title for drawing in panel.drawings] == ["Layout in this step"]
+    span = step.number - 1, step.number
+    assert titles(span, 0) == ["Layout in this step"]
     assert step.root in step.changes.erased
-    panel.show_op(trace, (step.number - 1, step.number), step.root, DARK)
-    assert [drawing.title for drawing in panel.drawings] == [
-        "Layout in this step",
-        "Dimensions",
-        "Chain",
-        "Sizes",
-    ]
-    panel.show_op(trace, (0, 0), 0, DARK)
-    assert panel.is_empty
+    assert titles(span, step.root) == ["Layout in this step", "Dimensions", "Chain", "Sizes"]
+    assert titles((0, 0), 0) == [] and panel.is_empty

@@ -28,14 +28,11 @@ class SessionGraph(QWidget):
 
     activated = Signal(int)
     context_menu_requested = Signal(int, QPoint)
-    changed = Signal()
-    """Another view is on show, or a step's list of changes has come or gone."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self._view = session.view
-        self._offered = False, False
         self._is_selecting = False
         self._needs_context = False
         """The user has asked for something that the rewrite doesn't show. That lasts until the next step."""
@@ -286,9 +283,6 @@ class SessionGraph(QWidget):
             role_legend(roles, bool(root), session.theme, wires, colors=colors), session.theme
         )
         self.legend.setVisible(self.can_show_rewrite or bool(wires or colors))
-        if self._offered != (offered := (is_rewrite, self.loader.count > 1)):
-            self._offered = offered
-            self.changed.emit()
 
     def _look_for_new_deaths(self) -> None:
         """An op that was only unused is known to be dead once the recording gets as far as its removal."""

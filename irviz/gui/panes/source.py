@@ -1,5 +1,6 @@
 """The input's own text, to edit."""
 
+import weakref
 from collections.abc import Iterable
 
 from PySide6.QtCore import QRect, Qt, QTimer
@@ -170,7 +171,8 @@ class SourceEditor(Printout):
 class _Gutter(QWidget):
     def __init__(self, editor: SourceEditor, session: Session) -> None:
         super().__init__(editor)
-        self._editor, self._session = editor, session
+        self._editor: SourceEditor = weakref.proxy(editor)
+        self._session = session
 
     def paintEvent(self, event: QPaintEvent) -> None:
         editor, theme = self._editor, self._session.theme

@@ -1,16 +1,15 @@
 """Sections of the inspector: the selected op's history, the patterns tried on it, and other passes."""
 
+from functools import partial
 from html import escape
 from itertools import groupby
-from typing import NamedTuple
 
-from PySide6.QtCore import QObject, QPoint, QTimer, QUrl, Signal
+from PySide6.QtCore import QObject, QUrl, Signal
 
 from irviz.analysis.run_outcome import breakdown, ending
 from irviz.analysis.why.attempts import (
     NO_CULPRIT,
     SEE_USERS,
-    Explanation,
     Row,
     Try,
     account_of_run,
@@ -54,25 +53,17 @@ _FEW_TRIES, _FEW_NESTED = 40, 10
 _COLORS = {"created": "added", "restored": "added", "removed": "erased"}
 
 
-class _Question(NamedTuple):
-    trace: Trace
-    op: int
-    size: tuple[int, ...]
-    """A trace that has grown has more to say."""
-    pages: tuple[Pages, Pages]
-
-
 class Answers(QObject):
     revealed = Signal()
     """The inspector should be brought into sight."""
 
     def __init__(self, session: Session, inspector: Inspector) -> None:
         super().__init__(inspector)
-        self._session, self._inspector = session, inspector
-        self.history, self.tried = RichText(session, "History"), RichText(session, "Patterns tried")
-        self.others = RichText(session, "Other passes")
-        texts = self.history, self.tried, self.others
-        self._sections = {text: inspector.add_section(text.accessibleName(), text) for text in texts}
+        self._session = session
+        self.history, self.tried, self.others = (
+            inspector.add_text(title, RichText(session, title))
+            for title in ("History", "Patterns tried", "Other passes")
+        )
         self.searcher = JobRunner(self)
         """Tries other passes. It goes on while the user looks at other ops."""
         self.searcher.failed.connect(session.report)
@@ -80,30 +71,23 @@ class Answers(QObject):
         self._sought = 0
         self._found: dict[int, OtherPasses] = {}
         """By op, in the trace on screen."""
-        self._runner = JobRunner(self)
-        self._runner.failed.connect(session.report)
-        self._asked: _Question | None = None
-        self._html = "", ""
-        self._wanted: RichText | None = None
-        """The answer to keep in sight while the sections above it change, until the user scrolls away."""
-        self._scrolling = QTimer(self, interval=0, singleShot=True)
-        self._scrolling.timeout.connect(self._scroll)
-        inspector.verticalScrollBar().rangeChanged.connect(lambda: self._scrolling.start())
-        inspector.verticalScrollBar().actionTriggered.connect(self._stop_scrolling)
-        for text in self._sections:
-            text.paged.connect(self._stop_scrolling)
-            text.paged.connect(self.refresh)
+        self._op = 0
+        """The one that the answers are about."""
+        self._is_asked = False
+        """The user wants answers, though no pass has run."""
+        for text in (self.history, self.tried, self.others):
             text.anchorClicked.connect(self._jump)
+        self.others.paged.connect(self._show_others)
         session.selection_changed.connect(self._drop_question)
-        session.trace_changed.connect(lambda: session.notify("why", None))
-        session.trace_changed.connect(self._drop_searches)
+        session.trace_changed.connect(self._start_over)
         inspector.refreshed.connect(self.refresh)
 
     def reveal(self, text: RichText) -> None:
-        """Scroll the inspector to one of the two answers, as soon as it is ready."""
+        """Scroll the inspector to one of the answers, as soon as it is ready."""
         self.revealed.emit()
-        self._wanted = text
+        self._is_asked = True
         self.refresh()
+        text.wanted.emit()
 
     def show_failure(self) -> None:
         """Go to the op that a pass failed on, and to the attempts on it. With no such op, say so."""
@@ -143,71 +127,53 @@ class Answers(QObject):
         )
         self.reveal(self.others)
 
-    def _drop_searches(self) -> None:
-        self._found.clear()
-        self.searcher.abandon()
-
-    def _show_others(self) -> None:
-        op = self._session.selection
-        is_running = self.searcher.busy and op == self._sought
-        status = self.searcher.message if is_running else ""
-        self.others.show_html(_others(self._found.get(op), status, self.others.pages(op)))
-
     def refresh(self) -> None:
         session, trace = self._session, self._session.trace
-        op = session.selection if session.locate(session.selection) else 0
-        for section in self._sections.values():
-            section.setVisible(bool(op and (trace.passes or self._wanted)))
+        has_answers = session.locate(session.selection) and (trace.passes or self._is_asked)
+        self._op = op = session.selection if has_answers else 0
+        size = (
+            len(trace.steps),
+            len(trace.attempts),
+            len(trace.findings),
+        )  # one that has grown has more to say
+        for text, write in ((self.history, _history), (self.tried, _explanation)):
+            if op:
+                text.ask((trace, op), size, partial(write, trace, op))
+            else:
+                text.show_nothing()
         self._show_others()
-        size = len(trace.steps), len(trace.attempts), len(trace.findings)
-        question = _Question(trace, op, size, (self.history.pages(op), self.tried.pages(op)))
-        if not op:
-            self._runner.abandon()
-            self._asked = None
-        elif question != self._asked:
-            self._asked = question
-            self._runner.start(lambda job: _answer(question, job), self._show)
-        elif not self._runner.busy:
-            self._show(self._html)  # the theme may have changed
+
+    def _show_others(self) -> None:
+        op = self._op
+        status = self.searcher.message if self.searcher.busy and op == self._sought else ""
+        self.others.show_html(_others(self._found.get(op), status, self.others.pages(op)) if op else "")
+
+    def _start_over(self) -> None:
+        """Another trace has other ids."""
+        self._op, self._is_asked = 0, False
+        self._found.clear()
+        self.searcher.abandon()
+        self._session.notify("why", None)
+        for text in (self.history, self.tried, self.others):
+            text.show_nothing()
 
     def _drop_question(self) -> None:
-        """An answer reads the whole trace, which would slow the steps that follow."""
-        if self._runner.busy and self._asked and self._asked.op != self._session.selection:
-            self._runner.abandon()
-            self._asked = None
-
-    def _show(self, html: tuple[str, str]) -> None:
-        self._html = html
-        self.history.show_html(html[0])
-        self.tried.show_html(html[1])
-        self._scrolling.start()
-
-    def _scroll(self) -> None:
-        inspector = self._inspector
-        if self._wanted and (page := inspector.widget()):
-            inspector.verticalScrollBar().setValue(self._sections[self._wanted].mapTo(page, QPoint()).y())
-
-    def _stop_scrolling(self) -> None:
-        self._wanted = None
+        if self._op != self._session.selection:
+            self.history.stop()
+            self.tried.stop()
 
     def _jump(self, url: QUrl) -> None:
         if url.scheme() == _SEARCH:
             (self.try_other_passes if url.path() == "start" else self.searcher.cancel)()
-        elif url.scheme() == JUMP and self._asked and self._asked.trace is self._session.trace:
+        elif url.scheme() == JUMP:
             step, op = map(int, url.path().split("/"))
             self._session.go_to(step)
             self._session.select(op)
 
 
-def _answer(question: _Question, job: Job) -> tuple[str, str]:
-    trace, op, _, pages = question
-    history = _history(Lineage(trace, job), op, pages[0])
-    job.check()
-    return history, _explanation(trace, explain(trace, op, job), pages[1])
-
-
-def _history(lineage: Lineage, id: int, pages: Pages) -> str:
-    trace, op = lineage.trace, lineage.first_version(id)
+def _history(trace: Trace, id: int, pages: Pages, job: Job) -> str:
+    lineage = Lineage(trace, job)
+    op = lineage.first_version(id)
     result = trace.at(len(trace.steps))
 
     def event(each: Event) -> tuple[str, str]:
@@ -240,8 +206,8 @@ def _history(lineage: Lineage, id: int, pages: Pages) -> str:
     return "".join(parts)
 
 
-def _explanation(trace: Trace, explanation: Explanation, pages: Pages) -> str:
-    parts = []
+def _explanation(trace: Trace, op: int, pages: Pages, job: Job) -> str:
+    explanation, parts = explain(trace, op, job), []
     if explanation.failure:
         parts.append(f'<p class="erased">{escape(plain.clipped(explanation.failure.message, 300))}</p>')
     parts += _tries(trace, explanation.tries, "tries", _FEW_TRIES, pages)

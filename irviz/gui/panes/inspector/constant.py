@@ -1,14 +1,20 @@
 """A constant in full: statistics, a histogram, and one plane as a heat map and as a table."""
 
-from PySide6.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 
 from irviz.drawing.diagrams.histogram import draw_statistics
 from irviz.drawing.theme import LIGHT, Theme
-from irviz.errors import IrvizError
 from irviz.gui import plain
 from irviz.gui.jobs import JobRunner
 from irviz.gui.panes.inspector.drawing_view import DrawingView
 from irviz.gui.panes.inspector.planes import HeatMap, PlaneTable, SlicePicker
+from irviz.gui.widgets import (
+    USUAL,
+    button,
+    column,
+    named,
+    row,
+)
 from irviz.progress import Progress
 from irviz.tensors.constants.constant import Constant
 from irviz.tensors.constants.statistics import Statistics, statistics
@@ -27,10 +33,8 @@ class ElementsView(QWidget):
         self._dims: tuple[int, ...] = ()
         self.statistics, self.heat_map, self.table = DrawingView(), HeatMap(), PlaneTable()
         self.picker = SlicePicker(self._dims)
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.statistics, self.picker, self.heat_map, self.table):
-            self._column.addWidget(widget)
+        self._column = column(self.statistics, self.picker, self.heat_map, self.table, spacing=USUAL)
+        self.setLayout(self._column)
         self.heat_map.picked.connect(self._select)
 
     def show_elements(self, values: Values | None, summary: Statistics | None, theme: Theme) -> None:
@@ -64,8 +68,7 @@ class ElementsView(QWidget):
                 self.heat_map.show()
 
     def _select(self, down: float, across: float) -> None:
-        row, column = self.picker.reveal(down, across)
-        self.table.setCurrentIndex(self.table.model().index(row, column))
+        self.table.go_to(*self.picker.reveal(down, across))
 
 
 class ConstantView(ElementsView):
@@ -74,23 +77,19 @@ class ConstantView(ElementsView):
         self._constants: dict[str, Constant] = {}
         self._constant: Constant | None = None
         self._decoding, self._saving = JobRunner(self), JobRunner(self)
-
-        self.names, self.save_button = QComboBox(), QPushButton("Save .npy…")
-        self.names.setAccessibleName("Attribute")
+        self.names = named(QComboBox(), "Attribute")
+        self.save_button = button("Save .npy…", self._ask_where_to_save)
         self.message = plain.label("", "muted", wrap=True)
         self.message.setMinimumWidth(1)
-        top = QHBoxLayout()
-        top.addWidget(plain.label("Constant", "heading"))
-        top.addWidget(self.names)
-        top.addStretch()
-        top.addWidget(self.save_button)
-        self._column.insertLayout(0, top)
+        title = plain.label("Constant", "heading")
+        self._column.insertLayout(0, row(title, self.names, None, self.save_button, spacing=USUAL))
         self._column.insertWidget(1, self.message)
-
         self.names.activated.connect(self._show_chosen)
-        self.save_button.clicked.connect(self._ask_where_to_save)
-        self._decoding.failed.connect(self._show_failure)
-        self._saving.failed.connect(self._show_not_saved)
+        self._decoding.failed.connect(
+            lambda error: self.message.setText(f"Can't read this constant: {error.message}.")
+        )
+        self._saving.failed.connect(lambda error: self.message.setText(f"Not saved: {error.message}."))
+        self._saving.changed.connect(lambda: self.save_button.setEnabled(not self._saving.busy))
 
     @property
     def settled(self) -> bool:
@@ -106,13 +105,6 @@ class ConstantView(ElementsView):
         self._show_chosen()
         if recolor:
             self._draw()
-
-    def save(self, path: str) -> None:
-        if self._decoded:
-            self.message.setText("Saving…")
-            self.save_button.setEnabled(False)
-            values = self._decoded[0]
-            self._saving.start(lambda job: save_npy(values, path, job), lambda _: self._show_saved())
 
     def _show_chosen(self) -> None:
         constant = self._constants.get(self.names.currentText())
@@ -133,23 +125,16 @@ class ConstantView(ElementsView):
         self.save_button.show()
         self.show_elements(*decoded, self._theme)
 
-    def _show_failure(self, error: IrvizError) -> None:
-        self.message.setText(f"Can't read this constant: {error.message}.")
-
     def _ask_where_to_save(self) -> None:
         path, _ = QFileDialog.getSaveFileName(
             self, "Save the constant", "constant.npy", "NumPy array (*.npy)"
         )
-        if path:
-            self.save(path)
-
-    def _show_saved(self) -> None:
-        self.message.setText("Saved.")
-        self.save_button.setEnabled(True)
-
-    def _show_not_saved(self, error: IrvizError) -> None:
-        self.message.setText(f"Not saved: {error.message}.")
-        self.save_button.setEnabled(True)
+        if path and self._decoded:
+            values = self._decoded[0]
+            self.message.setText("Saving…")
+            self._saving.start(
+                lambda job: save_npy(values, path, job), lambda _: self.message.setText("Saved.")
+            )
 
 
 def _decode_and_sum_up(constant: Constant, progress: Progress) -> Decoded:

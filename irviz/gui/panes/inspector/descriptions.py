@@ -8,9 +8,20 @@ from itertools import chain
 from typing import TypeVar
 from urllib.parse import quote
 
-from irviz.graph.queries import through_memory
+from irviz.graph.control import last_op
+from irviz.graph.memory import dependences_at
 from irviz.gui import plain
-from irviz.gui.panes.inspector.rich_text import Pages, code, link, muted, paged, source_link, table, title
+from irviz.gui.panes.inspector.rich_text import (
+    Pages,
+    code,
+    link,
+    muted,
+    paged,
+    source_link,
+    step_link,
+    table,
+    title,
+)
 from irviz.ir import Module, Op, Value, traits
 from irviz.ir.symbols import functions
 from irviz.progress import Progress
@@ -35,11 +46,11 @@ _KINDS = {
 _MARKS = (("+", "added"), ("−", "erased"), ("~", "modified"), ("↕", "modified"))
 
 
-def of_change(trace: Trace, span: tuple[int, int], changes: Changes, pages: Pages) -> str:
+def of_change(trace: Trace, span: tuple[int, int], changes: Changes, pages: Pages, _: Progress) -> str:
     first, last = span
     step, before, after = trace.steps.summary(last), trace.at(first), trace.at(last)
     if last - first > 1:
-        lines = [f"<b>Steps {_step_link(first + 1)} to {_step_link(last)}</b>"]
+        lines = [f"<b>Steps {step_link(first + 1)} to {step_link(last)}</b>"]
     elif step.kind == "pass":
         lines = [f"<b>{escape(step.name)}</b>", muted("The whole pass")]
     elif step.kind == "other" and step.name == trace.pass_name(step):
@@ -49,7 +60,7 @@ def of_change(trace: Trace, span: tuple[int, int], changes: Changes, pages: Page
         if step.kind == "pattern" or (step.kind == "fold" and step.root_name):
             name = source_link(name, step.name * (step.kind == "pattern"), step.root_name)
         lines = [f"<b>{name}</b>", muted(f"{_KINDS[step.kind]} {trace.pass_name(step)}")]
-        lines += [f"{muted('Left dead by step')} {_step_link(step.cause)}"] if step.cause else []
+        lines += [f"{muted('Left dead by step')} {step_link(step.cause)}"] if step.cause else []
     lines += [f"<b>{word.capitalize()}.</b> {muted(sentence)}" for word, sentence in qualifiers(step)]
 
     def finding(each: Finding) -> tuple[str, str]:
@@ -66,24 +77,21 @@ def of_change(trace: Trace, span: tuple[int, int], changes: Changes, pages: Page
     return "".join(f"<p>{line}</p>" for line in lines) + table(rows)
 
 
-def of_op(trace: Trace, module: Module, op: Op, is_erased: bool, pages: Pages) -> str:
+def of_op(trace: Trace, module: Module, op: Op, is_erased: bool, pages: Pages, _: Progress) -> str:
     erased = ' <span class="erased">erased&nbsp;here</span>' if is_erased else ""
     symbol = f" {code('@' + op.symbol)}" if op.symbol else ""
     place = muted(f"  line {op.line:,}") if op.line else ""
     if made := trace.created_at(op.id):
-        place = muted("  made at ") + link("step", made, f"step&nbsp;{made:,}")
+        place = muted("  made at ") + step_link(made, "step&nbsp;")
     arguments = module.blocks_of(op)[0].arguments if any(op.regions) else ()
     own_place = f'loc("{trace.source.file}":{op.line}:'
     locations = [op.location] if op.location and not op.location.startswith(own_place) else []
-    writes, reads = through_memory(module, op)
     return "".join(
         [
             f"<p><b>{code(op.name)}</b>{symbol}{place}{erased}</p>",
             _work(module, op),
             _list("Operands", op.operands, pages, partial(_operand, module)),
             _list("Results", op.results, pages, partial(_result, module, pages)),
-            _list("May read what these wrote", writes, pages, _access, FEW_VALUES),
-            _list("What it writes may be read by", reads, pages, _access, FEW_VALUES),
             _list("Arguments", arguments, pages, partial(_result, module, pages)),
             _list("Attributes", op.properties + op.attributes, pages, _attribute),
             _list("Location", locations, pages, code),
@@ -91,10 +99,28 @@ def of_op(trace: Trace, module: Module, op: Op, is_erased: bool, pages: Pages) -
     )
 
 
+def of_memory(module: Module, op: Op, pages: Pages, progress: Progress) -> str:
+    """The edges that producers and users follow, and that `irviz ops --memory` lists."""
+
+    def access(id: int) -> str:
+        other = module.op(id)
+        return _op_link(other) + muted(f"  line {other.line:,}") * bool(other.line)
+
+    edges, parts = list(dependences_at(module, op, progress)), []
+    for needs_overlap, condition in ((False, ""), (True, ", through a call or if buffers overlap")):
+        alike = [each for each in edges if each.needs_overlap == needs_overlap]
+        for name, ids in (
+            ("May read what these wrote", [each.write for each in alike if each.read == op.id]),
+            ("What it writes may be read by", [each.read for each in alike if each.write == op.id]),
+        ):
+            parts.append(_list(name + condition, ids, pages, access, FEW_VALUES))
+    return "".join(parts)
+
+
 def of_scope(module: Module, scope: Op, pages: Pages, progress: Progress) -> str:
     """A function's inputs and outputs, or the whole module's functions. Then its ops by name."""
     inner = functions(module) if scope.id == module.root.id else []
-    names = _count_ops(module, scope, progress)
+    names = Counter(module.history.op_names(progress.checking(module.nested_ids(scope)), module.step))
     name = f"@{scope.symbol}" if scope.symbol else scope.name
     when = f"after step {module.step:,}" if module.step else "in the input"
     parts = [f"<p><b>{code(name, 80)}</b><br>{muted(plain.counted(names.total(), 'op') + ' ' + when)}</p>"]
@@ -105,27 +131,17 @@ def of_scope(module: Module, scope: Op, pages: Pages, progress: Progress) -> str
 
     parts.append(_total(module, scope, names, pages, progress))
     if inner:
-        parts += [
-            title("Functions, with their ops"),
-            table(paged("functions", inner, FEW_ROWS, pages, function)),
-        ]
+        parts.append(title("Functions, with their ops"))
+        parts.append(table(paged("functions", inner, FEW_ROWS, pages, function)))
     elif any(scope.regions):
-        inputs, outputs = module.blocks_of(scope)[0].arguments, _outputs(module, scope)
+        inputs, end = module.blocks_of(scope)[0].arguments, last_return(module, scope)
+        parts.append(_list("Inputs", inputs, pages, partial(_typed, module), FEW_VALUES))
         parts.append(
-            _list(
-                "Inputs",
-                inputs,
-                pages,
-                lambda each: f"{code(each.name, 40)}&nbsp; {_type(module, each)}",
-                FEW_VALUES,
-            )
+            _list("Outputs", end.operands if end else (), pages, partial(_operand, module), FEW_VALUES)
         )
-        parts.append(_list("Outputs", outputs, pages, partial(_operand, module), FEW_VALUES))
     if names:
-        parts += [
-            title("Ops by name"),
-            table(paged("names", names.most_common(), FEW_ROWS, pages, _counted_name)),
-        ]
+        parts.append(title("Ops by name"))
+        parts.append(table(paged("names", names.most_common(), FEW_ROWS, pages, _counted_name)))
     return "".join(parts)
 
 
@@ -155,27 +171,15 @@ def _counted_name(counted: tuple[str, int]) -> tuple[str, str]:
     return f'<p align="right">{count:,}</p>', link("find", quote(name), code(name, 60))
 
 
-def _count_ops(module: Module, top: Op, progress: Progress) -> Counter[str]:
-    return Counter(module.history.op_names(progress.checking(module.nested_ids(top)), module.step))
-
-
-def _outputs(module: Module, function: Op) -> tuple[int, ...]:
-    """What its last return hands back."""
-    ends = (list(module.history.op_ids(block, module.step))[-1:] for block in chain(*function.regions))
-    returns = [
-        op
-        for op in map(module.op, chain(*ends))
-        if op.name in traits.TERMINATOR or op.name.endswith(".output")
-    ]
-    return returns[-1].operands if returns else ()
+def last_return(module: Module, function: Op) -> Op | None:
+    ends = filter(None, (last_op(module, block) for block in reversed([*chain(*function.regions)])))
+    return next((op for op in ends if op.name in traits.TERMINATOR or op.name.endswith(".output")), None)
 
 
 def _operand(module: Module, id: int) -> str:
     if (value := module.find_value(id)) is None:
         return '<span class="erased">undefined</span>'
-    name = code(value.name, 40)
-    name = link("op", value.owner, name) if module.find_op(value.owner) else name
-    return f"{name}&nbsp; {_type(module, value)}"
+    return _typed(module, value, is_link=module.find_op(value.owner) is not None)
 
 
 def _result(module: Module, pages: Pages, value: Value) -> str:
@@ -184,28 +188,22 @@ def _result(module: Module, pages: Pages, value: Value) -> str:
 
     users = paged(f"users-{value.id}", module.history.users_at(value.id, module.step), FEW_USERS, pages, user)
     uses = f"{muted('→')} {', '.join(html for _, html in users)}" if users else muted("unused")
-    return f"{code(value.name, 40)}&nbsp; {_type(module, value)} {uses}"
+    return f"{_typed(module, value)} {uses}"
 
 
 def _attribute(attribute: tuple[str, str]) -> str:
     return f"{code(attribute[0], 60)} {muted('=')} {code(attribute[1])}"
 
 
-def _type(module: Module, value: Value) -> str:
-    return code(type_label(module, value.type), 120) if value.type else muted("type unknown")
+def _typed(module: Module, value: Value, is_link: bool = False) -> str:
+    name = link("op", value.owner, code(value.name, 40)) if is_link else code(value.name, 40)
+    type = code(type_label(module, value.type), 120) if value.type else muted("type unknown")
+    return f"{name}&nbsp; {type}"
 
 
 def _op_link(op: Op) -> str:
     name = op.results[0].name if op.results else f"@{op.symbol}" if op.symbol else ""
     return f"{link('op', op.id, code(op.name, 60))} <span class='muted'>{code(name, 30)}</span>"
-
-
-def _access(op: Op) -> str:
-    return _op_link(op) + muted(f"  line {op.line:,}") * bool(op.line)
-
-
-def _step_link(step: int) -> str:
-    return link("step", step, f"{step:,}")
 
 
 def _list(name: str, items: Sequence[T], pages: Pages, html: Callable[[T], str], few: int = FEW_ROWS) -> str:

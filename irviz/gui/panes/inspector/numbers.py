@@ -5,7 +5,7 @@ from html import escape
 
 from irviz.gui import plain
 from irviz.gui.panes.inspector.pane import Inspector
-from irviz.gui.panes.inspector.rich_text import RichText, muted, paged
+from irviz.gui.panes.inspector.rich_text import RichText, muted, paged, step_link
 from irviz.gui.state.numbers import Numbers
 from irviz.gui.state.session import Session
 
@@ -15,18 +15,17 @@ FEW_REASONS, FEW_STEPS = 6, 8
 class NumbersText(RichText):
     def __init__(self, session: Session, numbers: Numbers, inspector: Inspector) -> None:
         super().__init__(session, "The check of the numbers")
-        self._numbers, self._inspector = numbers, inspector
-        self._section = inspector.add_section("Numbers", self, position=0)
-        for signal in (numbers.checked, session.theme_changed, self.paged):
+        self._numbers = numbers
+        inspector.add_text("Numbers", self, position=0)
+        for signal in (numbers.checked, self.paged):
             signal.connect(self._refresh)
 
     def reveal(self) -> None:
-        self._inspector.ensureWidgetVisible(self._section.heading)
+        self.wanted.emit()
 
     def _refresh(self) -> None:
-        report = self._numbers.report
-        self._section.setVisible(report is not None)
-        if report is None:
+        if (report := self._numbers.report) is None:
+            self.show_nothing()
             return
         lines = [escape(plain.clipped(each, 400)) for each in self._numbers.sentences]
         for name, words, entries in (
@@ -43,8 +42,6 @@ class NumbersText(RichText):
 
 
 def _row(words: str, reason: str, steps: list[int]) -> str:
-    links = [f'<a href="step:{step}">{step:,}</a>' for step in steps[:FEW_STEPS]] + ["…"] * (
-        len(steps) > FEW_STEPS
-    )
+    links = [*map(step_link, steps[:FEW_STEPS]), *["…"] * (len(steps) > FEW_STEPS)]
     count = f"<b>{plain.counted(len(steps), 'step')} {words}</b>"
     return f"{count} ({', '.join(links)}): {muted(plain.clipped(reason, 300))}"

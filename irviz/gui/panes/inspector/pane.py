@@ -1,19 +1,25 @@
 """Sections about the step, and the selected op or else the function, one under another."""
 
 from collections.abc import Callable
+from functools import partial
 from html import escape
 
 from PySide6.QtCore import Qt, QTimer, QUrl, Signal
-from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolButton, QWidget
 
+from irviz.graph.memory import may_access
 from irviz.gui import style
-from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.panes.inspector import descriptions
 from irviz.gui.panes.inspector.rich_text import RichText, muted
 from irviz.gui.panes.inspector.tensors import TensorPanel
 from irviz.gui.panes.inspector.values import ValuesView
 from irviz.gui.state.samples import explanation
 from irviz.gui.state.session import Session
+from irviz.gui.widgets import (
+    boxed,
+    column,
+    named,
+)
 
 PAUSE_MS = 90
 """Longer than a held key's repeat, so that the inspector costs nothing while steps fly by."""
@@ -22,22 +28,14 @@ PAUSE_MS = 90
 class Section(QWidget):
     def __init__(self, title: str, body: QWidget) -> None:
         super().__init__()
-        self.heading = QToolButton()
-        self.heading.setObjectName("section")
+        self.heading = named(QToolButton(), "", "section")
         self.heading.setText(title)
         self.heading.setIcon(style.icon("down"))
         self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.heading.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.heading.clicked.connect(self._toggle)
-        self._holder = QWidget()
-        inside = QVBoxLayout(self._holder)
-        inside.setContentsMargins(8, 0, 4, 6)
-        inside.addWidget(body)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.heading)
-        column.addWidget(self._holder)
+        self._holder = boxed(column(body, margins=(8, 0, 4, 6)))
+        self.setLayout(column(self.heading, self._holder))
 
     def _toggle(self) -> None:
         self._holder.setHidden(not self._holder.isHidden())
@@ -52,58 +50,71 @@ class Inspector(QScrollArea):
     def __init__(self, session: Session, must_wait: Callable[[], bool]) -> None:
         """It is not updated while `must_wait` is true, so that the graph and the text are ready first."""
         super().__init__()
-        self._must_wait = must_wait
-        self.setObjectName("pane")
-        self.setAccessibleName("Inspector")
+        self._session, self._must_wait = session, must_wait
+        self._column = column(None, margins=2)
+        self._sections: dict[QWidget, Section] = {}
+        self._wanted: Section | None = None
+        """The one to keep in sight while those above it change, until the user scrolls away."""
+        self._scrolling = QTimer(self, interval=0, singleShot=True)
+        self._scrolling.timeout.connect(self._scroll)
+        self.verticalScrollBar().rangeChanged.connect(self._scroll_soon)
+        self.verticalScrollBar().actionTriggered.connect(self._stop_scrolling)
+        named(self, "Inspector", "pane")
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        page = QWidget()
-        page.setObjectName("pane")
-        self._column = QVBoxLayout(page)
-        self._column.setContentsMargins(2, 2, 2, 2)
-        self._column.setSpacing(0)
-        self._column.addStretch(1)
-        self.setWidget(page)
-        self._session = session
-        self.sample_text, self.scope_text = RichText(session, "The sample"), RichText(session, "The function")
-        self.step_text, self.op_text = RichText(session, "The step"), RichText(session, "The selected op")
+        self.setWidget(named(boxed(self._column), "", "pane"))
         self.tensors, self.values = TensorPanel(), ValuesView(session)
-        self._sample = self.add_section("Sample", self.sample_text)
-        self._step = self.add_section("Step", self.step_text)
-        self._values = self.add_section("Values", self.values)
-        self._op = self.add_section("Op", self.op_text)
-        self._tensors = self.add_section("Tensors", self.tensors)
-        self._scope = self.add_section("Function", self.scope_text)
-        self._runner, self._scope_runner = JobRunner(self), JobRunner(self)
-        self._runner.failed.connect(session.report)
-        self._scope_runner.failed.connect(session.report)
-        self._summed_up: object = None
-        """What the function's text is about. Making it again would walk the function again."""
+        self.scope_text = RichText(session, "The function")
+        self.sample_text = self.add_text("Sample", RichText(session, "The sample"))
+        self.step_text = self.add_text("Step", RichText(session, "The step"))
+        self._add("Values", self.values)
+        self.op_text = self.add_text("Op", RichText(session, "The selected op"))
+        self.memory_text = self.add_text("Memory", RichText(session, "Its reads and writes"))
+        self.tensors.filled.connect(self._add("Tensors", self.tensors).setVisible)
+        self.tensors.runner.failed.connect(session.report)
+        self._add("Function", self.scope_text)
+        self.scope_text.anchorClicked.connect(self._follow)
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._refresh)
-        session.step_changed.connect(self._stop_summing_up)
         for signal in (session.trace_changed, session.selection_changed, session.view_changed):
             signal.connect(self._wait)
-        for text in (self.step_text, self.op_text, self.scope_text):
-            text.paged.connect(self._refresh)
-        self.scope_text.anchorClicked.connect(self._follow)
 
     @property
     def settled(self) -> bool:
         return self.tensors.settled and not self._pause.isActive()
 
-    def add_section(self, title: str, body: QWidget, position: int | None = None) -> Section:
-        """It is hidden at first, and by default the last."""
-        section = Section(title, body)
+    def add_text(self, title: str, text: RichText, position: int | None = None) -> RichText:
+        """Its section is hidden while it is empty, and is by default the last."""
+        text.filled.connect(self._add(title, text, position).setVisible)
+        text.filled.connect(self._scroll_soon)
+        text.paged.connect(self._stop_scrolling)
+        text.wanted.connect(self._keep_in_sight)
+        return text
+
+    def _add(self, title: str, body: QWidget, position: int | None = None) -> Section:
+        section = self._sections[body] = Section(title, body)
         section.hide()
         self._column.insertWidget(self._column.count() - 1 if position is None else position, section)
         return section
 
+    def _keep_in_sight(self) -> None:
+        self._wanted = next(section for body, section in self._sections.items() if body is self.sender())
+        self._scroll_soon()
+
+    def _scroll_soon(self) -> None:
+        self._scrolling.start()
+
+    def _scroll(self) -> None:
+        if self._wanted:
+            self.verticalScrollBar().setValue(self._wanted.y())
+
+    def _stop_scrolling(self) -> None:
+        self._wanted = None
+
     def _wait(self) -> None:
-        self._runner.abandon()
-        if self._scope_runner.busy:
-            self._scope_runner.abandon()
-            self._summed_up = None
+        for text in (self.step_text, self.op_text, self.memory_text, self.scope_text):
+            text.stop()
+        self.tensors.runner.abandon()
         self._pause.start()
 
     def _refresh(self) -> None:
@@ -111,62 +122,46 @@ class Inspector(QScrollArea):
             self._pause.start()
             return
         session = self._session
-        trace, span, changes = session.trace, session.span, session.changes
-        found = session.locate(session.selection)
-        step_pages, op_pages = self.step_text.pages((trace, span)), self.op_text.pages(session.selection)
+        trace, span, found = session.trace, session.span, session.locate(session.selection)
+        self._show_sample()
+        if span[0] < span[1]:
+            of_change = partial(descriptions.of_change, trace, span, session.changes)
+            self.step_text.ask((trace, span), len(trace.findings), of_change)
+        else:
+            self.step_text.show_nothing()
+        if found:
+            (module, op), is_erased = found, found[0].step < span[1]
+            self.op_text.ask((trace, op.id), span, partial(descriptions.of_op, trace, module, op, is_erased))
+        else:
+            self.op_text.show_nothing()
+            self._sum_up()
+        if found and may_access(*found):
+            of_memory = partial(descriptions.of_memory, *found)
+            self.memory_text.ask((trace, session.selection), span, of_memory, muted("Reading the function…"))
+        else:
+            self.memory_text.show_nothing()
+        self._sections[self.scope_text].setVisible(not found)
+        self._sections[self.values].setVisible(self.values.refresh())
+        self.tensors.sides = session.view.sides
+        self.tensors.show_op(trace, span, session.selection if found else 0, session.theme)
+        self.refreshed.emit()
 
-        def describe(job: Job) -> tuple[str, str]:
-            step = descriptions.of_change(trace, span, changes, step_pages) if span[0] < span[1] else ""
-            op = descriptions.of_op(trace, *found, found[0].step < span[1], op_pages) if found else ""
-            return step, op
-
-        self._runner.start(describe, self._show)
-
-    def _show(self, html: tuple[str, str]) -> None:
-        session, (step, op) = self._session, html
+    def _show_sample(self) -> None:
+        session = self._session
         sentences = explanation(session.document, session.module)
         if session.step:  # one sentence leaves room for the step: the module's, if the sample has several
             sentences = sentences[-1:] if session.document.traces[1:] else sentences[:1]
-        sample = "".join(f"<p>{escape(each)}</p>" for each in sentences)
-        for section, text, shown in (
-            (self._sample, self.sample_text, sample),
-            (self._step, self.step_text, step),
-            (self._op, self.op_text, op),
-        ):
-            section.setVisible(bool(shown))
-            text.show_html(shown)
-        self.tensors.sides = session.view.sides
-        self.tensors.show_op(session.trace, session.span, session.selection if op else 0, session.theme)
-        self._tensors.setVisible(not self.tensors.is_empty)
-        self._values.setVisible(self.values.refresh())
-        self._scope.setVisible(not op)
-        if not op:
-            self._sum_up()
-        self.refreshed.emit()
-
-    def _stop_summing_up(self) -> None:
-        """Counting a model's ops takes a second, which the next step needs more."""
-        if self._scope_runner.busy:
-            self._scope_runner.abandon()
-            self._summed_up = None
+        self.sample_text.show_html("".join(f"<p>{escape(each)}</p>" for each in sentences))
 
     def _sum_up(self) -> None:
         session, module = self._session, self._session.ir
         scope = module.find_op(session.view.scope) or module.root
-        pages = self.scope_text.pages((session.trace, scope.id))
-        subject = module, scope.id, pages, session.theme
-        if subject == self._summed_up:
-            return
-        self._summed_up = subject
-        self._scope.heading.setText("Module" if scope.id == module.root.id else "Function")
-        if not pages:
-            self.scope_text.show_html(muted("Counting its ops…"))
-        self._scope_runner.start(
-            lambda job: descriptions.of_scope(module, scope, pages, job), self.scope_text.show_html
+        self._sections[self.scope_text].heading.setText(
+            "Module" if scope.id == module.root.id else "Function"
         )
+        of_scope = partial(descriptions.of_scope, module, scope)
+        self.scope_text.ask((session.trace, scope.id), module.step, of_scope, muted("Counting its ops…"))
 
     def _follow(self, url: QUrl) -> None:
-        if url.scheme() == "function":
-            self._session.show_function(int(url.path()))
-        elif url.scheme() == "find":
+        if url.scheme() == "find":
             self.search_wanted.emit(f"op:{url.path()}")

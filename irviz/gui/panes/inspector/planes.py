@@ -1,23 +1,18 @@
 """One plane of a constant: the controls that choose it, its heat map and its table."""
 
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import (
-    QAbstractTableModel,
-    QModelIndex,
-    QPersistentModelIndex,
-    QPointF,
-    QRectF,
-    Qt,
-    Signal,
-)
+from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QComboBox, QGridLayout, QHeaderView, QSpinBox, QTableView, QWidget
+from PySide6.QtWidgets import QComboBox, QGridLayout, QHeaderView, QSpinBox, QWidget
 
 from irviz.drawing.diagrams.histogram import heat_color
 from irviz.drawing.theme import LIGHT, Theme
 from irviz.gui import plain, style
+from irviz.gui.widgets import RIGHT, Table, named
 from irviz.tensors.constants.statistics import Statistics, scaled
 from irviz.tensors.constants.values import Values
 from irviz.tensors.elements import item_text
@@ -25,6 +20,16 @@ from irviz.tensors.elements import item_text
 MAX_SECTIONS = 50_000
 """A table shows at most so many rows or columns at once; the picker says where they start."""
 _MAX_SPIN = 2**31 - 1
+MAX_CELLS = 256
+"""Each way. A larger plane is thinned evenly."""
+_SHADES = 101
+_CELL_HEIGHT, _MIN_HEIGHT, _MAX_HEIGHT = 20, 24, 160
+_GRID_FROM = 9
+"""Cells of at least this many pixels get a line between them."""
+_VISIBLE_ROWS = 8
+_DIGITS, _EXACT_DIGITS = 4, 17
+_ROOM = 250
+"""Columns that need fewer pixels than this are stretched to fill the table."""
 
 
 class Plane(NamedTuple):
@@ -36,6 +41,11 @@ class Plane(NamedTuple):
     def index_at(self, row: int, column: int) -> tuple[int, ...]:
         offsets = dict(zip(self.axes, (row, column), strict=False))
         return tuple(start + offsets.get(dim, 0) for dim, start in enumerate(self.start))
+
+    def title(self, section: int, orientation: Qt.Orientation) -> str | None:
+        """Of a row or a column of the table."""
+        side = int(orientation == Qt.Orientation.Horizontal)
+        return str(self.start[self.axes[side]] + section) if side < len(self.axes) else None
 
 
 class SlicePicker(QWidget):
@@ -81,16 +91,14 @@ class SlicePicker(QWidget):
         return cell[0], cell[1]
 
     def _axis_box(self, side: int) -> QComboBox:
-        box = QComboBox()
-        box.setAccessibleName(("Rows", "Columns")[side])
+        box = named(QComboBox(), ("Rows", "Columns")[side])
         box.addItems([f"d{dim}" for dim in range(len(self._dims))])
         box.setCurrentIndex(self._axes[side])
         box.currentIndexChanged.connect(self._choose_axes)
         return box
 
     def _index_box(self, dim: int) -> QSpinBox:
-        box = QSpinBox()
-        box.setAccessibleName(f"Index in dimension {dim}")
+        box = named(QSpinBox(), f"Index in dimension {dim}")
         box.setRange(0, min(self._dims[dim] - 1, _MAX_SPIN))
         box.setMinimumWidth(60)
         box.valueChanged.connect(self.changed)
@@ -101,9 +109,8 @@ class SlicePicker(QWidget):
         # Choosing for the rows what the columns have swaps them.
         self._axes = self._axes[::-1] if axes[0] == axes[1] else axes
         for box, axis in zip(self.axis_boxes, self._axes, strict=True):
-            box.blockSignals(True)
-            box.setCurrentIndex(axis)
-            box.blockSignals(False)
+            with QSignalBlocker(box):
+                box.setCurrentIndex(axis)
         self._arrange()
         self.changed.emit()
 
@@ -119,14 +126,6 @@ class SlicePicker(QWidget):
                 self._grid.addWidget(widget, 1 + place // 2, 2 * (place % 2) + offset)
                 widget.setVisible(self._needs_index(dim))
             place += self._needs_index(dim)
-
-
-MAX_CELLS = 256
-"""Each way. A larger plane is thinned evenly."""
-_SHADES = 101
-_CELL_HEIGHT, _MIN_HEIGHT, _MAX_HEIGHT = 20, 24, 160
-_GRID_FROM = 9
-"""Cells of at least this many pixels get a line between them."""
 
 
 class HeatMap(QWidget):
@@ -180,88 +179,25 @@ class HeatMap(QWidget):
         self.picked.emit(*((across, 0.0) if self._is_line else (down, across)))
 
 
-Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
-_VISIBLE_ROWS = 8
-_DIGITS, _EXACT_DIGITS = 4, 17
-_ROOM = 250
-"""Columns that need fewer pixels than this are stretched to fill the table."""
-
-
-class PlaneModel(QAbstractTableModel):
-    def __init__(self, values: Values, plane: Plane, parent: QTableView) -> None:
-        super().__init__(parent)
-        self._values, self._plane = values, plane
-        dims = values.constant.dims
-        self._sizes = [*(min(dims[axis] - plane.start[axis], MAX_SECTIONS) for axis in plane.axes), 1, 1]
-
-    def rowCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else self._sizes[0]
-
-    def columnCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else self._sizes[1]
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> object:
-        if role == Qt.ItemDataRole.TextAlignmentRole:
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
-            return None
-        place = self._plane.index_at(index.row(), index.column())
-        if self._values.poison and self._values.poison.item(place):
-            return "poison" if role == Qt.ItemDataRole.DisplayRole else f"{list(place)} is poison"
-        item = self._values.item(place)
-        if role == Qt.ItemDataRole.DisplayRole:
-            return item_text(item, _DIGITS)
-        exact = repr(item) if isinstance(item, float) else item_text(item, _EXACT_DIGITS)
-        return plain.tooltip(f"{list(place)} = {exact}")
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> object:
-        side = int(orientation == Qt.Orientation.Horizontal)
-        if role != Qt.ItemDataRole.DisplayRole or side >= len(self._plane.axes):
-            return None
-        return str(self._plane.start[self._plane.axes[side]] + section)
-
-
-class PlaneTable(QTableView):
+class PlaneTable(Table):
     def __init__(self) -> None:
-        super().__init__()
-        self.setAccessibleName("Elements")
-        self.setFont(style.code_font())
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
+        super().__init__("Elements", row_padding=5, font=style.code_font())
         self.setCornerButtonEnabled(False)
-        self.setShowGrid(False)
-        self.setFrameShape(QTableView.Shape.NoFrame)
         self.setAlternatingRowColors(True)
-        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().show()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().setMinimumSectionSize(1)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
-        self.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.horizontalHeader().setDefaultAlignment(
-            Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        )
-
-    def clear(self) -> None:
-        """Lets go of the data, which may be large."""
-        stale = self.model(), self.selectionModel()
-        self.setModel(None)
-        for each in filter(None, stale):
-            each.deleteLater()
+        self.verticalHeader().setDefaultAlignment(RIGHT)
+        self.horizontalHeader().setDefaultAlignment(RIGHT)
 
     def show_plane(self, values: Values, plane: Plane) -> None:
-        self.clear()
-        model = PlaneModel(values, plane, self)
-        self.setModel(model)
-        rows, columns = min(model.rowCount(), _VISIBLE_ROWS), min(model.columnCount(), _VISIBLE_ROWS)
-        texts = [
-            str(model.data(model.index(row, column))) for row in range(rows) for column in range(columns)
-        ]
-        width = self.fontMetrics().horizontalAdvance("0" * min(max(map(len, texts)), 30)) + 16
-        fits = width * model.columnCount() < _ROOM or model.columnCount() == 1
+        sizes = [min(values.constant.dims[axis] - plane.start[axis], MAX_SECTIONS) for axis in plane.axes]
+        rows, columns = [*sizes, 1, 1][:2]
+        cell, shown = partial(_cell, values, plane), min(rows, _VISIBLE_ROWS)
+        self.show_cells(rows, columns, cell, plane.title)
+        first_cells = product(range(shown), range(min(columns, _VISIBLE_ROWS)))
+        longest = max(len(str(cell(*each, Qt.ItemDataRole.DisplayRole))) for each in first_cells)
+        width = self.fontMetrics().horizontalAdvance("0" * min(longest, 30)) + 16
+        fits = width * columns < _ROOM or columns == 1
         header = self.horizontalHeader()
         header.setVisible(len(plane.axes) == 2)
         header.setSectionResizeMode(
@@ -270,4 +206,19 @@ class PlaneTable(QTableView):
         header.setDefaultSectionSize(width)
         above = header.sizeHint().height() if len(plane.axes) == 2 else 0
         below = 0 if fits else self.horizontalScrollBar().sizeHint().height()
-        self.setFixedHeight(above + rows * self.verticalHeader().defaultSectionSize() + below)
+        self.setFixedHeight(above + shown * self.verticalHeader().defaultSectionSize() + below)
+
+
+def _cell(values: Values, plane: Plane, row: int, column: int, role: int) -> object:
+    if role == Qt.ItemDataRole.TextAlignmentRole:
+        return RIGHT
+    if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
+        return None
+    place = plane.index_at(row, column)
+    if values.poison and values.poison.item(place):
+        return "poison" if role == Qt.ItemDataRole.DisplayRole else f"{list(place)} is poison"
+    item = values.item(place)
+    if role == Qt.ItemDataRole.DisplayRole:
+        return item_text(item, _DIGITS)
+    exact = repr(item) if isinstance(item, float) else item_text(item, _EXACT_DIGITS)
+    return plain.tooltip(f"{list(place)} = {exact}")

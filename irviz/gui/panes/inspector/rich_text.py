@@ -1,6 +1,7 @@
 """Formatted text that is as tall as it needs to be, with links to ops, to steps and to more of a list."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from html import escape
 from typing import TypeVar
 
@@ -9,12 +10,15 @@ from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QTextBrowser
 
 from irviz.gui import plain, style
+from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.state.session import Session
+from irviz.gui.widgets import named
 
 T = TypeVar("T")
 
 Pages = Mapping[str, int]
 """By the name of each list that the user has opened: the index of its first item on show."""
+Writer = Callable[[Pages, Job], str]
 PAGE = 100
 """The most items of an opened list on show at once. Qt lays out all of a text, on the GUI thread."""
 _COLORS = ("muted", "added", "erased", "modified")
@@ -23,13 +27,16 @@ _COLORS = ("muted", "added", "erased", "modified")
 class RichText(QTextBrowser):
     """Links to `op:ID` select that op, and links to `step:N` go there. Pass users' text through `code`."""
 
+    filled = Signal(bool)
+    """There is new text; False if it is empty."""
     paged = Signal()
-    """The user wants more of a list, so the text should be made again with the new `pages`."""
+    """The user has asked for more of a list."""
+    wanted = Signal()
+    """It should be brought into sight."""
 
     def __init__(self, session: Session, name: str) -> None:
         super().__init__()
-        self.setObjectName("pane")
-        self.setAccessibleName(name)
+        named(self, name, "pane")
         self.setOpenLinks(False)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -40,7 +47,13 @@ class RichText(QTextBrowser):
         self._session = session
         self._subject: object = None
         self._pages: Pages = {}
-        self._shown: object = None
+        self._html = ""
+        self._write: Writer | None = None
+        self._asked: object = None
+        """What the text is of, or is about to be."""
+        self._runner = JobRunner(self)
+        self._runner.failed.connect(session.report)
+        session.theme_changed.connect(self._render)
 
     def pages(self, subject: object) -> Pages:
         """The lists that are open. They close when the text has another subject."""
@@ -48,18 +61,40 @@ class RichText(QTextBrowser):
             self._subject, self._pages = subject, {}
         return self._pages
 
+    def ask(self, subject: object, version: object, write: Writer, meanwhile: str = "") -> None:
+        """Have a job write the text, unless it is already of this version of this subject."""
+        if (subject, version) != self._asked:
+            pages, self._asked, self._write = self.pages(subject), (subject, version), write
+            if meanwhile and not pages:
+                self.show_html(meanwhile)
+            self._runner.start(partial(write, pages), self.show_html)
+
+    def stop(self) -> None:
+        """Give up a text that is still being written, since the next step needs the time more."""
+        if self._runner.busy:
+            self._runner.abandon()
+            self._asked = None
+
+    def show_nothing(self) -> None:
+        self._runner.abandon()
+        self._asked = self._write = None
+        self.show_html("")
+
     def show_html(self, html: str) -> None:
         """The classes `muted`, `added`, `erased` and `modified` take the theme's colours."""
+        if html != self._html:
+            self._html = html
+            self._render()
+            self.filled.emit(bool(html))
+
+    def _render(self) -> None:
         theme = self._session.theme
-        if (html, theme) == self._shown:
-            return
-        self._shown = html, theme
         colors = "".join(f".{name} {{ color: {getattr(theme, name)} }}" for name in _COLORS)
         self.document().setDefaultStyleSheet(
             f"{colors} a {{ color: {theme.accent}; text-decoration: none }} p {{ margin: 0 0 3px 0 }}"
             f"td {{ padding: 0 6px 2px 0 }} code {{ font-family: '{style.code_font().family()}' }}"
         )
-        self.setHtml(html)
+        self.setHtml(self._html)
 
     def _fit(self) -> None:
         self.setFixedHeight(int(self.document().size().height()) + 1)
@@ -69,6 +104,8 @@ class RichText(QTextBrowser):
             self._session.select(int(url.path()))
         elif url.scheme() == "step":
             self._session.go_to(int(url.path()))
+        elif url.scheme() == "function":
+            self._session.show_function(int(url.path()))
         elif url.scheme() == "source":
             self._session.definition_wanted.emit(
                 *(bytes.fromhex(each).decode() for each in url.path().split("-"))
@@ -77,6 +114,8 @@ class RichText(QTextBrowser):
             name, _, start = url.path().rpartition("/")
             self._pages = {**self._pages, name: int(start)}
             self.paged.emit()
+            if self._write:
+                self._runner.start(partial(self._write, self._pages), self.show_html)
 
 
 def code(text: str, length: int = 240) -> str:
@@ -97,6 +136,10 @@ def source_link(html: str, pattern: str, op: str, reason: str = "") -> str:
     return link(
         "source", "-".join(each.encode(errors="replace").hex() for each in (pattern, op, reason)), html
     )
+
+
+def step_link(step: int, words: str = "") -> str:
+    return link("step", step, f"{words}{step:,}")
 
 
 def title(text: str) -> str:

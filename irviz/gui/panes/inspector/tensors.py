@@ -1,6 +1,7 @@
 """The inspector's tensor panel: a column of cards about the selected op and the current step."""
 
-from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
 
 from irviz.drawing.diagrams import chain_diagram, op_diagrams, step_diagrams
 from irviz.drawing.diagrams.sizes import draw_sizes
@@ -8,8 +9,13 @@ from irviz.drawing.shapes import Drawing
 from irviz.drawing.theme import Theme
 from irviz.drawing.view import View
 from irviz.gui import plain
+from irviz.gui.jobs import JobRunner
 from irviz.gui.panes.inspector.constant import ConstantView
 from irviz.gui.panes.inspector.drawing_view import DrawingView
+from irviz.gui.widgets import (
+    button,
+    column,
+)
 from irviz.tensors.constants.search import constants_of
 from irviz.trace import Trace
 
@@ -21,32 +27,27 @@ class _TitledDrawing(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.title, self.view = plain.label("", "heading"), DrawingView()
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(3)
-        column.addWidget(self.title)
-        column.addWidget(self.view)
+        self.setLayout(column(self.title, self.view, spacing=3))
 
 
 class TensorPanel(QWidget):
     """As tall as its contents, for a scroll area to hold."""
 
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    filled = Signal(bool)
+    """It shows something else; False if that is nothing."""
+
+    def __init__(self) -> None:
+        super().__init__()
         self.drawings: list[Drawing] = []
-        self.constant_view = ConstantView()
         self.sides = View.sides
+        self.runner = JobRunner(self)
+        self.more_button, self.constant_view = button("Show more", self._lengthen), ConstantView()
         self._cards: list[_TitledDrawing] = []
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        self._column.setSpacing(8)
-        self.more_button = QPushButton("Show more")
-        self.more_button.clicked.connect(self._lengthen)
         self._shown: tuple[Trace, tuple[int, int], int, Theme] | None = None
         self._length = 1
-        self._column.addWidget(self.more_button)
-        self._column.addWidget(self.constant_view)
-        self._column.addStretch()
+        self._column = column(self.more_button, self.constant_view, None, spacing=8)
+        self.setLayout(self._column)
+        self.more_button.hide()
         self.constant_view.hide()
 
     @property
@@ -55,8 +56,7 @@ class TensorPanel(QWidget):
 
     @property
     def settled(self) -> bool:
-        """No constant is still being read or saved."""
-        return self.constant_view.settled
+        return self.constant_view.settled and not self.runner.busy
 
     def show_op(self, trace: Trace, span: tuple[int, int], op_id: int, theme: Theme) -> None:
         """The op after a change, or before it if the change erased it. With op 0, only the change."""
@@ -65,13 +65,22 @@ class TensorPanel(QWidget):
         self._shown = trace, span, op_id, theme
         before, after = (trace.at(step).find_op(op_id) for step in span)
         module = trace.at(span[1] if after else span[0])
-        op = module.find_op(op_id)
-        of_step = step_diagrams(trace, *span, theme, op_id, self._length, self.sides)
-        sizes = draw_sizes(module, op, theme, self._length) if op else None
-        chain = chain_diagram(trace, module.step, op, theme, self._length) if op else []
-        of_op = [*op_diagrams(module, op, theme, self._length), *chain, *filter(None, [sizes])] if op else []
-        # The step's diagrams come first when the op is part of the step.
-        self._show_drawings(of_op + of_step if before == after else of_step + of_op, theme)
+        op = after or before
+        length, sides = self._length, self.sides
+
+        def draw(_: object) -> list[Drawing]:
+            of_step = step_diagrams(trace, *span, theme, op_id, length, sides)
+            if op is None:
+                return of_step
+            of_op = [
+                *op_diagrams(module, op, theme, length),
+                *chain_diagram(trace, module.step, op, theme, length),
+            ]
+            of_op += filter(None, [draw_sizes(module, op, theme, length)])
+            # The step's diagrams come first when the op is part of the step.
+            return of_op + of_step if before == after else of_step + of_op
+
+        self.runner.start(draw, lambda drawings: self._show_drawings(drawings, theme))
         found = constants_of(module, op) if op else {}
         constants = {name: constant for name, constant in found.items() if constant.form != "scalar"}
         self.constant_view.setVisible(bool(constants))
@@ -93,3 +102,4 @@ class TensorPanel(QWidget):
         for card, drawing in zip(self._cards, drawings, strict=False):
             card.title.setText(drawing.title)
             card.view.show_drawing(drawing, theme)
+        self.filled.emit(not self.is_empty)

@@ -3,13 +3,20 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QComboBox, QTabBar, QWidget
 
 from irviz.gui import plain
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.panes.inspector.constant import ElementsView
+from irviz.gui.panes.inspector.descriptions import last_return
 from irviz.gui.state.session import Session
-from irviz.ir import Module, Op, traits
+from irviz.gui.widgets import (
+    USUAL,
+    column,
+    named,
+)
+from irviz.ir import Module, Op
 from irviz.tensors.constants.statistics import Statistics, statistics
 from irviz.tensors.constants.values import Values
 from irviz.tensors.shapes import count_text
@@ -49,17 +56,14 @@ class ValuesView(QWidget):
         """Until the user picks a value, the first that differs is shown."""
         self.runner = JobRunner(self)
         self.runner.failed.connect(session.report)
-        self.names, self.tabs, self.elements = QComboBox(), QTabBar(), ElementsView()
-        self.names.setAccessibleName("Value")
+        self.names, self.tabs = named(QComboBox(), "Value"), named(QTabBar(), "Side")
+        self.elements = ElementsView()
         self.names.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.tabs.setAccessibleName("Side")
-        self.tabs.setDrawBase(False)
         self.comparison, self.message = plain.label("", wrap=True), plain.label("", "muted", wrap=True)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.names, self.comparison, self.tabs, self.message, self.elements):
-            widget.setMinimumWidth(1)
-            column.addWidget(widget)
+        parts = self.names, self.comparison, self.tabs, self.message, self.elements
+        self.setLayout(column(*parts, spacing=USUAL))
+        for part in parts:
+            part.setMinimumWidth(1)
         self.names.activated.connect(self._pick)
         self.tabs.currentChanged.connect(self._choose_page)
 
@@ -109,14 +113,13 @@ class ValuesView(QWidget):
         self.comparison.setText(comparison)
         self.comparison.setVisible(bool(comparison))
         titles = [page.title for page in self._pages]
-        self.tabs.blockSignals(True)
-        while self.tabs.count():
-            self.tabs.removeTab(0)
-        for title in titles:
-            self.tabs.addTab(title)
-        wanted = (title for title in (self._title, "After", titles[0]) if title in titles)
-        self.tabs.setCurrentIndex(titles.index(next(wanted)))
-        self.tabs.blockSignals(False)
+        wanted = next(title for title in (self._title, "After", titles[0]) if title in titles)
+        with QSignalBlocker(self.tabs):
+            while self.tabs.count():
+                self.tabs.removeTab(0)
+            for title in titles:
+                self.tabs.addTab(title)
+            self.tabs.setCurrentIndex(titles.index(wanted))
         self.tabs.setVisible(len(titles) > 1)
         self._show_page()
 
@@ -134,8 +137,8 @@ def _choices(module: Module, op: Op) -> list[Choice]:
     """A function offers what it returns, and its arguments."""
     roles = {"result": (0, [value.id for value in op.results]), "operand": (op.id, list(op.operands))}
     if op.symbol and op.regions and op.regions[0]:
-        end = module.find_op([0, *module.history.op_ids(op.regions[0][-1], module.step)][-1])
-        roles["result"] = (end.id, list(end.operands)) if end and end.name in traits.TERMINATOR else (0, [])
+        end = last_return(module, op)
+        roles["result"] = (end.id, list(end.operands)) if end else (0, [])
         roles["argument"] = 0, [value.id for value in module.block(op.regions[0][0]).arguments]
     return [
         Choice(f"{plain.clipped(value.name, 40)}, {role} {number}", id, user, number)
