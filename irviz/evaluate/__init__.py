@@ -1,9 +1,10 @@
 """A reference for what ops mean, in numpy. It rewrites nothing, and shares no code with a compiler."""
 
+from irviz.evaluate.buffers import Buffer, Value
 from irviz.evaluate.errors import OutOfRange, OverLimit, Undefined, Unknown
 from irviz.evaluate.evaluator import Call, Evaluator, Limits, Outcome, free_inputs
 from irviz.evaluate.registry import is_implemented
-from irviz.evaluate.values import Array, Buffer, Opaque, Type, Value, parse_type
+from irviz.evaluate.values import Array, Opaque, Type, parse_type
 
 __all__ = [
     "Array",

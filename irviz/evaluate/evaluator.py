@@ -12,21 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from irviz.evaluate.buffers import Buffer, Memory, Value
 from irviz.evaluate.errors import OverLimit, Stopped, Undefined, Unknown
 from irviz.evaluate.node import Exit, Node
-from irviz.evaluate.values import (
-    Array,
-    Buffer,
-    Data,
-    Memory,
-    Opaque,
-    Sizes,
-    Type,
-    Value,
-    parse_type,
-    row_major,
-    storage,
-)
+from irviz.evaluate.values import Array, Data, Opaque, Sizes, Type, parse_type, row_major, storage
 from irviz.ir import Module, Op
 from irviz.progress import Progress
 from irviz.tensors.shapes import bytes_text
@@ -187,7 +176,7 @@ class Evaluator:
             raise Opaque(type.text, "").unknown()
         if not type.admits(value.shape):
             raise Unknown(f"an input of shape {list(value.shape)} doesn't fit {type.text}")
-        value = Array.of(value.data, type.element, value.poison)
+        value = value.as_element(type.element)
         return self.buffer_of(type, value, "argument") if type.kind == "memref" else value
 
     def _finish(self, op: Op, inputs: Mapping[int, Value]) -> None:

@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from irviz.text.brackets import list_items
 if TYPE_CHECKING:
     from irviz.evaluate.evaluator import Evaluator
 
+T = TypeVar("T")
+
+SLICE = "static_offsets static_sizes static_strides"
 _ENUM = re.compile(r"#[\w.]+<(?:\w+ (?=\w))?([^<>]*)>")
 
 
@@ -73,9 +76,9 @@ class Node:
             return False
         return "." in name or any(op.properties for op in self.evaluator.module.ancestors(self.record))
 
-    def result(self, data: Any, poison: Any = None, index: int = 0) -> Array:
+    def result(self, data: Any, *poison: Any, index: int = 0) -> Array:
         """Numbers, wrapped or rounded to a result's element type."""
-        return Array.of(data, self.types[index].element, poison)
+        return Array.of(data, self.types[index].element, *poison)
 
     def reserve(self, shape: Sequence[int], itemsize: int = 8) -> None:
         """Call before making an array that may be much larger than the operands. Also checks the time."""
@@ -140,21 +143,22 @@ class Node:
 
     # Operands
 
-    def segments(self, operands: Sequence[Any]) -> list[Sequence[Any]]:
-        """All the op's operands, in the groups of its `operandSegmentSizes`."""
-        ends = accumulate(self.integers("operandSegmentSizes"), initial=0)
+    def segments(self, operands: Sequence[Any], name: str = "operandSegmentSizes") -> list[Sequence[Any]]:
+        """All the op's operands, in groups of the sizes that the attribute gives."""
+        ends = accumulate(self.integers(name), initial=0)
         return [operands[start:end] for start, end in pairwise(ends)]
 
     def mixed(self, name: str, dynamic: Sequence[Array]) -> Sizes:
         """A `static_…` attribute, with these operands for its dynamic entries."""
+        return self.filled(name, map(int, dynamic))
+
+    def filled(self, name: str, dynamic: Iterable[T]) -> tuple[int | T, ...]:
         rest = iter(dynamic)
-        return tuple(int(next(rest)) if each == DYNAMIC else each for each in self.integers(name))
+        return tuple([next(rest) if each == DYNAMIC else each for each in self.integers(name)])
 
     def slice(self, dynamic: Sequence[Sequence[Array]], shape: Sizes) -> tuple[Sizes, Sizes, Sizes]:
         """Offsets, sizes and strides, from their three groups of operands. They must fit the shape."""
-        offsets, sizes, strides = map(
-            self.mixed, ("static_offsets", "static_sizes", "static_strides"), dynamic
-        )
+        offsets, sizes, strides = map(self.mixed, SLICE.split(), dynamic)
         for offset, size, stride, whole in zip(offsets, sizes, strides, shape, strict=True):
             inside = 0 <= offset < whole and 0 <= offset + (size - 1) * stride < whole
             if size < 0 or not (inside if size else 0 <= offset <= whole):
@@ -181,20 +185,14 @@ class Node:
 
     def call_on_arrays(self, region: int, arguments: Sequence[Array], shape: Sizes) -> list[Array]:
         """Run a region on scalars at each point of a shape, to which the arguments broadcast."""
-
-        def spread(array: Array) -> Array:
-            return array.rearranged(lambda data: np.broadcast_to(data, shape))
-
         self.reserve(shape)
         if 0 in shape:
             return [Array.poisoned(shape, type.element) for type in self.body(region)[-1].operand_types]
         if self.broadcasts(region):
-            return [spread(result) for result in self.call(region, arguments)]
-        whole = [spread(argument) for argument in arguments]
+            return [result.broadcast(shape) for result in self.call(region, arguments)]
+        whole = [argument.broadcast(shape) for argument in arguments]
         points = [self.call(region, [each[point] for each in whole]) for point in np.ndindex(*shape)]
-        return [
-            combined(lambda parts: np.stack(parts).reshape(shape), each) for each in zip(*points, strict=True)
-        ]
+        return [combined(np.stack, each).reshaped(shape) for each in zip(*points, strict=True)]
 
 
 @lru_cache(maxsize=4096)

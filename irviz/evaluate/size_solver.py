@@ -18,7 +18,7 @@ from irviz.evaluate.affine_maps import apply_map
 from irviz.evaluate.dialects import linalg
 from irviz.evaluate.errors import Stopped
 from irviz.evaluate.evaluator import Evaluator
-from irviz.evaluate.node import Node
+from irviz.evaluate.node import SLICE, Node
 from irviz.evaluate.values import Sizes, parse_type
 from irviz.ir import Module, Op, Value
 from irviz.tensors.attributes import DYNAMIC
@@ -138,10 +138,10 @@ class SizeSolver:
             for whole, group in zip(few, op.groups("reassociation"), strict=True):
                 self._is(whole, math.prod, *(many[dim] for dim in group))
             if name == "expand_shape":
-                self._same(result, _mixed(op, "static_output_shape", scalars[1:]))
+                self._same(result, op.filled("static_output_shape", scalars[1:]))
         elif name == "pad":
             _, lows, highs = op.segments(scalars)
-            parts = shapes[0], _mixed(op, "static_low", lows), _mixed(op, "static_high", highs)
+            parts = shapes[0], op.filled("static_low", lows), op.filled("static_high", highs)
             self._starts.update(lows, highs)
             for whole, *each in zip(result, *parts, strict=True):
                 self._is(whole, sum, *each)
@@ -174,8 +174,7 @@ class SizeSolver:
             self._same(self._dims(result.id), shape)
 
     def _add_slice(self, op: Node, whole: list[Term], part: list[Term], scalars: list[Term]) -> None:
-        names = "static_offsets", "static_sizes", "static_strides"
-        offsets, sizes, strides = map(partial(_mixed, op), names, op.segments(scalars)[-3:])
+        offsets, sizes, strides = map(op.filled, SLICE.split(), op.segments(scalars)[-3:])
         self._same(*([term for term in terms if not isinstance(term, int)] for terms in (part, sizes)))
         bounds = zip(whole, offsets, sizes, strides, strict=True)
         for dim, (extent, offset, size, stride) in enumerate(bounds):
@@ -187,7 +186,7 @@ class SizeSolver:
 
     def _add_tiles(self, op: Node, plain: list[Term], packed: list[Term], scalars: list[Term]) -> None:
         count = op.integers("static_inner_tiles").count(DYNAMIC)
-        tiles = _mixed(op, "static_inner_tiles", scalars[len(scalars) - count :])
+        tiles = op.filled("static_inner_tiles", scalars[len(scalars) - count :])
         self._same(packed[len(plain) :], tiles)
         tile_of = dict(zip(op.integers("inner_dims_pos"), tiles, strict=True))
         for outer, dim in zip(packed, op.integers("outer_dims_perm", ()) or range(len(plain)), strict=False):
@@ -195,11 +194,6 @@ class SizeSolver:
                 self._is(plain[dim], math.prod, outer, tile_of[dim])
             else:
                 self._is(plain[dim], sum, outer)
-
-
-def _mixed(op: Node, name: str, dynamic: Sequence[Term]) -> list[Term]:
-    rest = list(dynamic)
-    return [rest.pop(0) if each == DYNAMIC else each for each in op.integers(name)]
 
 
 def _extent(map: AffineMap, dim: int, loops: Sequence[int]) -> int:

@@ -57,6 +57,7 @@ RULES = [
     ),
     (F32, "%r = arith.subf %a, %b fastmath<nnan> : f32", {(INF, INF): POISON, (INF, 1): INF}),
     (F32, "%r = arith.divf %a, %b fastmath<ninf> : f32", {(1, INF): POISON, (1, 0): POISON, (1, 2): 0.5}),
+    ("(%a: f32, %n: i64) -> f32", "%r = math.fpowi %a, %n : f32, i64", {(-1, 2**60 + 1): -1, (-2, 2): 4}),
     (F32, "%r = math.sqrt %a fastmath<fast> : f32", {(-1, 0): POISON, (4, 0): 2}),
     (F32, "%r = math.clampf %a to [%b, %b] : f32", {(1, 2): 2, (3, 2): 2}),
     ("(%a: f32) -> i1", "%r = math.isinf %a : f32", {(-INF,): True, (NAN,): False}),

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from irviz.evaluate.affine_maps import apply_map, fitting, in_set
+from irviz.evaluate.buffers import Buffer, Value
 from irviz.evaluate.dialects.arith import BINARY, identity
 from irviz.evaluate.dialects.memref import reduction_names
 from irviz.evaluate.dialects.scf import points
 from irviz.evaluate.errors import OutOfRange, Undefined
-from irviz.evaluate.node import Exit, Node
+from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Buffer, Value, any_of, combined, row_major
+from irviz.evaluate.values import Array, any_of, combined, row_major
 from irviz.tensors.attributes import DYNAMIC
 
 
@@ -34,12 +34,7 @@ def apply(op: Node, *operands: Array) -> Array:
     result, *others = apply_map(map, _numbers(operands))
     for other in others:
         result = (np.minimum if op.name == "affine.min" else np.maximum)(result, other)
-    return op.result(result, any_of(*(each.poison for each in operands)))
-
-
-@meaning("affine.yield", any_type=True)
-def yield_(op: Node, *values: Value) -> Exit:
-    return Exit(values)
+    return op.result(result, *(each.poison for each in operands))
 
 
 @meaning("affine.for", attributes="lowerBoundMap upperBoundMap step", any_type=True)
@@ -62,12 +57,8 @@ def if_(op: Node, *operands: Array) -> Sequence[Value]:
     attributes="lowerBoundsMap lowerBoundsGroups upperBoundsMap upperBoundsGroups steps reductions",
 )
 def parallel(op: Node, *operands: Array) -> Sequence[Value]:
-    def groups(side: str, inputs: Sequence[Array]) -> list[list[int]]:
-        bounds, ends = (
-            _indices(op, f"{side}BoundsMap", inputs),
-            accumulate(op.integers(f"{side}BoundsGroups")),
-        )
-        return [bounds[start:end] for start, end in pairwise([0, *ends])]
+    def groups(side: str, inputs: Sequence[Array]) -> list[Sequence[int]]:
+        return op.segments(_indices(op, f"{side}BoundsMap", inputs), f"{side}BoundsGroups")
 
     map = op.affine_map("lowerBoundsMap")
     split = map.dims + map.symbols
@@ -101,7 +92,7 @@ def _lanes(op: Node, shape: Sequence[int], operands: Sequence[Array]) -> list[li
 @meaning("affine.vector_load", attributes="map")
 def vector_load(op: Node, buffer: Buffer, *operands: Array) -> Array:
     lanes = [buffer.load(index) for index in _lanes(op, op.type.sizes, operands)]
-    return combined(lambda parts: np.stack(parts).reshape(op.type.sizes), lanes)
+    return combined(np.stack, lanes).reshaped(op.type.sizes)
 
 
 @meaning("affine.vector_store", attributes="map")

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from irviz.evaluate.buffers import Value
 from irviz.evaluate.errors import Undefined, Unknown
 from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import BOOL, Array, Data, Opaque, Value, any_of, convert, parse_type, storage
+from irviz.evaluate.values import BOOL, Array, Data, Opaque, any_of, chosen, convert, parse_type, storage
 from irviz.tensors.elements import Element
 
 # Integers
@@ -64,7 +65,7 @@ def _dividing(
         raise Undefined("division by zero")
     if signed and np.any((y == -1) & any_of(x == -(1 << a.element.bits - 1), a.poison)):
         raise Undefined("signed division overflows")
-    return Array.of(function(x, y), a.element, any_of(a.poison, x % y != 0 if "exact" in flags else None))
+    return Array.of(function(x, y), a.element, a.poison, x % y != 0 if "exact" in flags else None)
 
 
 def _shifting(left: bool, signed: bool, a: Array, b: Array, flags: str = "") -> Array:
@@ -87,7 +88,7 @@ def _choosing(predicate: str, a: Array, b: Array, flags: str = "") -> Array:
 
 def compare_integers(predicate: str, a: Array, b: Array) -> Array:
     x, y = (a.unsigned(), b.unsigned()) if predicate[0] == "u" else (a.signed(), b.signed())
-    return Array.of(getattr(operator, predicate[-2:])(x, y), BOOL, any_of(a.poison, b.poison))
+    return Array.of(getattr(operator, predicate[-2:])(x, y), BOOL, a.poison, b.poison)
 
 
 # Floats
@@ -108,13 +109,11 @@ def fast_math(flags: str, result: Array, *operands: Array) -> Array:
     masks = [
         test(floats(each)) for each in (result, *operands) if each.element.kind == "float" for test in tests
     ]
-    return Array.of(result.data, result.element, any_of(result.poison, *masks))
+    return Array.of(result.data, result.element, result.poison, *masks)
 
 
 def _floating(function: Callable[[Data, Data], Any], a: Array, b: Array, flags: str = "") -> Array:
-    return fast_math(
-        flags, Array.of(function(floats(a), floats(b)), a.element, any_of(a.poison, b.poison)), a, b
-    )
+    return fast_math(flags, Array.of(function(floats(a), floats(b)), a.element, a.poison, b.poison), a, b)
 
 
 def _extreme(function: Callable[[Data, Data], Data], negative: bool, a: Data, b: Data) -> Data:
@@ -153,13 +152,11 @@ BINARY: dict[str, Callable[..., Array]] = {
     "maxnumf": partial(_floating, partial(_extreme, np.fmax, False)),
     "minnumf": partial(_floating, partial(_extreme, np.fmin, True)),
 }
+"""By the op's name: `BINARY["addi"](a, b)`, with the op's flags as a third argument, such as `"nsw"`."""
 
 
 def times(a: Array, b: Array) -> Array:
     return BINARY["mulf" if a.element.kind == "float" else "muli"](a, b)
-
-
-"""By the op's name: `BINARY["addi"](a, b)`, with the op's flags as a third argument, such as `"nsw"`."""
 
 
 def _flags(op: Node) -> str:
@@ -189,23 +186,16 @@ def negf(op: Node, a: Array) -> Array:
     return fast_math(_flags(op), op.result(-floats(a), a.poison))
 
 
-@meaning("arith.addui_extended", broadcasts=True)
-def addui_extended(op: Node, a: Array, b: Array) -> list[Array]:
-    total, poison = operator.add(*exact(a, b, signed=False)), any_of(a.poison, b.poison)
-    return [op.result(total, poison), op.result(total >> a.element.bits, poison, 1)]
+_EXTENDED = {"addui": operator.add, "subui": operator.sub, "mulsi": operator.mul, "mului": operator.mul}
 
 
-@meaning("arith.subui_extended", broadcasts=True)
-def subui_extended(op: Node, a: Array, b: Array) -> list[Array]:
-    x, y = exact(a, b, signed=False)
-    poison = any_of(a.poison, b.poison)
-    return [op.result(x - y, poison), op.result(x < y, poison, 1)]
-
-
-@meaning("arith.mulsi_extended", "arith.mului_extended", broadcasts=True)
-def mul_extended(op: Node, a: Array, b: Array) -> list[Array]:
-    product, poison = operator.mul(*exact(a, b, signed="mulsi" in op.name)), any_of(a.poison, b.poison)
-    return [op.result(product, poison), op.result(product >> a.element.bits, poison, 1)]
+@meaning(*(f"arith.{name}_extended" for name in _EXTENDED), broadcasts=True)
+def extended(op: Node, a: Array, b: Array) -> list[Array]:
+    """The low bits, and those above them: a carry, a borrow or a product's high half."""
+    name = op.name.removeprefix("arith.").removesuffix("_extended")
+    whole = _EXTENDED[name](*exact(a, b, signed=name == "mulsi"))
+    parts = enumerate((whole, whole >> a.element.bits))
+    return [op.result(part, a.poison, b.poison, index=index) for index, part in parts]
 
 
 @meaning("arith.cmpi", attributes="predicate", broadcasts=True)
@@ -228,7 +218,7 @@ def cmpf(op: Node, a: Array, b: Array) -> Array:
     holds = any_of(
         np.zeros_like(relations["="]), *map(relations.get, _FLOAT_PREDICATES[op.integer("predicate")])
     )
-    return fast_math(_flags(op), op.result(holds, any_of(a.poison, b.poison)), a, b)
+    return fast_math(_flags(op), op.result(holds, a.poison, b.poison), a, b)
 
 
 @meaning("arith.select", broadcasts=True, any_type=True)
@@ -236,10 +226,9 @@ def select(op: Node, condition: Array, a: Value, b: Value) -> Value:
     if not (isinstance(a, Array) and isinstance(b, Array)):
         return a if int(condition) else b
     if op.type.kind != "scalar" and not condition.shape:
-        chosen = a if condition.data else b
-        return op.result(chosen.data, any_of(chosen.poison, condition.poison))
-    poison = None if a.poison is None and b.poison is None else np.where(condition.data, a.mask, b.mask)
-    return op.result(np.where(condition.data, a.data, b.data), any_of(poison, condition.poison))
+        whole = a if condition.data else b
+        return op.result(whole.data, whole.poison, condition.poison)
+    return chosen(condition, a, b)
 
 
 # Casts
@@ -256,8 +245,8 @@ def cast(name: str, a: Array, element: Element) -> Array:
         fits = (whole >= least) & (whole < least + 2.0**element.bits)
         whole = np.where(fits, whole, 0)
         if element.bits > 64:
-            return Array.of(np.frompyfunc(int, 1, 1)(whole), element, any_of(a.poison, ~fits))
-        return Array.of(whole.astype(np.int64 if signed else np.uint64), element, any_of(a.poison, ~fits))
+            return Array.of(np.frompyfunc(int, 1, 1)(whole), element, a.poison, ~fits)
+        return Array.of(whole.astype(np.int64 if signed else np.uint64), element, a.poison, ~fits)
     data = a.signed() if name in _SIGNED_CASTS else a.unsigned() if name in _UNSIGNED_CASTS else floats(a)
     return Array.of(data, element, a.poison)
 
@@ -292,7 +281,7 @@ def truncf(op: Node, a: Array) -> Array:
     return fast_math(_flags(op), result, a)
 
 
-@meaning("arith.bitcast", broadcasts=True)
+@meaning("arith.bitcast", "tensor.bitcast", broadcasts=True)
 def bitcast(op: Node, a: Array) -> Array:
     if not isinstance(a, Array):
         raise Unknown("a bitcast of a memref isn't implemented")

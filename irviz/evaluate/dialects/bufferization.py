@@ -1,11 +1,12 @@
 """The `bufferization` dialect. Going from a tensor to a buffer, or back, copies the elements."""
 
+from irviz.evaluate.buffers import Buffer
 from irviz.evaluate.dialects import memref
 from irviz.evaluate.dialects.tensor import dynamic_shape
 from irviz.evaluate.errors import Undefined
 from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Buffer
+from irviz.evaluate.values import Array
 
 
 @meaning("bufferization.alloc_tensor", attributes="memory_space")

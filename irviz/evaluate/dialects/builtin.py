@@ -1,11 +1,22 @@
-"""The `builtin` dialect."""
+"""The `builtin` dialect, and the other dialects' ops that only pass values out of a region."""
 
 from collections.abc import Sequence
 
+from irviz.evaluate.buffers import Buffer, Value
 from irviz.evaluate.errors import Unknown
-from irviz.evaluate.node import Node
+from irviz.evaluate.node import Exit, Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Buffer, Type, Value
+from irviz.evaluate.values import Array, Type
+
+_TERMINATORS = """
+    affine.yield func.return linalg.yield memref.alloca_scope.return memref.atomic_yield scf.condition
+    scf.forall.in_parallel scf.reduce scf.reduce.return scf.yield tensor.yield tosa.yield vector.yield
+"""
+
+
+@meaning(*_TERMINATORS.split(), any_type=True)
+def yield_(op: Node, *values: Value) -> Exit:
+    return Exit(values)
 
 
 @meaning("builtin.unrealized_conversion_cast", any_type=True)

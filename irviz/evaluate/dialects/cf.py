@@ -1,11 +1,10 @@
 """The `cf` dialect."""
 
-from itertools import accumulate
-
+from irviz.evaluate.buffers import Value
 from irviz.evaluate.errors import Undefined
 from irviz.evaluate.node import Exit, Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Value
+from irviz.evaluate.values import Array
 
 
 @meaning("cf.br", any_type=True)
@@ -26,8 +25,7 @@ def switch(op: Node, flag: Array, *values: Value) -> Exit:
     if int(flag) not in cases:
         return Exit(default, op.record.successors[0])
     case = cases.index(int(flag))
-    ends = list(accumulate(op.integers("case_operand_segments"), initial=0))
-    return Exit(passed[ends[case] : ends[case + 1]], op.record.successors[1 + case])
+    return Exit(op.segments(passed, "case_operand_segments")[case], op.record.successors[1 + case])
 
 
 @meaning("cf.assert", attributes="msg")

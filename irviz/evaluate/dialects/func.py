@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 
+from irviz.evaluate.buffers import Value
 from irviz.evaluate.errors import Unknown
-from irviz.evaluate.node import Exit, Node
+from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Opaque, Value
+from irviz.evaluate.values import Opaque
 
 _HINTS = "arg_attrs res_attrs no_inline"
-
-
-@meaning("func.return", any_type=True)
-def return_(op: Node, *values: Value) -> Exit:
-    return Exit(values)
 
 
 @meaning("func.call", attributes=f"callee {_HINTS}", any_type=True)

@@ -4,15 +4,14 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 
-import numpy as np
-
+from irviz.evaluate.buffers import Buffer
 from irviz.evaluate.dialects import arith
 from irviz.evaluate.dialects.linalg_loops import Operand, run_loops
-from irviz.evaluate.dialects.tensor import reshaped
+from irviz.evaluate.dialects.math import computed
 from irviz.evaluate.errors import Undefined, Unknown
-from irviz.evaluate.node import Exit, Node
+from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Buffer, Sizes
+from irviz.evaluate.values import Array, Sizes
 from irviz.tensors.indexing.einsums import maps_of
 from irviz.tensors.indexing.loops import NAMED
 from irviz.tensors.indexing.windows import window, window_loops
@@ -90,30 +89,19 @@ def index(op: Node) -> Array:
     return op.evaluator.loops[-1][op.integer("dim")]
 
 
-@meaning("linalg.yield")
-def yield_(op: Node, *values: Array) -> Exit:
-    return Exit(values)
-
-
 @meaning("linalg.softmax", attributes="dimension")
-def softmax(op: Node, source: Operand, output: Operand) -> list[Array]:
+def softmax(op: Node, source: Operand, output: Operand) -> Array | None:
     if source.shape != output.shape:
         raise Undefined("the input and the output differ in shape")
-    axis = op.integer("dimension")
-    result = source.read() if isinstance(source, Buffer) else source
+    axis, result = op.integer("dimension"), source.read()
 
     def along_axis(name: str, array: Array) -> Array:
-        slices = (array[(slice(None),) * axis + (slice(at, at + 1),)] for at in range(array.shape[axis]))
-        return reduce(arith.BINARY[name], op.evaluator.progress.checking(slices))
+        return reduce(arith.BINARY[name], op.evaluator.progress.checking(array.slices(axis)))
 
     if result.data.size:
-        shifted = arith.BINARY["subf"](result, along_axis("maxnumf", result))
-        powers = Array.of(np.exp(shifted.data.astype(np.float64)), shifted.element, shifted.poison)
+        powers = computed("exp", arith.BINARY["subf"](result, along_axis("maxnumf", result)))
         result = arith.BINARY["divf"](powers, along_axis("addf", powers))
-    if isinstance(output, Buffer):
-        output.write(result)
-        return []
-    return [result]
+    return _into(output, result)
 
 
 # Packing. Before MLIR 21 these ops were in the `tensor` dialect.
@@ -122,21 +110,19 @@ def softmax(op: Node, source: Operand, output: Operand) -> list[Array]:
 @meaning("linalg.pack", "tensor.pack", attributes=_PACKING)
 def pack(op: Node, *operands: Operand) -> Array | None:
     (source,), (packed,), padding, tiles = op.segments(operands)
-    source = source.read() if isinstance(source, Buffer) else source
+    source = source.read()
     padded, split, axes = _tiling(op, source.shape, packed.shape, tiles)
     if padded != source.shape:
         if not padding:
             raise Undefined("a tile is incomplete, and there is no padding value")
-        filled = padding[0].rearranged(lambda data: np.broadcast_to(data, padded))
-        source = filled.updated(tuple(map(slice, source.shape)), source)
-    return _into(packed, reshaped(source, split).rearranged(lambda data: data.transpose(axes)))
+        source = padding[0].broadcast(padded).updated(tuple(map(slice, source.shape)), source)
+    return _into(packed, source.reshaped(split).transposed(axes))
 
 
 @meaning("linalg.unpack", "tensor.unpack", attributes=_PACKING)
 def unpack(op: Node, packed: Operand, output: Operand, *tiles: Array) -> Array | None:
-    packed = packed.read() if isinstance(packed, Buffer) else packed
     padded, _, axes = _tiling(op, output.shape, packed.shape, tiles)
-    whole = reshaped(packed.rearranged(lambda data: data.transpose(_inverse(axes))), padded)
+    whole = packed.read().transposed(_inverse(axes)).reshaped(padded)
     return _into(output, whole[tuple(map(slice, output.shape))])
 
 

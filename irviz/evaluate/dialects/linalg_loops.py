@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from irviz.evaluate.affine_maps import apply_map
-from irviz.evaluate.dialects.tensor import within
+from irviz.evaluate.buffers import Buffer
 from irviz.evaluate.errors import Undefined
 from irviz.evaluate.node import Node
-from irviz.evaluate.values import INDEX, Array, Buffer, Sizes
+from irviz.evaluate.values import INDEX, Array, Sizes, within
 from irviz.text.affine_maps import AffineMap
 
 Operand = Array | Buffer
@@ -49,12 +49,8 @@ def _are_independent(operands: Sequence[Operand], maps: Sequence[AffineMap], fir
     for position, output in enumerate(operands[first_output:], first_output):
         for other, map in zip(operands[:position], maps, strict=False):
             if isinstance(output, Buffer) and isinstance(other, Buffer) and _overlap(output, other):
-                is_same = (other.offset, other.strides, map) == (
-                    output.offset,
-                    output.strides,
-                    maps[position],
-                )
-                if not is_same or len(written[0] or ()) < map.dims:
+                is_same = (other.offset, other.strides) == (output.offset, output.strides)
+                if not is_same or map != maps[position] or len(written[0] or ()) < map.dims:
                     return False
     return True
 
@@ -93,11 +89,10 @@ def _run_on_arrays(
     order, shape = reduced + parallel, tuple(sizes[loop] for loop in parallel)
     op.reserve(shape)
     arrays = [
-        _over_loops(op, each.read() if isinstance(each, Buffer) else each, map, order, sizes)
-        for each, map in zip(operands, maps, strict=True)
+        _over_loops(op, each.read(), map, order, sizes) for each, map in zip(operands, maps, strict=True)
     ]
     whole = tuple(sizes[loop] for loop in reduced)
-    inputs = [_spread(array, whole + array.shape[len(whole) :]) for array in arrays[:first_output]]
+    inputs = [array.broadcast(whole + array.shape[len(whole) :]) for array in arrays[:first_output]]
     outputs: Sequence[Array] = [array[(0,) * len(reduced)] for array in arrays[first_output:]]
 
     indices = dict(
@@ -115,8 +110,8 @@ def _run_on_arrays(
     for operand, output, output_map in zip(
         operands[first_output:], outputs, maps[first_output:], strict=True
     ):
-        result = _transposed(
-            _spread(output, shape), [parallel.index(loop) for loop in _loops_of(output_map) or ()]
+        result = output.broadcast(shape).transposed(
+            [parallel.index(loop) for loop in _loops_of(output_map) or ()]
         )
         if isinstance(operand, Buffer):
             operand.write(result)
@@ -128,21 +123,13 @@ def _run_on_arrays(
 def _over_loops(op: Node, operand: Array, map: AffineMap, order: list[int], sizes: Sizes) -> Array:
     """An operand's element in each iteration. The axes are the loops in `order`, of size 1 if unused."""
     if (loops := _loops_of(map)) is not None:
-        turned = _transposed(operand, [loops.index(loop) for loop in order if loop in loops])
+        turned = operand.transposed([loops.index(loop) for loop in order if loop in loops])
         return turned[tuple(slice(None) if loop in loops else None for loop in order)]
     grids = dict(zip(order, np.indices([sizes[loop] for loop in order], sparse=True), strict=True))
     index = within(operand.shape, apply_map(map, [grids[loop] for loop in range(len(sizes))]))
     shape = np.broadcast_shapes((1,) * len(order), *(np.shape(each) for each in index))
     op.reserve(shape, operand.element.bytes)
-    return operand.rearranged(lambda data: np.reshape(data[index], shape))
-
-
-def _spread(array: Array, shape: Sizes) -> Array:
-    return array if array.shape == shape else array.rearranged(lambda data: np.broadcast_to(data, shape))
-
-
-def _transposed(array: Array, axes: list[int]) -> Array:
-    return array.rearranged(lambda data: data.transpose(axes))
+    return operand[index].reshaped(shape)
 
 
 def _run_on_scalars(

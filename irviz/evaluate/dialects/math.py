@@ -10,7 +10,7 @@ from irviz.evaluate.dialects.arith import BINARY, fast_math
 from irviz.evaluate.errors import Undefined
 from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Data, any_of, parse_type
+from irviz.evaluate.values import Array, Data, parse_type
 from irviz.text.floats import FLOATS
 
 
@@ -45,7 +45,6 @@ FLOAT: dict[str, Callable[..., Any]] = {
     "exp2": np.exp2,
     "expm1": np.expm1,
     "floor": np.floor,
-    "fpowi": np.power,
     "isfinite": np.isfinite,
     "isinf": np.isinf,
     "isnan": np.isnan,
@@ -67,18 +66,29 @@ FLOAT: dict[str, Callable[..., Any]] = {
 """By the op's name, on arrays of f64."""
 
 
+def computed(function: str, source: Array) -> Array:
+    return Array.of(FLOAT[function](source.data.astype(np.float64)), source.element, source.poison)
+
+
 def _apply(op: Node, function: Callable[..., Any], *operands: Array) -> Array:
     op.reserve(operands[0].shape)
     data = [
         (each.data if each.element.kind == "float" else each.signed()).astype(np.float64) for each in operands
     ]
-    result = op.result(function(*data), any_of(*(each.poison for each in operands)))
+    result = op.result(function(*data), *(each.poison for each in operands))
     return fast_math(op.word("fastmath", ""), result, *operands)
 
 
 @meaning(*(f"math.{name}" for name in FLOAT), attributes="fastmath", broadcasts=True)
 def floating(op: Node, *operands: Array) -> Array:
     return _apply(op, FLOAT[op.name.removeprefix("math.")], *operands)
+
+
+@meaning("math.fpowi", attributes="fastmath", broadcasts=True)
+def fpowi(op: Node, base: Array, exponent: Array) -> Array:
+    """As an f64, a large exponent is always even."""
+    is_odd = exponent.signed() % 2 == 1
+    return _apply(op, lambda x, n: np.copysign(np.power(x, n), np.where(is_odd, x, 1)), base, exponent)
 
 
 @meaning("math.sincos", attributes="fastmath", broadcasts=True)
@@ -95,7 +105,7 @@ def isnormal(op: Node, x: Array) -> Array:
 @meaning("math.clampf", attributes="fastmath", broadcasts=True)
 def clampf(op: Node, x: Array, least: Array, most: Array) -> Array:
     result = _apply(op, lambda data, low, high: np.maximum(np.minimum(data, high), low), x, least, most)
-    return op.result(result.data, any_of(result.poison, least.data > most.data))
+    return op.result(result.data, result.poison, least.data > most.data)
 
 
 @meaning("math.fma", attributes="fastmath", broadcasts=True)
@@ -151,4 +161,4 @@ def ipowi(op: Node, base: Array, exponent: Array) -> Array:
         return 0 if n < 0 and abs(x) > 1 else pow(x, abs(n), 1 << base.element.bits)
 
     powers = _each(power, object)(base.signed(), exponent.signed())
-    return op.result(powers, any_of(base.poison, exponent.poison))
+    return op.result(powers, base.poison, exponent.poison)

@@ -7,14 +7,13 @@ from dataclasses import replace
 from itertools import combinations, pairwise
 
 from irviz.evaluate.affine_maps import apply_map
+from irviz.evaluate.buffers import Buffer, Memory, Value
 from irviz.evaluate.dialects.arith import BINARY
 from irviz.evaluate.errors import Undefined, Unknown
-from irviz.evaluate.node import Exit, Node
+from irviz.evaluate.node import SLICE, Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Buffer, Memory, Sizes, Type, Value, parse_type, row_major, storage
+from irviz.evaluate.values import Array, Sizes, Type, parse_type, row_major, storage
 from irviz.tensors.attributes import DYNAMIC
-
-_SLICE = "static_offsets static_sizes static_strides"
 
 # Allocation
 
@@ -51,11 +50,6 @@ def realloc(op: Node, old: Buffer, *size: Array) -> Buffer:
 def alloca_scope(op: Node) -> Sequence[Value]:
     with op.evaluator.stack_scope():
         return op.call(0)
-
-
-@meaning("memref.alloca_scope.return", "memref.atomic_yield", any_type=True)
-def yield_(op: Node, *values: Value) -> Exit:
-    return Exit(values)
 
 
 @meaning("memref.global", attributes="sym_name sym_visibility type initial_value constant alignment")
@@ -124,18 +118,6 @@ def generic_atomic_rmw(op: Node, buffer: Buffer, *indices: Array) -> Array:
 # Shapes and views
 
 
-@meaning("memref.dim")
-def dim(op: Node, buffer: Buffer, index: Array) -> Array:
-    if not 0 <= int(index) < len(buffer.shape):
-        raise Undefined(f"there is no dimension {int(index)}")
-    return op.result(buffer.shape[int(index)])
-
-
-@meaning("memref.rank")
-def rank(op: Node, buffer: Buffer) -> Array:
-    return op.result(len(buffer.shape))
-
-
 @meaning("memref.extract_strided_metadata")
 def extract_strided_metadata(op: Node, buffer: Buffer) -> list[Value]:
     numbers = (buffer.offset, *buffer.shape, *buffer.strides)
@@ -176,15 +158,13 @@ def _view(type: Type, memory: Memory, offset: int, shape: Sizes, strides: Sizes)
     """What the type states prevails, as it does when MLIR lowers an access."""
     if any(size < 0 for size in shape):
         raise Undefined("a size is negative")
-    stated_offset, stated = type.strided or (
-        0,
-        row_major(shape) if None not in (type.dims or ()) else strides,
-    )
+    is_static = None not in (type.dims or ())
+    stated_offset, stated = type.strided or (0, row_major(shape) if is_static else strides)
     strides = tuple(real if each is None else each for each, real in zip(stated, strides, strict=True))
     return Buffer(memory, offset if stated_offset is None else stated_offset, shape, strides)
 
 
-@meaning("memref.subview", attributes=_SLICE)
+@meaning("memref.subview", attributes=SLICE)
 def subview(op: Node, source: Buffer, *operands: Array) -> Buffer:
     offsets, sizes, steps = op.slice(op.segments((source, *operands))[1:], source.shape)
     offset = source.offset + sum(a * b for a, b in zip(offsets, source.strides, strict=True))
@@ -209,9 +189,9 @@ def _kept_dims(op: Node, strides: Sequence[int]) -> Sequence[int]:
     )
 
 
-@meaning("memref.reinterpret_cast", attributes=_SLICE)
+@meaning("memref.reinterpret_cast", attributes=SLICE)
 def reinterpret_cast(op: Node, source: Buffer, *operands: Array) -> Buffer:
-    (offset,), sizes, strides = map(op.mixed, _SLICE.split(), op.segments((source, *operands))[1:])
+    (offset,), sizes, strides = map(op.mixed, SLICE.split(), op.segments((source, *operands))[1:])
     return _view(op.type, source.memory, offset, sizes, strides)
 
 

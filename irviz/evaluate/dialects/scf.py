@@ -4,18 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from irviz.evaluate.buffers import Value
 from irviz.evaluate.dialects.tensor import insert_slice
 from irviz.evaluate.errors import OutOfRange, Undefined, Unknown
-from irviz.evaluate.node import Exit, Node
+from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import INDEX, Array, Value, row_major
-
-
-@meaning(
-    "scf.yield", "scf.condition", "scf.reduce", "scf.reduce.return", "scf.forall.in_parallel", any_type=True
-)
-def yield_(op: Node, *values: Value) -> Exit:
-    return Exit(values)
+from irviz.evaluate.values import INDEX, Array, row_major
 
 
 @meaning("scf.execute_region", attributes="no_inline", any_type=True)

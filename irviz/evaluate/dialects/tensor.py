@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from irviz.evaluate.dialects import arith
+from irviz.evaluate.buffers import Buffer
 from irviz.evaluate.errors import Undefined, Unknown
-from irviz.evaluate.node import Exit, Node
+from irviz.evaluate.node import SLICE, Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import INDEX, Array, Sizes, Type, combined
+from irviz.evaluate.values import INDEX, Array, Sizes, Type, combined, within
 from irviz.tensors.attributes import DYNAMIC
-
-_SLICE = "static_offsets static_sizes static_strides"
 
 # Making tensors
 
@@ -25,26 +23,20 @@ def empty(op: Node, *sizes: Array) -> Array:
 
 @meaning("tensor.splat")
 def splat(op: Node, scalar: Array, *sizes: Array) -> Array:
-    shape = dynamic_shape(op, sizes)
-    return scalar.rearranged(lambda data: np.broadcast_to(data, shape))
+    return scalar.broadcast(dynamic_shape(op, sizes))
 
 
-@meaning("tensor.from_elements")
+@meaning("tensor.from_elements", "vector.from_elements")
 def from_elements(op: Node, *scalars: Array) -> Array:
     if not scalars:
         return Array.poisoned(op.type.sizes, op.type.element)
-    return reshaped(combined(np.stack, scalars), op.type.sizes)
+    return combined(np.stack, scalars).reshaped(op.type.sizes)
 
 
 @meaning("tensor.generate")
 def generate(op: Node, *sizes: Array) -> Array:
     shape = dynamic_shape(op, sizes)
     return op.call_on_arrays(0, [Array.of(each, INDEX) for each in np.indices(shape, sparse=True)], shape)[0]
-
-
-@meaning("tensor.yield")
-def yield_(op: Node, value: Array) -> Exit:
-    return Exit([value])
 
 
 def dynamic_shape(op: Node, sizes: Sequence[Array]) -> Sizes:
@@ -57,15 +49,15 @@ def dynamic_shape(op: Node, sizes: Sequence[Array]) -> Sizes:
 # Shapes
 
 
-@meaning("tensor.dim")
-def dim(op: Node, source: Array, index: Array) -> Array:
+@meaning("tensor.dim", "memref.dim")
+def dim(op: Node, source: Array | Buffer, index: Array) -> Array:
     if not 0 <= int(index) < len(source.shape):
-        raise Undefined(f"a tensor of rank {len(source.shape)} has no dimension {int(index)}")
+        raise Undefined(f"a value of rank {len(source.shape)} has no dimension {int(index)}")
     return op.result(source.shape[int(index)])
 
 
-@meaning("tensor.rank")
-def rank(op: Node, source: Array) -> Array:
+@meaning("tensor.rank", "memref.rank")
+def rank(op: Node, source: Array | Buffer) -> Array:
     return op.result(len(source.shape))
 
 
@@ -75,19 +67,14 @@ def cast(op: Node, source: Array) -> Array:
     return source
 
 
-@meaning("tensor.bitcast")
-def bitcast(op: Node, source: Array) -> Array:
-    return arith.bitcast(op, source)
-
-
 @meaning("tensor.reshape")
 def reshape(op: Node, source: Array, shape: Array) -> Array:
-    return reshaped(source, tuple(map(int, shape.defined("the shape"))))
+    return source.reshaped(tuple(map(int, shape.defined("the shape"))))
 
 
 @meaning("tensor.collapse_shape", attributes="reassociation")
 def collapse_shape(op: Node, source: Array) -> Array:
-    return reshaped(source, _collapsed(op, source.shape))
+    return source.reshaped(_collapsed(op, source.shape))
 
 
 @meaning("tensor.expand_shape", attributes="reassociation static_output_shape")
@@ -96,22 +83,19 @@ def expand_shape(op: Node, source: Array, *sizes: Array) -> Array:
     if _collapsed(op, shape) != source.shape:
         raise Undefined(f"the shape {list(shape)} doesn't split {list(source.shape)}")
     op.reserve([size or 1 for size in shape], 1)
-    return reshaped(source, shape)
+    return source.reshaped(shape)
 
 
 def _collapsed(op: Node, shape: Sizes) -> Sizes:
     return tuple(math.prod(shape[dim] for dim in group) for group in op.groups("reassociation"))
 
 
-def reshaped(source: Array, shape: Sizes) -> Array:
-    if min(shape, default=0) < 0 or math.prod(shape) != source.data.size:
-        raise Undefined(f"{source.data.size} elements don't have the shape {list(shape)}")
-    return source.rearranged(lambda data: data.reshape(shape))
-
-
 @meaning("tensor.concat", attributes="dim")
 def concat(op: Node, *parts: Array) -> Array:
-    axis = op.integer("dim")
+    return joined(op, parts, op.integer("dim"))
+
+
+def joined(op: Node, parts: Sequence[Array], axis: int) -> Array:
     if len({part.shape[:axis] + part.shape[axis + 1 :] for part in parts}) > 1:
         raise Undefined("the operands differ in a dimension that isn't joined")
     op.reserve([sum(part.data.size for part in parts)], op.type.element.bytes)
@@ -175,7 +159,7 @@ def scatter(op: Node, source: Array, destination: Array, indices: Array) -> Arra
     dims = op.integers("scatter_dims")
     index = _coordinates(op, indices, dims, destination.shape)
     leading = destination.rearranged(lambda data: np.moveaxis(data, dims, range(len(dims))))
-    slices = reshaped(source, indices.shape[:-1] + leading.shape[len(dims) :])
+    slices = source.reshaped(indices.shape[:-1] + leading.shape[len(dims) :])
     return leading.updated(index, slices).rearranged(lambda data: np.moveaxis(data, range(len(dims)), dims))
 
 
@@ -188,25 +172,17 @@ def _coordinates(op: Node, indices: Array, dims: Sizes, shape: Sizes) -> tuple[A
     return index
 
 
-def within(shape: Sequence[int], indices: Sequence[Any]) -> tuple[Any, ...]:
-    """An index for numpy, from a number or an array for each dimension, all of which must be in bounds."""
-    for size, index in zip(shape, indices, strict=True):
-        if np.any(is_outside := (index < 0) | (index >= size)):
-            raise Undefined(f"index {np.extract(is_outside, index)[0]} is outside a dimension of size {size}")
-    return tuple(indices)
-
-
 # Slices
 
 
-@meaning("tensor.extract_slice", attributes=_SLICE)
+@meaning("tensor.extract_slice", attributes=SLICE)
 def extract_slice(op: Node, *operands: Array) -> Array:
-    (source,), *bounds = op.segments(operands)
-    index, sizes = _slice(op, source.shape, *bounds)
-    return reshaped(source[index], _reduced(op, sizes, op.type))
+    source = operands[0]
+    index, sizes = _slice(op, source.shape, *op.segments(operands)[1:])
+    return source[index].reshaped(_reduced(op, sizes, op.type))
 
 
-@meaning("tensor.insert_slice", attributes=_SLICE)
+@meaning("tensor.insert_slice", attributes=SLICE)
 def insert_slice(op: Node, *operands: Array) -> Array:
     source, destination = operands[:2]
     _, _, offsets, given_sizes, strides = op.segments(operands)
@@ -218,10 +194,10 @@ def insert_slice(op: Node, *operands: Array) -> Array:
         for size, stride in zip(sizes, op.mixed("static_strides", strides), strict=True)
     ):
         raise Undefined("a stride of 0 writes an element twice")
-    return destination.updated(index, reshaped(source, sizes))
+    return destination.updated(index, source.reshaped(sizes))
 
 
-@meaning("tensor.parallel_insert_slice", attributes=_SLICE)
+@meaning("tensor.parallel_insert_slice", attributes=SLICE)
 def parallel_insert_slice(op: Node, *operands: Array) -> None:
     """`scf.forall` applies it as an `insert_slice`, once the thread has ended."""
     raise Unknown("it can't be run without its loop")

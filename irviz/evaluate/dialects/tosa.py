@@ -8,32 +8,37 @@ MLIR 19 has attributes where later versions have operands, which are therefore o
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from irviz.evaluate import registry
 from irviz.evaluate.dialects import arith
-from irviz.evaluate.dialects.math import FLOAT
-from irviz.evaluate.dialects.vector import chosen
+from irviz.evaluate.dialects.math import computed
 from irviz.evaluate.errors import Undefined, Unknown
-from irviz.evaluate.node import Exit, Node
-from irviz.evaluate.values import Array, Data, any_of
+from irviz.evaluate.node import Node
+from irviz.evaluate.values import Array, Data, chosen
 from irviz.tensors.elements import Element, parse_element
 
 I32 = parse_element("i32")
-_BITWISE = {"and": "andi", "or": "ori", "xor": "xori"}
 _COMPARISONS = {"equal": np.equal, "greater": np.greater, "greater_equal": np.greater_equal}
 
 
-def meaning(*names: str, attributes: str = "") -> Callable[[registry.F], registry.F]:
-    """As `registry.meaning`. TOSA has no empty tensors, so an op that is given one is undefined."""
+def meaning(
+    *names: str, attributes: str = "", elementwise: bool = False
+) -> Callable[[registry.F], registry.F]:
+    """As `registry.meaning`. No operand may be empty, and those of an `elementwise` op must broadcast."""
 
     def register(function: registry.F) -> registry.F:
         def checked(op: Node, *operands: Array) -> Any:
             for type, operand in zip(op.operand_types, operands, strict=True):
                 if 0 in operand.shape and type.text.startswith("tensor"):
                     raise Undefined("a tensor is empty")
+            for sizes in (
+                zip_longest(*(each.shape[::-1] for each in operands), fillvalue=1) if elementwise else ()
+            ):
+                require(len(set(sizes) - {1}) < 2, "the operands' shapes don't broadcast")
             return function(op, *operands)
 
         registry.meaning(*names, attributes=attributes)(checked)
@@ -55,13 +60,6 @@ def require(condition: Any, reason: str) -> None:
         raise Undefined(reason)
 
 
-def _check_broadcast(*operands: Array) -> None:
-    try:
-        np.broadcast_shapes(*(operand.shape for operand in operands))
-    except ValueError:
-        raise Undefined("the operands' shapes don't broadcast") from None
-
-
 def exact(array: Array) -> Data:
     """Integers, in a dtype that has room for their sum."""
     return array.data.astype(np.int64 if array.element.bits < 63 else object)
@@ -75,15 +73,11 @@ def limits(element: Element) -> tuple[int, int]:
 def fitted(numbers: Any, element: Element, *poison: Any) -> Array:
     """Integers, which are poison where they don't fit."""
     low, high = limits(element)
-    return Array.of(numbers, element, any_of((numbers < low) | (numbers > high), *poison))
+    return Array.of(numbers, element, (numbers < low) | (numbers > high), *poison)
 
 
 def clipped(numbers: Any, element: Element, *poison: Any) -> Array:
-    return Array.of(np.clip(numbers, *limits(element)), element, any_of(*poison))
-
-
-def as_element(array: Array, element: Element) -> Array:
-    return Array.of(array.data, element, array.poison)
+    return Array.of(np.clip(numbers, *limits(element)), element, *poison)
 
 
 def plus(a: Array, b: Array) -> Array:
@@ -131,58 +125,53 @@ def identity(op: Node, source: Array) -> Array:
 # Two operands
 
 
-@meaning("tosa.add", "tosa.sub")
-def add_or_sub(op: Node, a: Array, b: Array) -> Array:
-    _check_broadcast(a, b)
-    return plus(a, b) if op.name == "tosa.add" else minus(a, b)
+_BINARY: dict[str, Callable[[Array, Array], Array]] = {
+    "add": plus,
+    "sub": minus,
+    "logical_left_shift": arith.BINARY["shli"],
+    "logical_right_shift": arith.BINARY["shrui"],
+    **{
+        f"{kind}_{name}": arith.BINARY[f"{name}i"]
+        for kind in ("bitwise", "logical")
+        for name in ("and", "or", "xor")
+    },
+}
 
 
-@meaning("tosa.mul", attributes="shift")
+@meaning(*_tosa(_BINARY), elementwise=True)
+def binary(op: Node, a: Array, b: Array) -> Array:
+    return _BINARY[_short(op)](a, b)
+
+
+@meaning("tosa.mul", attributes="shift", elementwise=True)
 def mul(op: Node, a: Array, b: Array, shift: Array | None = None) -> Array:
-    _check_broadcast(a, b)
     bits = op.integer("shift", 0) if shift is None else int(shift.defined("the shift").item())
     if bits == 0:
-        return arith.times(as_element(a, op.type.element), as_element(b, op.type.element))
+        return arith.times(a.as_element(op.type.element), b.as_element(op.type.element))
     require(a.element.kind != "float" and 0 < bits < 64, "the shift is out of range")
     # Shifting in two parts rounds without overflowing.
     return fitted((exact(a) * exact(b) >> bits - 1) + 1 >> 1, op.type.element, a.poison, b.poison)
 
 
-@meaning("tosa.intdiv", "tosa.int_div")
+@meaning("tosa.intdiv", "tosa.int_div", elementwise=True)
 def intdiv(op: Node, a: Array, b: Array) -> Array:
-    _check_broadcast(a, b)
     return arith.BINARY["divui" if a.element.kind == "unsigned" else "divsi"](a, b)
 
 
-@meaning("tosa.pow")
+@meaning("tosa.pow", elementwise=True)
 def pow_(op: Node, a: Array, b: Array) -> Array:
-    _check_broadcast(a, b)
     x, y = a.data.astype(np.float64), b.data.astype(np.float64)
     is_defined = np.isfinite(x) & np.isfinite(y) & ((x > 0) | (x == 0) & (y > 0))
-    return op.result(np.power(x, y), any_of(a.poison, b.poison, ~is_defined))
+    return op.result(np.power(x, y), a.poison, b.poison, ~is_defined)
 
 
-@meaning("tosa.maximum", "tosa.minimum", attributes="nan_mode")
+@meaning("tosa.maximum", "tosa.minimum", attributes="nan_mode", elementwise=True)
 def maximum_or_minimum(op: Node, a: Array, b: Array) -> Array:
-    _check_broadcast(a, b)
     return extremum(op, _short(op)[:3], a.element)(a, b)
 
 
-@meaning(*_tosa(f"{kind}_{name}" for kind in ("bitwise", "logical") for name in _BITWISE))
-def bitwise(op: Node, a: Array, b: Array) -> Array:
-    _check_broadcast(a, b)
-    return arith.BINARY[_BITWISE[op.name.rpartition("_")[2]]](a, b)
-
-
-@meaning("tosa.logical_left_shift", "tosa.logical_right_shift")
-def logical_shift(op: Node, a: Array, b: Array) -> Array:
-    _check_broadcast(a, b)
-    return arith.BINARY["shli" if "left" in op.name else "shrui"](a, b)
-
-
-@meaning("tosa.arithmetic_right_shift", attributes="round")
+@meaning("tosa.arithmetic_right_shift", attributes="round", elementwise=True)
 def arithmetic_right_shift(op: Node, a: Array, b: Array) -> Array:
-    _check_broadcast(a, b)
     shifted = arith.BINARY["shrsi"](a, b)
     if not op.flag("round"):
         return shifted
@@ -190,15 +179,13 @@ def arithmetic_right_shift(op: Node, a: Array, b: Array) -> Array:
     return op.result(shifted.signed() + last_lost, shifted.poison)
 
 
-@meaning(*_tosa(_COMPARISONS))
+@meaning(*_tosa(_COMPARISONS), elementwise=True)
 def compare(op: Node, a: Array, b: Array) -> Array:
-    _check_broadcast(a, b)
-    return op.result(_COMPARISONS[_short(op)](a.data, b.data), any_of(a.poison, b.poison))
+    return op.result(_COMPARISONS[_short(op)](a.data, b.data), a.poison, b.poison)
 
 
-@meaning("tosa.select")
+@meaning("tosa.select", elementwise=True)
 def select(op: Node, condition: Array, if_true: Array, if_false: Array) -> Array:
-    _check_broadcast(condition, if_true, if_false)
     return chosen(condition, if_true, if_false)
 
 
@@ -207,11 +194,11 @@ def table(op: Node, source: Array, entries: Array) -> Array:
     require(entries.shape == ({8: 256, 16: 513}[source.element.bits],), "the table has the wrong size")
     if source.element.bits == 8:
         found = entries[source.signed() + 128]
-        return op.result(found.data, any_of(found.poison, source.poison))
+        return op.result(found.data, found.poison, source.poison)
     index, fraction = np.divmod(source.signed() + 32768, 128)
     base = entries[index]
     slope = minus(entries[index + 1], base)
-    return op.result(base.signed() * 128 + slope.signed() * fraction, any_of(slope.poison, source.poison))
+    return op.result(base.signed() * 128 + slope.signed() * fraction, slope.poison, source.poison)
 
 
 # One operand
@@ -220,10 +207,6 @@ def table(op: Node, source: Array, entries: Array) -> Array:
 @meaning(*_tosa(["ceil", "cos", "erf", "exp", "floor", "log", "rsqrt", "sin", "tanh"]))
 def math_function(op: Node, source: Array) -> Array:
     return computed(_short(op), source)
-
-
-def computed(function: str, source: Array) -> Array:
-    return Array.of(FLOAT[function](source.data.astype(np.float64)), source.element, source.poison)
 
 
 @meaning("tosa.clz")
@@ -289,21 +272,19 @@ def cast(op: Node, source: Array) -> Array:
     if old.kind != "float":
         return op.result(source.unsigned() if is_unsigned else source.signed(), source.poison)
     if new.kind == "float":
-        return as_element(source, new)
+        return source.as_element(new)
     rounded, (low, high) = np.rint(source.data.astype(np.float64)), limits(new)
     # An f64 can't hold the largest i64, but it can hold the number after.
     is_high = rounded >= float(high + 1)
     inside = op.result(np.where(is_high | np.isnan(rounded), 0, np.maximum(rounded, float(low))))
-    return op.result(
-        np.where(is_high, op.result(high).data, inside.data), any_of(source.poison, np.isnan(rounded))
-    )
+    return op.result(np.where(is_high, op.result(high).data, inside.data), source.poison, np.isnan(rounded))
 
 
 @registry.meaning("tosa.apply_scale", attributes="rounding_mode double_round", broadcasts=True)
 def apply_scale(op: Node, value: Array, multiplier: Array, shift: Array) -> Array:
     """MLIR's own op. It serves `mul` too, so it has none of the specification's requirements."""
     numbers = scaled(value.signed(), multiplier.signed(), shift.unsigned(), _rounds_twice(op))
-    return op.result(numbers, any_of(value.poison, multiplier.poison, shift.poison, shift.unsigned() > 63))
+    return op.result(numbers, value.poison, multiplier.poison, shift.poison, shift.unsigned() > 63)
 
 
 def scaled(value: Any, multiplier: Any, shift: Any, rounds_twice: bool = False) -> Any:
@@ -340,14 +321,14 @@ def rescale(op: Node, source: Array, *operands: Array) -> Array:
     channels = source.shape[-1:] if op.flag("per_channel") else ()
     require(multiplier.size == shift.size == np.prod(channels), "there isn't one scale for each channel")
     multiplier, shift = multiplier.reshape(channels), shift.reshape(channels)
-    value = as_element(source, old).data.astype(np.int64) - input_zero
+    value = source.as_element(old).data.astype(np.int64) - input_zero
     is_defined = (multiplier >= 0) & (shift >= 2) & (shift <= 62)
     if op.flag("scale32"):
         bound = 1 << np.clip(shift - 1, 0, 62)
         is_defined = is_defined & (-bound <= value) & (value < bound)
     result = fitted(scaled(value, multiplier, shift, _rounds_twice(op)), I32, source.poison, ~is_defined)
     result = plus(result, Array.of(output_zero, I32))
-    return as_element(clipped(result.signed(), new, result.poison), op.type.element)
+    return clipped(result.signed(), new, result.poison).as_element(op.type.element)
 
 
 def _with_sign(op: Node, flag: str, element: Element) -> Element:
@@ -355,7 +336,7 @@ def _with_sign(op: Node, flag: str, element: Element) -> Element:
 
 
 def _rescale_zero(operand: Array, element: Element) -> int:
-    zero = int(as_element(operand, element).defined("a zero point").item())
+    zero = int(operand.as_element(element).defined("a zero point").item())
     require(
         element.bits == 8 or zero in (0, 32768 * (element.name == "ui16")), "the zero point isn't allowed"
     )
@@ -381,8 +362,7 @@ def folded(
     attributes="axis nan_mode",
 )
 def reduce(op: Node, source: Array) -> Array:
-    kind, axis = op.name.rpartition("_")[2], op.integer("axis")
-    rows = (source[(slice(None),) * axis + (slice(index, index + 1),)] for index in range(source.shape[axis]))
+    kind, rows = op.name.rpartition("_")[2], source.slices(op.integer("axis"))
     if kind == "sum":
         return folded(op, plus, rows, op.result(0))
     if kind in ("min", "max"):
@@ -403,11 +383,6 @@ def argmax(op: Node, source: Array) -> Array:
 
 
 # Control flow
-
-
-@meaning("tosa.yield")
-def yield_(op: Node, *values: Array) -> Exit:
-    return Exit(values)
 
 
 @meaning("tosa.cond_if")

@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from irviz.evaluate.dialects.tensor import joined
 from irviz.evaluate.dialects.tosa import meaning, require, zero_points
 from irviz.evaluate.node import Node
-from irviz.evaluate.values import Array, Data, Sizes, any_of, combined
+from irviz.evaluate.values import Array, Data, Sizes
 from irviz.tensors.attributes import DYNAMIC
 
 _REST = -1
@@ -37,18 +38,14 @@ def reshape(op: Node, source: Array, new_shape: Array | None = None) -> Array:
     # MLIR 19 lowers `tile` with the other spelling.
     sizes = [_REST if size == DYNAMIC else size for size in setting(op, "new_shape", new_shape)]
     rest = source.data.size // max(math.prod(size for size in sizes if size != _REST), 1)
-    shape = [rest if size == _REST else size for size in sizes]
-    require(
-        min(shape, default=0) >= 0 and math.prod(shape) == source.data.size, "the number of elements changes"
-    )
-    return source.rearranged(lambda data: data.reshape(shape))
+    return source.reshaped([rest if size == _REST else size for size in sizes])
 
 
 @meaning("tosa.transpose", attributes="perms")
 def transpose(op: Node, source: Array, perms: Array | None = None) -> Array:
     order = setting(op, "perms", perms)
     require(sorted(order) == list(range(len(source.shape))), "the order isn't a permutation")
-    return source.rearranged(lambda data: data.transpose(order))
+    return source.transposed(order)
 
 
 @meaning("tosa.reverse", attributes="axis")
@@ -58,11 +55,7 @@ def reverse(op: Node, source: Array) -> Array:
 
 @meaning("tosa.concat", "tosa.concat_shape", attributes="axis")
 def concat(op: Node, *parts: Array) -> Array:
-    axis = op.integer("axis", 0)
-    others = {part.shape[:axis] + part.shape[axis + 1 :] for part in parts}
-    require(len(others) == 1, "the operands' other sizes differ")
-    op.reserve([sum(part.data.size for part in parts)], parts[0].element.bytes)
-    return combined(lambda arrays: np.concatenate(arrays, axis), parts)
+    return joined(op, parts, op.integer("axis", 0))
 
 
 @meaning("tosa.slice", "tosa.slice_shape", attributes="start size")
@@ -98,7 +91,7 @@ def padded(op: Node, source: Array, widths: Sizes, filler: Array) -> Array:
     shape = [sum(dim) for dim in dims]
     op.reserve(shape, source.element.bytes)
     inside = tuple(slice(before, before + size) for before, size, _ in dims)
-    return filler.rearranged(lambda data: np.broadcast_to(data, shape)).updated(inside, source)
+    return filler.broadcast(shape).updated(inside, source)
 
 
 @meaning("tosa.gather")
@@ -132,4 +125,4 @@ def shape_arithmetic(op: Node, a: Array, b: Array) -> Array:
         require((a.defined() >= 0) & (b.defined() > 0), "a size is negative, or a divisor isn't positive")
     apply = {**_SHAPE_ARITHMETIC, **_SHAPE_DIVISIONS}[op.name]
     sizes = [apply(x, y) for x, y in zip(a.data.tolist(), b.data.tolist(), strict=True)]
-    return op.result(np.array(sizes, object), any_of(a.poison, b.poison))
+    return op.result(np.array(sizes, object), a.poison, b.poison)

@@ -8,10 +8,9 @@ import numpy as np
 
 from irviz.evaluate.dialects import arith
 from irviz.evaluate.dialects.arith import times
+from irviz.evaluate.dialects.math import computed
 from irviz.evaluate.dialects.tosa import (
-    as_element,
     clipped,
-    computed,
     extremum,
     folded,
     meaning,
@@ -31,18 +30,14 @@ _CONVOLUTION = "stride acc_type local_bound quantization_info"
 
 
 def _accumulator(op: Node) -> Element:
-    return (
-        parse_type(op.text("acc_type"), op.evaluator.wide).element
-        if "acc_type" in op.attributes
-        else op.type.element
-    )
+    return parse_type(op.attributes.get("acc_type", op.type.text), op.evaluator.wide).element
 
 
 def _centred(op: Node, operands: Sequence[Array], zeros: Sequence[Array]) -> list[Array]:
     """In the accumulator's type, less their zero points."""
     element = _accumulator(op)
     pairs = zip(operands, zero_points(op, zeros), strict=False)
-    return [minus(as_element(operand, element), Array.of(zero, element)) for operand, zero in pairs]
+    return [minus(operand.as_element(element), Array.of(zero, element)) for operand, zero in pairs]
 
 
 def _sum(op: Node, terms: Iterable[Array]) -> Array:
@@ -59,7 +54,7 @@ def _products(op: Node, rows: Array, columns: Array) -> Iterator[Array]:
 
 def _with_bias(op: Node, total: Array, bias: Array) -> Array:
     require(bias.shape in ((1,), total.shape[-1:]), "there isn't a bias for each channel")
-    return plus(as_element(total, op.type.element), as_element(bias, op.type.element))
+    return plus(total.as_element(op.type.element), bias.as_element(op.type.element))
 
 
 @meaning("tosa.matmul", "tosa.matmul_t", attributes="quantization_info")
@@ -91,13 +86,8 @@ def _windows(source: Array, kernel: Sizes, strides: Sizes, dilations: Sizes) -> 
     require(min(spans) > 0, "the kernel is larger than the input")
     for point in np.ndindex(*kernel):
         dims = zip(point, dilations, spans, strides, strict=True)
-        yield (
-            point,
-            source[
-                :,
-                *(slice(at * dilation, at * dilation + span, stride) for at, dilation, span, stride in dims),
-            ],
-        )
+        met = (slice(at * dilation, at * dilation + span, stride) for at, dilation, span, stride in dims)
+        yield point, source[:, *met]
 
 
 def _zero_padded(op: Node, source: Array, widths: Sequence[int]) -> Array:
@@ -171,7 +161,7 @@ def avg_pool2d(op: Node, source: Array, *zeros: Array) -> Array:
     ones = Array.of(np.ones((1, *source.shape[1:3], 1), np.int64), parse_type("i64").element)
     count = sum(met.data for met in _pooled(op, _zero_padded(op, ones, op.integers("pad"))))
     if total.element.kind == "float":
-        return as_element(arith.BINARY["divf"](total, Array.of(count, total.element)), op.type.element)
+        return arith.BINARY["divf"](total, Array.of(count, total.element)).as_element(op.type.element)
     bits = np.frexp(count - 1)[1].astype(np.int64)
     mean = scaled(total.signed(), ((1 << 30) + 1 << bits) // count, 30 + bits)
     return clipped(mean + zero_points(op, zeros)[1], op.type.element, total.poison)
@@ -238,10 +228,7 @@ def resize(op: Node, source: Array, *operands: Array) -> Array:
         weight = op.result(rest[..., None] / whole)
         neighbours.append([(first, minus(op.result(unit // whole), weight)), (second, weight)])
     if {"NEAREST_NEIGHBOR": True, "BILINEAR": False}[op.word("mode")]:
-        return as_element(source[:, *nearest], op.type.element)
-    source = as_element(source, op.type.element)
-    return folded(
-        op,
-        plus,
-        (times(times(source[:, y, x], down), across) for (y, down), (x, across) in product(*neighbours)),
-    )
+        return source[:, *nearest].as_element(op.type.element)
+    source = source.as_element(op.type.element)
+    terms = (times(times(source[:, y, x], down), across) for (y, down), (x, across) in product(*neighbours))
+    return folded(op, plus, terms)

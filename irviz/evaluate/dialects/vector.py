@@ -9,10 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from irviz.evaluate.errors import Undefined, Unknown
-from irviz.evaluate.node import Exit, Node
+from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Sizes, any_of, combined, convert, parse_type, storage
-from irviz.tensors.attributes import DYNAMIC
+from irviz.evaluate.values import Array, Sizes, chosen, combined, convert, parse_type, storage
 
 _POISON_INDEX = -1
 _MASKABLE = "contract gather multi_reduction outerproduct reduction transfer_read transfer_write"
@@ -31,22 +30,17 @@ def step(op: Node) -> Array:
 
 @meaning("vector.broadcast", "vector.splat")
 def broadcast(op: Node, source: Array) -> Array:
-    return source.rearranged(lambda data: np.broadcast_to(data, op.type.sizes))
+    return source.broadcast(op.type.sizes)
 
 
 @meaning("vector.shape_cast")
 def shape_cast(op: Node, source: Array) -> Array:
-    return source.rearranged(lambda data: data.reshape(op.type.sizes))
+    return source.reshaped(op.type.sizes)
 
 
 @meaning("vector.transpose", attributes="permutation")
 def transpose(op: Node, source: Array) -> Array:
-    return source.rearranged(lambda data: data.transpose(op.integers("permutation")))
-
-
-@meaning("vector.from_elements")
-def from_elements(op: Node, *elements: Array) -> Array:
-    return combined(lambda parts: np.stack(parts).reshape(op.type.sizes), elements)
+    return source.transposed(op.integers("permutation"))
 
 
 @meaning("vector.to_elements")
@@ -59,7 +53,7 @@ def shuffle(op: Node, first: Array, second: Array) -> Array:
     picks = np.array(op.integers("mask"))
     picked = combined(lambda parts: np.concatenate(np.atleast_1d(*parts))[picks], (first, second))
     is_poison = (picks == _POISON_INDEX).reshape(-1, *[1] * (len(picked.shape) - 1))
-    return op.result(picked.data, any_of(picked.poison, is_poison))
+    return op.result(picked.data, picked.poison, is_poison)
 
 
 @meaning("vector.interleave")
@@ -93,44 +87,27 @@ def bitcast(op: Node, source: Array) -> Array:
 # Parts of vectors
 
 
-@meaning("vector.extract", attributes="static_position")
+@meaning("vector.extract", "vector.extractelement", attributes="static_position")
 def extract(op: Node, source: Array, *dynamic: Array) -> Array:
-    return _extracted(op, source, _position(op.integers("static_position"), dynamic, source.shape))
+    if (position := _position(op, dynamic, source.shape)) is None:
+        return Array.poisoned(op.type.sizes, source.element)
+    # MLIR 19 may extract a scalar as a vector of one element.
+    return source[position].reshaped(op.type.sizes)
 
 
-@meaning("vector.extractelement")
-def extractelement(op: Node, source: Array, *position: Array) -> Array:
-    return _extracted(op, source, _position([DYNAMIC] * len(position), position, source.shape))
-
-
-@meaning("vector.insert", attributes="static_position")
+@meaning("vector.insert", "vector.insertelement", attributes="static_position")
 def insert(op: Node, part: Array, whole: Array, *dynamic: Array) -> Array:
-    return _inserted(part, whole, _position(op.integers("static_position"), dynamic, whole.shape))
+    position = _position(op, dynamic, whole.shape)
+    return Array.poisoned(whole.shape, whole.element) if position is None else whole.updated(position, part)
 
 
-@meaning("vector.insertelement")
-def insertelement(op: Node, part: Array, whole: Array, *position: Array) -> Array:
-    return _inserted(part, whole, _position([DYNAMIC] * len(position), position, whole.shape))
-
-
-def _position(static: Sequence[int], dynamic: Sequence[Array], shape: Sizes) -> Sizes | None:
+def _position(op: Node, dynamic: Sequence[Array], shape: Sizes) -> Sizes | None:
     """None if an index is poison or out of bounds, which makes the whole result poison."""
     if any(index.mask for index in dynamic):
         return None
-    rest = iter(dynamic)
-    position = tuple(int(next(rest).unsigned()) if index == DYNAMIC else index for index in static)
+    numbers = tuple(int(index.unsigned()) for index in dynamic)
+    position = op.filled("static_position", numbers) if "static_position" in op.attributes else numbers
     return position if all(0 <= index < size for index, size in zip(position, shape, strict=False)) else None
-
-
-def _extracted(op: Node, source: Array, position: Sizes | None) -> Array:
-    if position is None:
-        return Array.poisoned(op.type.sizes, source.element)
-    # MLIR 19 may extract a scalar as a vector of one element.
-    return source.rearranged(lambda data: np.reshape(data[position], op.type.sizes))
-
-
-def _inserted(part: Array, whole: Array, position: Sizes | None) -> Array:
-    return Array.poisoned(whole.shape, whole.element) if position is None else whole.updated(position, part)
 
 
 @meaning("vector.extract_strided_slice", attributes="offsets sizes strides")
@@ -198,18 +175,7 @@ def mask(op: Node, lanes: Array, passthru: Array | None = None) -> Sequence[Arra
     return results if passthru is None else [chosen(lanes, results[0], passthru)]
 
 
-@meaning("vector.yield")
-def yield_(op: Node, *values: Array) -> Exit:
-    return Exit(values)
-
-
 def enclosing_mask(op: Node) -> Array | None:
     """The mask of the `vector.mask` that holds the op, if one does."""
     parent = op.evaluator.module.parent_op(op.record)
     return op.evaluator.values[parent.operands[0]] if parent and parent.name == "vector.mask" else None
-
-
-def chosen(condition: Array, if_true: Array, if_false: Array) -> Array:
-    """Poison in an element that isn't chosen has no effect."""
-    picked = combined(lambda parts: np.where(condition.data, *parts), (if_true, if_false))
-    return Array.of(picked.data, picked.element, any_of(picked.poison, condition.poison))

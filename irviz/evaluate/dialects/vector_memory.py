@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irviz.evaluate.dialects.vector import chosen, enclosing_mask
+from irviz.evaluate.buffers import Buffer
+from irviz.evaluate.dialects.vector import enclosing_mask
 from irviz.evaluate.errors import Undefined
 from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Buffer, Data, Sizes, row_major
+from irviz.evaluate.values import Array, Data, Sizes, chosen, row_major, within
 
 _HINTS = "alignment nontemporal"
 _TRANSFER = "permutation_map in_bounds"
@@ -76,28 +77,18 @@ def store(op: Node, vector: Array, base: Buffer, *start: Array) -> None:
     _write(base, _block(base, start, np.ones(vector.shape, bool)), vector)
 
 
-@meaning("vector.maskedload", attributes=_HINTS)
+@meaning("vector.maskedload", "vector.expandload", attributes=_HINTS)
 def maskedload(op: Node, base: Buffer, *operands: Array) -> Array:
     *start, mask, passthru = operands
-    return _read(base, _block(base, start, mask.defined("the mask")), passthru)
+    access = _block(base, start, mask.defined("the mask"), packed=op.name == "vector.expandload")
+    return _read(base, access, passthru)
 
 
-@meaning("vector.maskedstore", attributes=_HINTS)
+@meaning("vector.maskedstore", "vector.compressstore", attributes=_HINTS)
 def maskedstore(op: Node, base: Buffer, *operands: Array) -> None:
     *start, mask, vector = operands
-    _write(base, _block(base, start, mask.defined("the mask")), vector)
-
-
-@meaning("vector.expandload", attributes=_HINTS)
-def expandload(op: Node, base: Buffer, *operands: Array) -> Array:
-    *start, mask, passthru = operands
-    return _read(base, _block(base, start, mask.defined("the mask"), packed=True), passthru)
-
-
-@meaning("vector.compressstore", attributes=_HINTS)
-def compressstore(op: Node, base: Buffer, *operands: Array) -> None:
-    *start, mask, vector = operands
-    _write(base, _block(base, start, mask.defined("the mask"), packed=True), vector)
+    access = _block(base, start, mask.defined("the mask"), packed=op.name == "vector.compressstore")
+    _write(base, access, vector)
 
 
 def _block(base: Buffer, start: Sequence[Array], lanes: Data, packed: bool = False) -> Access:
@@ -140,11 +131,7 @@ def _scattered(base: Array | Buffer, start: Sequence[Array], offsets: Array, lan
 
 
 def _within(shape: Sizes, indices: Sequence[Any], lanes: Data) -> Access:
-    used = tuple(np.broadcast_to(index, lanes.shape)[lanes] for index in indices)
-    for index, size in zip(used, shape, strict=True):
-        if len(outside := index[(index < 0) | (index >= size)]):
-            raise Undefined(f"index {outside[0]} is outside a dimension of size {size}")
-    return Access(lanes, used)
+    return Access(lanes, within(shape, [np.broadcast_to(index, lanes.shape)[lanes] for index in indices]))
 
 
 def _across_rows(shape: Sizes, indices: Sequence[Any], lanes: Data) -> Access:
@@ -159,7 +146,7 @@ def _across_rows(shape: Sizes, indices: Sequence[Any], lanes: Data) -> Access:
 
 
 def _read(base: Array | Buffer, access: Access, others: Array) -> Array:
-    result = others.rearranged(lambda data: np.broadcast_to(data, access.lanes.shape))
+    result = others.broadcast(access.lanes.shape)
     if not access.lanes.any():
         return result
     if isinstance(base, Buffer):

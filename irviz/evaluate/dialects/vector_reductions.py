@@ -7,11 +7,11 @@ import numpy as np
 
 from irviz.evaluate.dialects import arith
 from irviz.evaluate.dialects.math import fma
-from irviz.evaluate.dialects.vector import chosen, enclosing_mask
+from irviz.evaluate.dialects.vector import enclosing_mask
 from irviz.evaluate.errors import Unknown
 from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, Sizes, combined
+from irviz.evaluate.values import Array, Sizes, chosen, combined
 from irviz.tensors.elements import Element
 from irviz.text.brackets import list_items
 
@@ -87,7 +87,7 @@ def _reduced(op: Node, source: Array, dims: Sequence[int], acc: Array, kept: Seq
     shape: Sizes = (math.prod(source.shape[dim] for dim in dims), *acc.shape)
 
     def rows(array: Array) -> Array:
-        return array.rearranged(lambda data: data.reshape(source.shape).transpose(order).reshape(shape))
+        return array.reshaped(source.shape).transposed(order).reshaped(shape)
 
     combine, terms, mask = arith.BINARY[_combiner(op)], rows(source), enclosing_mask(op)
     lanes = mask and rows(mask)
