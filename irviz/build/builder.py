@@ -8,12 +8,12 @@ from irviz.build import events
 from irviz.build.casts import Casts
 from irviz.build.ending import Ending
 from irviz.build.events import Event
+from irviz.build.fact_reader import FactReader
+from irviz.build.first_state import first_state
 from irviz.build.naming import readable
-from irviz.build.records import Records
 from irviz.build.rollbacks import HeldEvents
 from irviz.build.spellings import Spellings
-from irviz.build.start import first_state
-from irviz.build.steps import LimitReached, StepWriter
+from irviz.build.step_writer import LimitReached, StepWriter
 from irviz.ir import Module, Problem
 from irviz.ir.sequences import pairs
 from irviz.store.database import NoRoom, Store
@@ -73,8 +73,8 @@ class TraceBuilder:
         self.input_hash = 0
         self.skipped: list[int] = []
         """The tries that the recorder has refused for IRVIZ_SKIP."""
-        self.records = Records(input_name, written.source.file)
-        self.ending = Ending(self.writer, self.records)
+        self.reader = FactReader(input_name, written.source.file)
+        self.ending = Ending(self.writer, self.reader)
         self.actions: list[OpenAction] = []
         self._on_start = on_start
         self._pass_names = dict(pass_names or {})
@@ -102,7 +102,7 @@ class TraceBuilder:
                     continue
                 position += 1
                 if event[0] in ("text", "dict"):
-                    self.records.define(event)
+                    self.reader.define(event)
                 elif event is events.DAMAGED:
                     raise ValueError("the events are no JSON")
                 else:
@@ -160,7 +160,7 @@ class TraceBuilder:
         """A short cut for nine attempts in ten. Returns the position of the first event that is left."""
         if not self.is_logging_directly():
             return position
-        texts, ops, add = self.records.texts, self.steps.ir.ops, self.writer.add_attempt
+        texts, ops, add = self.reader.texts, self.steps.ir.ops, self.writer.add_attempt
         run, step = self.steps.pass_run, self.writer.step_count
         last = len(chunk) - 2
         while position < last and (begin := chunk[position])[0] == "try":
@@ -211,7 +211,7 @@ class TraceBuilder:
                 if shortcomings := events.shortcomings(failed_features):
                     self.header.problems.append(Problem(shortcomings, severity="warning"))
             case "spelling", op, text:
-                self._spellings.hear(op, self.records.texts[text])
+                self._spellings.hear(op, self.reader.texts[text])
             case "input", root, input_hash:
                 self.input_hash = input_hash
                 self.start(root)
@@ -219,7 +219,7 @@ class TraceBuilder:
     def start(self, root: int) -> None:
         writer, written, self._written = self.writer, self._written, None
         assert written
-        ir, state = first_state(self.first_facts, root, self.records, written)
+        ir, state = first_state(self.first_facts, root, self.reader, written)
         self.first_facts = []
         if not (writer.source.text or self.header.recipe):
             writer.source = Source(writer.source.file, generic_text(Module(state)))
@@ -232,7 +232,7 @@ class TraceBuilder:
             self._on_start(writer.read())
 
     def _apply(self, event: Event) -> None:
-        ir, texts = self.steps.ir, self.records.texts
+        ir, texts = self.steps.ir, self.reader.texts
         if event[0] in FACTS:
             ir.apply(event, kept=self._casts.anchors)
             return
@@ -284,7 +284,7 @@ class TraceBuilder:
     def _add_step(
         self, kind: str, name: int, root: int, replaced: list[int], projected: int, exact: int, number: int
     ) -> None:
-        writer, text = self.writer, self.records.texts[name]
+        writer, text = self.writer, self.reader.texts[name]
         if not self.actions and not (kind in ("fold", "dead") or text == END_OF_CONVERSION):
             self._begin_pass(BETWEEN_PASSES, "", -1)
         if kind == "failure":
@@ -309,7 +309,7 @@ class TraceBuilder:
         if kind != "try":
             self.settle_convergence(continued=kind == "iteration" and event[1] > 1)
         if kind in ("try", "pass"):
-            action.name, action.op = readable(self.records.texts[event[1]]), event[2]
+            action.name, action.op = readable(self.reader.texts[event[1]]), event[2]
         if kind == "pass":
             action.name = self._pass_names.pop(action.name, action.name)
             op = steps.ir.ops.get(action.op)

@@ -23,7 +23,7 @@ class Casts:
 
     def add(self, value: int, type: int, inputs: list[int], after: int) -> None:
         id = self._of_value[value] = self._of_value.get(value) or next(self._ids)
-        result = self._ir.records.cast_result(value, type, id)
+        result = self._ir.reader.cast_result(value, type, id)
         self._ir.set_op(Op(id, traits.CONVERSION_CAST, operands=tuple(inputs), results=(result,)))
         self._anchor(id, after)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from operator import attrgetter
 
-from irviz.build.sameness import Fingerprint, same_ir
+from irviz.build.same_ir import Fingerprint, same_ir
 from irviz.progress import Progress
 from irviz.trace.steps import Finding, Step, StepSummary
 from irviz.trace.trace import Trace

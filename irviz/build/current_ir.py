@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable
 from itertools import chain
 
 from irviz.build.events import Event
-from irviz.build.order import ProgramOrder
-from irviz.build.records import Records
-from irviz.build.wording import carry_text
+from irviz.build.fact_reader import FactReader
+from irviz.build.program_order import ProgramOrder
+from irviz.build.written_text import carry_text
 from irviz.ir import Block, Delta, Op, State, Value
 from irviz.ir.sequences import common_ends
 
@@ -14,8 +14,8 @@ from irviz.ir.sequences import common_ends
 class CurrentIR:
     """Holds all that is not yet freed. Only what can be reached from the root is part of the IR."""
 
-    def __init__(self, records: Records, root: int) -> None:
-        self.records = records
+    def __init__(self, reader: FactReader, root: int) -> None:
+        self.reader = reader
         self.root = root
         self.order = ProgramOrder()
         self.ops: dict[int, Op] = {}
@@ -47,9 +47,9 @@ class CurrentIR:
     def apply(self, fact: Event, kept: Container[int] = ()) -> None:
         match fact:
             case "op", *_:
-                self.set_op(self.records.op(fact))
+                self.set_op(self.reader.op(fact))
             case "block", id, _:
-                self.blocks[id] = self.records.block(fact)
+                self.blocks[id] = self.reader.block(fact)
                 self._stale_blocks[id] = None
             case "order", block, ops, *_:
                 self.order.arrange(block, ops, kept)
@@ -169,7 +169,7 @@ class CurrentIR:
         ops: dict[int, bool] = {}
         blocks: dict[int, bool] = {}
         has_owner: dict[int, bool] = {}
-        records, hidden, block_of = self.ops, self.hidden, self.order.block_of
+        known, hidden, block_of = self.ops, self.hidden, self.order.block_of
         old_ops, relinked = state.ops, self.order.relinked
         pending_ops: Iterable[int] = self._stale_ops | self.order.placed
         pending_blocks = list(self._stale_blocks)
@@ -177,7 +177,7 @@ class CurrentIR:
             for id in pending_ops:
                 if id in ops:
                     continue
-                op, block = records.get(id), block_of.get(id)
+                op, block = known.get(id), block_of.get(id)
                 if op is None or block is None or id in hidden:
                     present = id == self.root
                 elif block in has_owner:
@@ -228,7 +228,7 @@ class CurrentIR:
         owner = self.owner[id]
         label = old.label if old else ""
         if label in ("", "^bb0") and not any(region[:1] == (id,) for region in self.ops[owner].regions):
-            label = self.records.new_label()
+            label = self.reader.new_label()
         return Block(id, owner, self.blocks[id].arguments, label)
 
     def _add_links(self, delta: Delta, state: State, present: dict[int, bool]) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from irviz.build import events
 from irviz.build.backtraces import Frame, describe_frames
 from irviz.build.events import Event
-from irviz.build.records import Records
+from irviz.build.fact_reader import FactReader
 from irviz.ir import Problem
 from irviz.store.writer import TraceWriter
 from irviz.trace import Finding
@@ -26,9 +26,9 @@ class _Error(NamedTuple):
 
 
 class Ending:
-    def __init__(self, writer: TraceWriter, records: Records) -> None:
+    def __init__(self, writer: TraceWriter, reader: FactReader) -> None:
         self._writer, self._header = writer, writer.header
-        self._records = records
+        self._reader = reader
         self._passes: list[tuple[int, list[_Error]]] = []
         """The runs that have not ended, each with its errors."""
         self._last_pass = -1
@@ -39,12 +39,12 @@ class Ending:
         self.frames: list[Frame] = []
 
     def hear(self, event: Event) -> None:
-        texts = self._records.texts
+        texts = self._reader.texts
         match event:
             case "diagnostic", severity, message, location:
                 self.hear_diagnostic(events.SEVERITIES[severity], texts[message], texts[location])
             case "verdict", outcome, complaint, location:
-                self._hear_verdict(outcome, texts[complaint], self._records.localize(texts[location]))
+                self._hear_verdict(outcome, texts[complaint], self._reader.localize(texts[location]))
             case "signal", number:
                 self.crash, self.frames = f"crashed ({signal.Signals(number).name})", []
             case "frame", symbol, file, offset:
@@ -62,9 +62,9 @@ class Ending:
         self._writer.add_verdict(verdicts[outcome])
 
     def hear_diagnostic(self, severity: str, message: str, location: str) -> None:
-        found = re.search(re.escape(self._records.input_prefix) + r"(\d+):(\d+)", location)
+        found = re.search(re.escape(self._reader.input_prefix) + r"(\d+):(\d+)", location)
         line, column = (int(found[1]), int(found[2])) if found else (0, 0)
-        message, location = message.strip(), self._records.localize(location)
+        message, location = message.strip(), self._reader.localize(location)
         elsewhere = f" (at {_plain_place(location)})" if location and not found else ""
         self._header.problems.append(Problem(message + elsewhere, line, column, severity))
         if severity != "error":

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from irviz.build.casts import FIRST_CAST_ID
-from irviz.build.wording import MOST_OPERANDS
+from irviz.build.written_text import MOST_OPERANDS
 from irviz.ir import Module, Op, State, traits
 from irviz.store.writer import TraceWriter
 from irviz.text.printer import result_names

@@ -4,10 +4,10 @@ from collections import defaultdict
 from itertools import chain, count, filterfalse, pairwise
 from typing import NamedTuple
 
-from irviz.build.matching.naming import NamePool, Naming
+from irviz.build.matching.normal_text import Normalizer
 from irviz.build.matching.op_tree import OpTree, TreeNode
 from irviz.build.matching.pairing import Pairing
-from irviz.build.matching.spelling import Speller
+from irviz.build.matching.value_names import NamePool, ValueNames
 from irviz.ir import Block, Delta, Module, Op, State, Value, traits
 from irviz.ir.sequences import longest_in_order
 from irviz.progress import Progress
@@ -35,7 +35,7 @@ class Matcher:
     def __init__(self, state: State, progress: Progress | None = None) -> None:
         self.current = Module(state)
         self._progress = progress or Progress()
-        self._spell = Speller(state)
+        self._normalize = Normalizer(state)
         self._pools: defaultdict[int, NamePool] = defaultdict(NamePool)
         self._fresh_ids = count(max(chain(state.ops, state.blocks, state.values)) + 1)
         self._last_found = 0
@@ -62,13 +62,16 @@ class Matcher:
         return DumpDifference(delta, empty.id, (), ())
 
     def _pair(self, old: Op, dump: Module, new: Op, respelled: bool) -> "_Writer":
-        before, after = OpTree(self.current, old, self._spell), OpTree(dump, new, Speller(dump.history))
+        before, after = (
+            OpTree(self.current, old, self._normalize),
+            OpTree(dump, new, Normalizer(dump.history)),
+        )
         pairing = Pairing(before, after, respelled, self._progress)
         ids = {node.op.id: node.partner.op.id for node in after.nodes.values() if node.partner}
         ids |= pairing.blocks | pairing.values | {0: 0}
         unpaired = [id for id in (*after.nodes, *after.blocks, *after.values) if id not in ids]
         ids.update(zip(unpaired, self._fresh_ids, strict=False))
-        return _Writer(pairing, ids, Naming(pairing, ids, self._pools))
+        return _Writer(pairing, ids, ValueNames(pairing, ids, self._pools))
 
     def _end_of(self, block: int) -> int:
         """The block's last op, sought from the one found last time: a log may add thousands of functions."""
@@ -83,9 +86,9 @@ class Matcher:
 class _Writer:
     """The dump's records under the trace's ids and names."""
 
-    def __init__(self, pairing: Pairing, ids: dict[int, int], naming: Naming) -> None:
+    def __init__(self, pairing: Pairing, ids: dict[int, int], names: ValueNames) -> None:
         self._old, self._new = pairing.old, pairing.new
-        self._ids, self._naming = ids, naming
+        self._ids, self._names = ids, names
 
     def delta(self, current: Module) -> Delta:
         old, new, ids = self._old, self._new, self._ids
@@ -97,7 +100,7 @@ class _Writer:
             ops[ids[node.op.id]] = self._op(node)
         for id, block in new.blocks.items():
             arguments = tuple(self._value(value, same_text=True) for value in block.arguments)
-            blocks[ids[id]] = Block(ids[id], ids[block.parent], arguments, self._naming.labels[id])
+            blocks[ids[id]] = Block(ids[id], ids[block.parent], arguments, self._names.labels[id])
             links.update(pairwise([ids[id], *(ids[child.op.id] for child in new.children[id])]))
         return Delta(
             {id: op for id, op in ops.items() if op != current.find_op(id)},
@@ -129,15 +132,13 @@ class _Writer:
 
     def _op(self, node: TreeNode) -> Op:
         op, ids, partner = node.op, self._ids, node.partner
-        spelling = node.spelling.renamed(self._names_in(node))
+        text = node.text.renamed(self._names_in(node))
         if partner and not node.parent and op.name == partner.op.name == traits.MODULE:
             # Dumped alone it is `module`, but inside another dialect's op it must be `builtin.module`.
-            spelling = spelling._replace(
-                dialect=partner.spelling.dialect if op.text and op.text[0][0] != '"' else ""
-            )
+            text = text._replace(dialect=partner.text.dialect if op.text and op.text[0][0] != '"' else "")
         same_text = False
         if partner and partner.op.text and op.text:
-            same_text = op.name == partner.op.name and spelling.reads_as(partner.spelling)
+            same_text = op.name == partner.op.name and text.reads_as(partner.text)
         elif partner:  # A module that is implied on one side only.
             is_alike = (partner.op.name, partner.op.attributes) == (op.name, op.attributes)
             same_text = is_alike and not op.operands
@@ -146,7 +147,7 @@ class _Writer:
             op = partner.op
         else:
             line, column = (partner.op.line, partner.op.column) if partner else (0, 0)
-            op = op.replace(line=line, column=column, text=spelling.text(results) or None)
+            op = op.replace(line=line, column=column, text=text.written(results) or None)
         return op.replace(
             id=ids[node.op.id],
             parent=ids[node.op.parent] if node.parent else self._old.top.op.parent,
@@ -161,17 +162,14 @@ class _Writer:
         # The reader learns some types from their uses, and losing or gaining a use changes no type.
         if same_text and (old := self._old.values.get(id)) and None in (old.type, type):
             type = old.type
-        return Value(id, self._naming.values[value.id], type, self._ids[value.owner])
+        return Value(id, self._names.values[value.id], type, self._ids[value.owner])
 
     def _names_in(self, node: TreeNode) -> dict[str, str]:
         """What to write for each name in the op's text: operands, successors and a header's arguments."""
-        new, naming = self._new, self._naming
-        names = {}
-        for block in reversed(new.blocks_of(node)):
-            if not block.label:
-                names.update({value.name: naming.values[value.id] for value in block.arguments})
-        names.update({new.values[id].name: naming.values[id] for id in node.op.operands if id in new.values})
-        names.update(
-            {new.blocks[id].label: naming.labels[id] for id in node.op.successors if id in new.blocks}
+        new, values, labels = self._new, self._names.values, self._names.labels
+        entries = [block for block in reversed(new.blocks_of(node)) if not block.label]
+        return (
+            {value.name: values[value.id] for block in entries for value in block.arguments}
+            | {new.values[id].name: values[id] for id in node.op.operands if id in new.values}
+            | {new.blocks[id].label: labels[id] for id in node.op.successors if id in new.blocks}
         )
-        return names

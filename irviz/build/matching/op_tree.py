@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from irviz.build.matching.spelling import Speller, Spelling
+from irviz.build.matching.normal_text import Normalizer, NormalText
 from irviz.ir import Block, Module, Op, Value
 
 
@@ -11,7 +11,7 @@ class TreeNode:
     op: Op
     position: int
     """In source order."""
-    spelling: Spelling
+    text: NormalText
     parent: "TreeNode | None"
     scope: int
     """The nearest op around this one that defines a symbol, else the top op."""
@@ -28,7 +28,7 @@ class TreeNode:
 
 
 class OpTree:
-    def __init__(self, module: Module, top: Op, spell: Speller) -> None:
+    def __init__(self, module: Module, top: Op, normalize: Normalizer) -> None:
         self.nodes: dict[int, TreeNode] = {}
         """In source order."""
         self.blocks: dict[int, Block] = {}
@@ -39,7 +39,7 @@ class OpTree:
         """Each user of a value, with the operand's index."""
         self.in_scope: dict[int, list[TreeNode]] = {}
         for op in module.walk(top):
-            self._add(module, op, spell(op))
+            self._add(module, op, normalize(op))
         self.top = self.nodes[top.id]
         for children in self.children.values():
             if children and not children[-1].op.results and not children[-1].op.regions:
@@ -58,14 +58,14 @@ class OpTree:
     def content(self, block: int) -> int:
         return hash(tuple(child.body for child in self.children[block]))
 
-    def _add(self, module: Module, op: Op, spelling: Spelling) -> None:
+    def _add(self, module: Module, op: Op, text: NormalText) -> None:
         parent = self.nodes[self.blocks[op.parent].parent] if self.nodes else None
         scope = op.id
         if parent:
             scope = parent.op.id if parent.symbol else parent.scope
-        said = spelling.skeleton if op.text else (op.properties, op.attributes)
+        said = text.skeleton if op.text else (op.properties, op.attributes)
         label = hash((op.name, len(op.results), said))
-        node = self.nodes[op.id] = TreeNode(op, len(self.nodes), spelling, parent, scope, op.symbol, label)
+        node = self.nodes[op.id] = TreeNode(op, len(self.nodes), text, parent, scope, op.symbol, label)
         if parent:
             self.children[op.parent].append(node)
             self.in_scope.setdefault(scope, []).append(node)

@@ -8,7 +8,7 @@ from irviz.build.builder import FACTS, OUTCOMES, OpenAction, TraceBuilder, with_
 from irviz.build.casts import FIRST_CAST_ID
 from irviz.build.events import Event
 from irviz.build.naming import readable
-from irviz.build.steps import StepWriter
+from irviz.build.step_writer import StepWriter
 from irviz.build.version1.conversion import Conversion
 from irviz.build.version1.projection import Projection
 from irviz.ir import Problem, traits
@@ -73,7 +73,7 @@ class Version1Builder(TraceBuilder):
         elif kind == "block-erased":
             steps.ir.remove_block(event[1])
         elif kind == "reason" and attempt:
-            attempt.reason = with_reason(attempt.reason, self.records.texts[event[1]])
+            attempt.reason = with_reason(attempt.reason, self.reader.texts[event[1]])
         elif kind == "walk":
             self._folds.before_walk()
         elif kind in ("try", "pass", "iteration", "conversion"):
@@ -110,12 +110,12 @@ class Version1Builder(TraceBuilder):
         kind = event[0]
         if kind == "try":
             self.actions.append(OpenAction("converting"))
-            conversion.begin(readable(self.records.texts[event[1]]), event[2])
+            conversion.begin(readable(self.reader.texts[event[1]]), event[2])
         elif kind in ("pass", "iteration", "conversion"):
             self.actions.append(OpenAction("nested"))
         elif kind == "reason":
             if rewrite := conversion.running:
-                rewrite.reason = with_reason(rewrite.reason, self.records.texts[event[1]])
+                rewrite.reason = with_reason(rewrite.reason, self.reader.texts[event[1]])
         elif kind == "end" and self.actions[-1].kind != "conversion":
             if self.actions.pop().kind == "converting":
                 conversion.end(event[1], event[2])

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from irviz.build.builder import FACTS
 from irviz.build.events import Event
-from irviz.build.steps import StepWriter
+from irviz.build.step_writer import StepWriter
 from irviz.build.version1.conversion import Conversion, PendingRewrite
 from irviz.ir import Op, Value, traits
 
@@ -71,7 +71,7 @@ class Projection:
 
     def _op_name(self, op: int) -> str:
         if op in self._heard:
-            return self._ir.records.texts[self._heard[op][2]]
+            return self._ir.reader.texts[self._heard[op][2]]
         return self._ir.ops[op].name if op in self._ir.ops else ""
 
     def _show(self, rewrite: PendingRewrite) -> None:

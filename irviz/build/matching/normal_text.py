@@ -21,7 +21,7 @@ _MNEMONIC = re.compile(r"([#!][\w.]++)?<")
 _ARGUMENT_LOCATION = regex(rf'{STRING}|"[^\n]*+|(?<=[\w>}})]) (loc)\(')
 
 
-class Spelling(NamedTuple):
+class NormalText(NamedTuple):
     names_results: bool
     dialect: str
     """`func.`, or empty where the parent op implies it."""
@@ -30,10 +30,10 @@ class Spelling(NamedTuple):
     skeleton: int
     """A hash of the pieces without their names and spacing."""
 
-    def renamed(self, names: Mapping[str, str]) -> "Spelling":
+    def renamed(self, names: Mapping[str, str]) -> "NormalText":
         return self._replace(pieces=rename_values(self.pieces, names))
 
-    def reads_as(self, other: "Spelling") -> bool:
+    def reads_as(self, other: "NormalText") -> bool:
         """Whether the other's text can stand for this one's. Naming the dialect is never wrong."""
         if self.names_results != other.names_results or (self.dialect and not other.dialect):
             return False
@@ -45,7 +45,8 @@ class Spelling(NamedTuple):
             for one, another in zip(mine[1::2], theirs[1::2], strict=True)
         )
 
-    def text(self, results: Sequence[Value]) -> tuple[str, ...]:
+    def written(self, results: Sequence[Value]) -> tuple[str, ...]:
+        """As `Op.text`."""
         if not self.pieces:
             return ()
         sizes = Counter(base_name(value.name) for value in results)
@@ -54,16 +55,16 @@ class Spelling(NamedTuple):
         return (start + self.dialect + self.pieces[0], *self.pieces[1:])
 
 
-class Speller:
-    """The spellings of one history's ops, each worked out once."""
+class Normalizer:
+    """The normal texts of one history's ops, each worked out once."""
 
     def __init__(self, history: History) -> None:
         self._aliases = Aliases.of(history.aliases)
-        self._known: dict[tuple[str, ...], Spelling] = {}
+        self._known: dict[tuple[str, ...], NormalText] = {}
 
-    def __call__(self, op: Op) -> Spelling:
+    def __call__(self, op: Op) -> NormalText:
         text = op.text or ()
-        if (spelling := self._known.get(text)) is None:
+        if (normal := self._known.get(text)) is None:
             results = _RESULTS.match(text[0]) if text else None
             start = results.end() if results else 0
             dialect = f"{op.dialect}." if text and text[0].startswith(f"{op.dialect}.", start) else ""
@@ -71,8 +72,8 @@ class Speller:
             pieces = tuple(self._aliases.resolve(_without_locations(piece)) for piece in written)
             nameless = tuple(_NAME.sub(lambda found: found[1] or "%", piece) for piece in pieces)
             skeleton = hash(_MNEMONIC.sub("<", _squeezed(nameless)))
-            spelling = self._known[text] = Spelling(bool(results), dialect, pieces, skeleton)
-        return spelling
+            normal = self._known[text] = NormalText(bool(results), dialect, pieces, skeleton)
+        return normal
 
 
 def _squeezed(pieces: tuple[str, ...]) -> str:

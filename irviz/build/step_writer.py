@@ -74,7 +74,7 @@ class StepWriter:
             self.last_pattern_step = writer.step_count
         while ir.nameless:
             if (value := ir.nameless.pop().id) not in writer.state.values:
-                ir.records.forget_name(value)
+                ir.reader.forget_name(value)
         return delta
 
     def name_if_rolled_back(self, first: int, op_count: int) -> None:

@@ -4,15 +4,17 @@ from collections import Counter
 
 from irviz.build.current_ir import CurrentIR, own_location
 from irviz.build.events import Event
-from irviz.build.records import Records
+from irviz.build.fact_reader import FactReader
 from irviz.ir import Block, Module, Op, State, Value
 from irviz.text.alignment import Alignment, align
 
 _IMPLIED = Op(0, "", text=())
 
 
-def first_state(facts: list[Event], root: int, records: Records, written: Module) -> tuple[CurrentIR, State]:
-    ir = CurrentIR(records, root)
+def first_state(
+    facts: list[Event], root: int, reader: FactReader, written: Module
+) -> tuple[CurrentIR, State]:
+    ir = CurrentIR(reader, root)
     for fact in facts:
         if fact[0] in ("order", "place"):
             ir.apply(fact)
@@ -22,12 +24,12 @@ def first_state(facts: list[Event], root: int, records: Records, written: Module
     # A stream from a compiler that irviz did not start may come with nothing written.
     pairs = Alignment({}, {}, {}, set())
     if written.root.regions:
-        exact = _outline(facts, root, links, records)
+        exact = _outline(facts, root, links, reader)
         # The reader wraps any other op in a module that the compiler does not have.
         is_wrapped = exact.root.name != written.root.name
         pairs = align(written, exact, top=next(written.children(written.root), None) if is_wrapped else None)
     names = {id: value.name for id, value in pairs.values.items()}
-    records.keep_names(names, (block.label for block in pairs.blocks.values()))
+    reader.keep_names(names, (block.label for block in pairs.blocks.values()))
 
     for fact in facts:
         if fact[0] in ("op", "block"):
@@ -60,13 +62,13 @@ def _has_written_names(ir: CurrentIR, id: int, pairs: Alignment) -> bool:
     )
 
 
-def _outline(facts: list[Event], root: int, links: dict[int, int], records: Records) -> Module:
+def _outline(facts: list[Event], root: int, links: dict[int, int], reader: FactReader) -> Module:
     """As much of the IR as pairing needs, since values can't be named until they are paired."""
 
     def values(flat: list[int], owner: int) -> tuple[Value, ...]:
         return tuple([Value(id, "", None, owner) for id in flat[::2]])
 
-    ops, blocks, texts = {}, {}, records.texts
+    ops, blocks, texts = {}, {}, reader.texts
     for fact in facts:
         if fact[0] == "op":
             _, id, name, _, results, _, _, regions, _, location = fact

@@ -30,7 +30,7 @@ class NamePool:
         return name
 
 
-class Naming:
+class ValueNames:
     """`values` and `labels` give the name of each of the dump's values and blocks, by its id there."""
 
     def __init__(self, pairing: Pairing, ids: dict[int, int], pools: defaultdict[int, NamePool]) -> None:

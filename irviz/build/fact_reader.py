@@ -13,7 +13,7 @@ _NUMBERED_VALUE = re.compile(r"%(\d{1,9})(?:#\d+)?")
 _NUMBERED_BLOCK = re.compile(r"\^bb(\d{1,9})")
 
 
-class Records:
+class FactReader:
     def __init__(self, input_name: str, file: str) -> None:
         """The engine calls the input `input_name` in locations; the user knows it as `file`."""
         self.texts: dict[int, str] = {0: ""}
