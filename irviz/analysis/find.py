@@ -15,6 +15,7 @@ from irviz.search.query import Query, Term
 from irviz.tensors.arithmetic import arithmetic, arithmetic_text, total
 from irviz.tensors.encodings import type_label
 from irviz.tensors.shapes import parse_shape
+from irviz.text.wording import counted
 from irviz.trace import Trace
 from irviz.trace.lineage import Lineage
 from irviz.trace.step_tree import without_namespaces
@@ -127,7 +128,7 @@ def summary(trace: Trace, results: Results, step: int | None = None, limit: int 
     ids = [each.id for each in results.found] if step is None else results.at(step)
     if not ids:
         return nothing_found(results, step)
-    text = f"{len(ids):,} op{'s' * (len(ids) > 1)}" + ("" if step is None else f" at step {step:,}")
+    text = counted(len(ids), "op") + ("" if step is None else f" at step {step:,}")
     if limit and len(ids) > limit:
         return f"{text} · only the first {limit:,} listed"
     module = trace.at(results.found[-1].spans[0].first if step is None else step)

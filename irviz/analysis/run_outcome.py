@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from irviz.text.wording import counted
 from irviz.trace import Finding, PassRun, Trace
 from irviz.trace.unshown import unshown_runs
 
@@ -52,7 +53,7 @@ def ending(trace: Trace) -> str:
     count = len(trace.steps)
     if not trace.error:
         if stopped_at_limit(trace):
-            return f"The run was stopped after {count:,} step{'s' * (count != 1)}."
+            return f"The run was stopped after {counted(count, 'step')}."
         return f"The log does not show what {trace.passes[-1].name} did." if unshown_runs(trace) else ""
     error = trace.error.rstrip(".") + "." * (not trace.error.endswith("?"))
     if never_ran(trace):

@@ -13,7 +13,7 @@ from irviz.cli.shared import options
 from irviz.cli.shared.loading import LoadedInput
 from irviz.cli.shared.printing import print_json, print_table, shown
 from irviz.errors import UsageError
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 _TITLES = ("ms", "ops", "arithmetic", "uncounted", "allocs", "copies")
 _LONGEST_TARGET, _NAMED_OPS = 32, 2

@@ -15,6 +15,7 @@ from irviz.drawing.theme import Theme
 from irviz.drawing.view import View
 from irviz.ir import Module
 from irviz.layout.curves import rounded
+from irviz.text.wording import counted
 
 LONGEST_UNWRAPPED = 6000.0
 ASPECT = 1.5
@@ -117,7 +118,7 @@ def _tag(count: int, right: float, middle: float, theme: Theme) -> Iterator[Shap
 
 
 def _tag_text(count: int) -> str:
-    return f"{count:,} op{'s' * (count != 1)} not shown"
+    return f"{counted(count, 'op')} not shown"
 
 
 def _tag_width(count: int) -> float:

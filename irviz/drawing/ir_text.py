@@ -10,8 +10,8 @@ from irviz.drawing.sheet import MARGIN
 from irviz.drawing.theme import Theme
 from irviz.graph.marks import Mark
 from irviz.ir import Op
-from irviz.tensors.shapes import elide
 from irviz.text.printer import ListingLine, listing
+from irviz.text.wording import elide
 from irviz.trace import Trace
 from irviz.trace.paths import without_folders_in_locations
 

@@ -7,7 +7,7 @@ from textwrap import wrap
 
 from irviz.drawing.shapes import ADVANCE, Drawing, Label, Line, Shape, moved, scaled, stacked, text_width
 from irviz.drawing.view import View
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 MARGIN = 24.0
 """Every part has this much on its left and right."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from irviz.drawing.shapes import Box, Label, Shape, text_width
 from irviz.drawing.theme import Theme
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 if TYPE_CHECKING:
     from irviz.evaluate.trace_values import Computed

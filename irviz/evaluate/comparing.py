@@ -8,7 +8,7 @@ import numpy as np
 
 from irviz.evaluate.evaluator import Call, Outcome
 from irviz.evaluate.values import Array, Data, Opaque, Sizes
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 Seen = Array | Opaque | str
 """Text stands for what is no value, such as a list of calls."""

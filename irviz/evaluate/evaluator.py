@@ -18,7 +18,7 @@ from irviz.evaluate.node import Exit, Node
 from irviz.evaluate.values import Array, Data, Opaque, Sizes, Type, parse_type, row_major, storage
 from irviz.ir import Module, Op
 from irviz.progress import Progress
-from irviz.tensors.shapes import bytes_text
+from irviz.text.wording import bytes_text
 
 _SMALL = 4096
 """Arrays of fewer elements are not counted against the limit on memory."""

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from irviz.evaluate.errors import Undefined, Unknown
 from irviz.tensors.constants.values import dtype_of, rounded
 from irviz.tensors.elements import Element, parse_element
-from irviz.tensors.shapes import Dims, elide, parse_shape, strided_layout
+from irviz.tensors.shapes import Dims, parse_shape, strided_layout
 from irviz.text.floats import FLOATS
+from irviz.text.wording import elide
 
 Data = NDArray[Any]
 Sizes = tuple[int, ...]

@@ -20,7 +20,7 @@ from irviz.ir import Module, Op
 from irviz.progress import Progress
 from irviz.tensors.encodings import type_label
 from irviz.tensors.notes import node_notes
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 from irviz.trace.paths import without_folders
 
 LONGEST_LINE = 120

@@ -20,7 +20,7 @@ from irviz.export.png_and_pdf import to_image, to_rgba
 from irviz.export.request import SECONDS, Request
 from irviz.graph.marks import MARKS
 from irviz.progress import Progress
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 CLEAR = 255
 """The palette entry that is kept for transparent pixels."""

@@ -8,9 +8,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QSyntaxHighlighter, QTextCursor, QTextFormat
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
-from irviz.gui import plain, style
+from irviz.gui import style
 from irviz.gui.state.command_runs import ending
 from irviz.inputs.command_launch import CommandRun, KeptOutput
+from irviz.text.wording import counted, elide
 from irviz.trace import Trace
 
 LONGEST_LINE = 2000
@@ -78,7 +79,7 @@ def _transcript(run: CommandRun) -> str:
 
 def _readable(output: KeptOutput) -> str:
     if b"\0" in output.data:
-        return f"({plain.counted(output.left_out + len(output.data), 'byte')}, not text)"
+        return f"({counted(output.left_out + len(output.data), 'byte')}, not text)"
     lines = _COLOR.sub("", output.data.decode(errors="replace")).splitlines()
-    start = [f"(the first {plain.counted(output.left_out, 'byte')} are left out)"] * bool(output.left_out)
-    return "\n".join([*start, *(plain.clipped(line, LONGEST_LINE) for line in lines)])
+    start = [f"(the first {counted(output.left_out, 'byte')} are left out)"] * bool(output.left_out)
+    return "\n".join([*start, *(elide(line, LONGEST_LINE) for line in lines)])

@@ -15,6 +15,7 @@ from irviz.ir import Block, History, traits
 from irviz.progress import Progress
 from irviz.search.query import LONGEST_SEARCHED, TYPE_FIELDS, Query, Term
 from irviz.search.steps import StepEvents
+from irviz.text.wording import counted
 from irviz.trace import Trace
 
 _CACHED_STEPS = 256
@@ -94,7 +95,7 @@ class Results:
             return "nor at any other"
         named = [f"{a:,}" if a == b else f"{a:,}–{b:,}" for a, b in self.ranges[:_MOST_NAMED_SPANS]]
         if more := len(self.ranges) - len(named):
-            named.append(f"{more:,} more range{'s' * (more > 1)}")
+            named.append(counted(more, "more range"))
         listed = " and ".join(filter(None, (", ".join(named[:-1]), named[-1])))
         is_one = self.ranges[0][0] == self.ranges[-1][1]
         return f"but some do at step{'s' * (not is_one)} {listed}"

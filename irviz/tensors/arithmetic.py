@@ -11,7 +11,8 @@ from irviz.tensors.indexing.loops import has_loops, loop_nest
 from irviz.tensors.indexing.scalar_bodies import scalar_body
 from irviz.tensors.loop_bounds import trip_count
 from irviz.tensors.op_kinds import kind_of_name
-from irviz.tensors.shapes import count_text, parse_shape
+from irviz.tensors.shapes import parse_shape
+from irviz.text.wording import count_text, counted
 
 _SIMPLE_REDUCTION = traits.Trait(
     r"(?i)\.(?:multi_)?reduc(?:e|tion)(?:_?(?:sum|max|min|prod\w*|all|any))?$|\.(?:sum|amax|amin)\b"
@@ -31,7 +32,7 @@ class Total(NamedTuple):
     @property
     def text(self) -> str:
         """`7.75 GFLOP`, or `7.75 GFLOP, 3 ops not counted`."""
-        missing = f", {self.uncounted:,} op{'s' * (self.uncounted != 1)} not counted" * bool(self.uncounted)
+        missing = f", {counted(self.uncounted, 'op')} not counted" if self.uncounted else ""
         return arithmetic_text(self.arithmetic) + missing
 
 
@@ -91,15 +92,15 @@ def total(module: Module, ops: Iterable[Op] | None = None) -> Total:
     An op counts once for each iteration of the loops around it, and is uncounted if that number is not a
     constant. A function counts once, however often it is called. A scalar body counts with its op.
     """
-    counted, uncounted, runs = 0, Counter[str](), dict[int, int | None]()
+    flops, uncounted, runs = 0, Counter[str](), dict[int, int | None]()
     for op in module.walk() if ops is None else ops:
         if not may_compute(op.name) or (times := _runs(module, op, runs)) == 0:
             continue
         if (each := arithmetic(module, op)) is None or (each and times is None):
             uncounted[op.name] += 1
         else:
-            counted += each * (times or 0)
-    return Total(counted, uncounted.total(), tuple(uncounted.most_common()))
+            flops += each * (times or 0)
+    return Total(flops, uncounted.total(), tuple(uncounted.most_common()))
 
 
 def _elements(type: str | None) -> int | None:

@@ -5,9 +5,10 @@ import threading
 from weakref import WeakKeyDictionary
 
 from irviz.ir import History, Module
-from irviz.tensors.shapes import elide, parse_shape, short_type
+from irviz.tensors.shapes import parse_shape, short_type
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import split_top_level
+from irviz.text.wording import elide
 
 LONGEST = 32
 _LONGEST_ALIASED = 20_000

@@ -15,10 +15,11 @@ from irviz.tensors.indexing.scalar_bodies import scalar_body
 from irviz.tensors.indexing.windows import window, window_notes
 from irviz.tensors.layouts.ops import READERS, RESHAPES, rearrangement
 from irviz.tensors.op_kinds import kind_of_name
-from irviz.tensors.shapes import elide, parse_shape
+from irviz.tensors.shapes import parse_shape
 from irviz.text.brackets import split_top_level
 from irviz.text.regex import regex
 from irviz.text.syntax import RESULTS, SYMBOL, VALUE, is_type, split_words
+from irviz.text.wording import elide
 
 _MAX_NOTE = 40
 _SCALAR_BODIES = frozenset(("linalg.map", "linalg.reduce", "stablehlo.reduce", "mhlo.reduce", "tt.reduce"))

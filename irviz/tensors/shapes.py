@@ -8,6 +8,9 @@ from typing import NamedTuple
 from irviz.tensors.elements import parse_element
 from irviz.text.brackets import split_top_level
 from irviz.text.types import split_shaped
+from irviz.text.wording import bytes_text as bytes_text
+from irviz.text.wording import count_text as count_text
+from irviz.text.wording import elide as elide
 
 Dims = tuple[int | None, ...]
 """None is a `?`."""
@@ -124,25 +127,6 @@ def size_text(shape: Shape) -> str:
     scale = " × vscale" if shape.scalable else ""
     elements = f"{count_text(count)}{scale} element{'' if count == 1 and not scale else 's'}"
     return elements if size is None else f"{elements} · {bytes_text(size)}{scale}"
-
-
-def count_text(count: int) -> str:
-    """Exact up to 15 digits, then a power of ten."""
-    if count < 10**15:
-        return f"{count:,}"
-    exponent = math.floor(math.log10(count))
-    return f"{count / 10**exponent:.2f}e{exponent}"
-
-
-def bytes_text(size: int) -> str:
-    for power, unit in enumerate(("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")):
-        if size < 1024 ** (power + 1):
-            return f"{size / 1024**power:.1f}".removesuffix(".0") + " " + unit
-    return f"{count_text(size)} B"
-
-
-def elide(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def _listed_shape(type: str) -> Shape | None:

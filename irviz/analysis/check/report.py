@@ -11,6 +11,7 @@ from irviz.evaluate import Array, Opaque
 from irviz.evaluate.comparing import Seen
 from irviz.evaluate.inputs import Witness
 from irviz.tensors.elements import item_json, item_text
+from irviz.text.wording import counted
 from irviz.trace import Finding, Trace
 
 MOST_LISTED = 4096
@@ -134,9 +135,9 @@ def summary(trace: Trace, report: CheckReport) -> list[str]:
     """The answer in a sentence, and then what supports and qualifies it."""
     lines = [headline(trace, report), *evidence(report)]
     if report.checked and not report.step:
-        judged = f"{report.checked:,} step{'s' * (report.checked != 1)} judged"
+        judged = f"{counted(report.checked, 'step')} judged"
         if fewest := report.fewest_inputs:
-            judged += f", on at least {fewest:,} input{'s' * (fewest != 1)}"
+            judged += f", on at least {counted(fewest, 'input')}"
         if report.in_part:
             judged += f"; {report.in_part:,} by the rewritten ops alone, on seeded inputs and sizes"
         lines.append(f"{judged}.")

@@ -17,6 +17,7 @@ from irviz.analysis.compare.one_module import (
 from irviz.analysis.run_outcome import failure_word
 from irviz.progress import Progress
 from irviz.store.database import Store
+from irviz.text.wording import counted
 from irviz.trace import Trace
 from irviz.trace.difference import Difference
 
@@ -40,7 +41,7 @@ class Review:
         counts = Counter(each.verdict for _, each in self.modules)
         differing, matched = counts["differs"], counts["differs"] + counts["same"] + counts["unknown"]
         verb = "differs" if 1 in (differing, matched) else "differ"
-        text = f"{differing:,} of {matched:,} module{'s' * (matched != 1)} {verb}"
+        text = f"{differing:,} of {counted(matched, 'module')} {verb}"
         if counts["unknown"]:
             text += f", and {counts['unknown']:,} could not be compared"
         return f"{text}."

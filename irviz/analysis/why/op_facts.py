@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from irviz.ir import Module, Op, Value, traits
 from irviz.tensors.attributes import DYNAMIC, parse_sizes
 from irviz.tensors.shapes import parse_shape, strided_layout
+from irviz.text.wording import counted
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class ValueFacts:
     def usage(self) -> str:
         """`2 users`, or `1 user, 2 uses`."""
         uses = f", {self.uses:,} uses" if self.uses != self.users else ""
-        return f"{self.users:,} user{'s' * (self.users != 1)}{uses}"
+        return f"{counted(self.users, 'user')}{uses}"
 
     @property
     def variability(self) -> str:

@@ -8,7 +8,7 @@ from irviz.drawing.shapes import Box, Label, text_width
 from irviz.tensors.attributes import Size
 from irviz.tensors.layouts.chains import Route, RoutePiece, concat_link
 from irviz.tensors.layouts.rearrangement import DimensionLink
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 _HEIGHT = 16
 _NAME_CHARACTERS = 12

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from irviz.drawing.shapes import ADVANCE, Box, Drawing, Label, Line, Shape, moved, text_width
 from irviz.drawing.theme import Theme
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 WIDTH = 280
 """Of a diagram's contents, unless its boxes need more. With its margins it fits the inspector."""

@@ -5,7 +5,7 @@ from irviz.drawing.shapes import Box, Drawing, Label, text_width
 from irviz.drawing.theme import Theme, blend
 from irviz.tensors.constants.statistics import Statistics
 from irviz.tensors.elements import item_text
-from irviz.tensors.shapes import count_text, elide
+from irviz.text.wording import count_text, elide
 
 _HEIGHT = 52
 _COLUMN_GAP = 16

@@ -4,7 +4,8 @@ from irviz.drawing.diagrams.builder import Cell, DiagramBuilder, hue, row_width
 from irviz.drawing.theme import Theme
 from irviz.tensors.indexing.einsums import index_texts
 from irviz.tensors.indexing.loops import LoopNest
-from irviz.tensors.shapes import count_text, parse_shape, short_type
+from irviz.tensors.shapes import parse_shape, short_type
+from irviz.text.wording import count_text
 
 _MAX_OPERANDS = 12
 _KINDS_SPELLED_OUT = 4

@@ -19,7 +19,8 @@ from irviz.drawing.theme import Theme
 from irviz.tensors.layouts.chains import Route, Stage, concat_link
 from irviz.tensors.layouts.indices import COPIED, Index
 from irviz.tensors.layouts.rearrangement import DimensionLink
-from irviz.tensors.shapes import Shape, elide
+from irviz.tensors.shapes import Shape
+from irviz.text.wording import elide
 
 _STRAIGHT = 30
 """Ribbons run straight behind the op's label, so that it hides no crossing."""

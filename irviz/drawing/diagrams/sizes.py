@@ -6,7 +6,8 @@ from irviz.drawing.theme import Theme
 from irviz.ir import Module, Op
 from irviz.tensors.dynamic_sizes import dynamic_sizes
 from irviz.tensors.encodings import encoding_name
-from irviz.tensors.shapes import elide, memory_strides, parse_shape, size_text
+from irviz.tensors.shapes import memory_strides, parse_shape, size_text
+from irviz.text.wording import elide
 
 _MAX_VALUES = 6
 

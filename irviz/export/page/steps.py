@@ -13,6 +13,7 @@ from irviz.export.page import data
 from irviz.export.page.states import StateWriter
 from irviz.ir.symbols import enclosing_function
 from irviz.progress import Progress
+from irviz.text.wording import counted
 from irviz.trace import StepSummary, Trace
 from irviz.trace.paths import without_folders
 from irviz.trace.step_tree import (
@@ -109,7 +110,7 @@ def state_frame(
         step,
         step,
         title,
-        " · ".join(filter(None, [when, f"{count:,} op{'s' * (count != 1)}"])),
+        " · ".join(filter(None, [when, counted(count, "op")])),
         picture_of(figure, page, progress) if is_small else None,
         "result" if step else "input",
         qualifiers=[each for each in doubts if each[0] != "projected" or _error(trace)],

@@ -32,6 +32,7 @@ from irviz.gui.dialogs.export_preview import Preview, PreviewPane, make_preview
 from irviz.gui.dialogs.export_text import Source, Syntax, as_text
 from irviz.gui.jobs import Job, JobRunner
 from irviz.progress import Progress
+from irviz.text.wording import counted
 from irviz.trace import Trace
 
 AllModules = Callable[[Job], list[Trace]]
@@ -183,7 +184,7 @@ class ExportDialog(QDialog):
         # The file chooser asked about the name that was typed, not about the numbered ones.
         steps = steps if request.is_numbered(len(steps)) else range(0)
         if existing := sum(numbered(path, self._trace, step).exists() for step in steps):
-            question = f"Replace {plain.counted(existing, 'numbered file')} of that name?"
+            question = f"Replace {counted(existing, 'numbered file')} of that name?"
             if QMessageBox.question(self, "Export", question) != QMessageBox.StandardButton.Yes:
                 return
         self.save(path)
@@ -194,7 +195,7 @@ class ExportDialog(QDialog):
         self._say("One file. Modules not yet shown are recorded first" if is_of_all else preview.summary)
 
     def _on_saved(self, paths: list[Path]) -> None:
-        more = f" and {plain.counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
+        more = f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
         self.exported.emit(f"Saved {paths[0]}{more}")
         self.accept()
 

@@ -16,8 +16,9 @@ from irviz.export.request import SEQUENCE_FORMATS
 from irviz.export.writing import encode
 from irviz.gui import style
 from irviz.gui.dialogs.export_form import Choice
-from irviz.gui.plain import clipped, counted, sentence
+from irviz.gui.plain import sentence
 from irviz.progress import Progress
+from irviz.text.wording import counted, elide
 
 PREVIEW_PIXELS = 1600
 PREVIEW_CHARACTERS = 20_000
@@ -37,7 +38,7 @@ def make_preview(choice: Choice, progress: Progress) -> Preview:
     if choice.request.ir:
         spell_spans((figure[:3] for figure in figures), progress)
     if format == "dot":
-        content: QImage | str = clipped(encode(figures, request, progress).decode(), PREVIEW_CHARACTERS)
+        content: QImage | str = elide(encode(figures, request, progress).decode(), PREVIEW_CHARACTERS)
         size = "Text for Graphviz"
     elif format == "gif":
         content, scale = QImage.fromData(encode(figures, request, progress)), request.scale or 1

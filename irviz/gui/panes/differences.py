@@ -16,6 +16,7 @@ from irviz.gui.widgets import (
     column,
     named,
 )
+from irviz.text.wording import elide
 
 MOST_LINES = 1000
 LONGEST_LINE = 400
@@ -83,7 +84,7 @@ class DifferencesPane(QTextBrowser):
         lines = [line for line in module.diff[2:] if line.text[0] in "+-"]
         for line in lines[:MOST_LINES]:
             color = theme.added if line.text[0] == "+" else theme.erased
-            text = escape(plain.clipped(f"{line.text[0]} {line.text[1:].strip()}", LONGEST_LINE))
+            text = escape(elide(f"{line.text[0]} {line.text[1:].strip()}", LONGEST_LINE))
             blame = escape(module.blame_text(line))
             if line.blame and line.blame.step:
                 blame = f'<a href="step:{line.blame.run}/{line.blame.step}">{blame}</a>'

@@ -25,6 +25,7 @@ from irviz.gui.widgets import (
     row,
     splitter,
 )
+from irviz.text.wording import counted, elide
 
 CONTEXT_LINES = 200
 """Of the CHECK lines and of the output, on each side of the one that fails."""
@@ -33,7 +34,7 @@ CONTEXT_LINES = 200
 class _Excerpt(Printout):
     def show_lines(self, lines: Iterable[str], tints: dict[int, str]) -> None:
         """`tints` are backgrounds, by the index of the line. The first of them is scrolled to the top."""
-        self.setPlainText("\n".join(plain.clipped(line, LONGEST_LINE) for line in lines))
+        self.setPlainText("\n".join(elide(line, LONGEST_LINE) for line in lines))
         self.tint_lines(tints)
         first = self.document().findBlockByNumber(min(tints, default=0))
         self.setTextCursor(QTextCursor(first))
@@ -122,7 +123,7 @@ class TestPane(QWidget):
         for each, count in Counter(each for result in modules for each in result.unknown).items():
             numbers = ", ".join(str(result.module) for result in modules if each in result.unknown)
             text = f"RUN line {each.run_line} is unknown: {each.reason}.\n\nModules: {numbers}"
-            rows.append(_Row(f"{each.run_line}  unknown: {plain.counted(count, 'module')}", unknown=text))
+            rows.append(_Row(f"{each.run_line}  unknown: {counted(count, 'module')}", unknown=text))
         for title, _, failure, _ in rows:
             item = QListWidgetItem(title, self.list)
             item.setToolTip(plain.tooltip(title))
@@ -205,7 +206,7 @@ class UpdateDialog(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         notes = " ".join(map(plain.sentence, [*update.warnings, *update.left]))
-        below = [plain.label(plain.clipped(notes, 600), wrap=True)] if notes else []
+        below = [plain.label(elide(notes, 600), wrap=True)] if notes else []
         self.setLayout(
             column(
                 plain.label(told, wrap=True), (self.preview, 1), *below, buttons, margins=USUAL, spacing=USUAL

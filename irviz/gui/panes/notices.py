@@ -12,6 +12,7 @@ from irviz.gui.widgets import (
     row,
     tool_button,
 )
+from irviz.text.wording import elide
 
 LONGEST = 320
 """Characters. The Problems pane has the whole of a long message."""
@@ -40,7 +41,7 @@ class Notices(QWidget):
         strip.setObjectName("notice")
         strip.setProperty("severity", notice.severity)
         # What the user is asked to agree to is never cut short.
-        shown = notice.text if topic == "consent" else plain.clipped(" ".join(notice.text.split()), LONGEST)
+        shown = notice.text if topic == "consent" else elide(" ".join(notice.text.split()), LONGEST)
         text = plain.label(shown, wrap=True)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         text.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -20,6 +20,7 @@ from irviz.gui.widgets import (
     splitter,
 )
 from irviz.progress import Progress
+from irviz.text.wording import counted
 from irviz.trace import Trace
 from irviz.trace.step_tree import without_namespaces
 
@@ -76,7 +77,7 @@ class _Row(SortedRow):
         """The same whenever the table is filled."""
         self.setToolTip(0, plain.tooltip(title if is_sum else first.title))
         if change.uncounted:
-            self.setToolTip(4, f"{plain.counted(change.uncounted, 'changed op')} couldn't be counted")
+            self.setToolTip(4, f"{counted(change.uncounted, 'changed op')} couldn't be counted")
         if nested:
             self.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
 
@@ -189,7 +190,7 @@ class PassesPane(CountedPane):
         table.verticalScrollBar().setValue(scrolled)
         self._fit_columns()
         share = f"{len(listed):,} of " * (len(listed) < len(runs))
-        self.count_label.show_line(share + plain.counted(len(runs), "run") if self._counted else "")
+        self.count_label.show_line(share + counted(len(runs), "run") if self._counted else "")
         self._show_details()
 
     def _why_no_rows(self, matching: list[PassSummary], is_filtered: bool) -> str:

@@ -15,6 +15,7 @@ from irviz.gui.widgets import (
     named,
 )
 from irviz.ir import Problem
+from irviz.text.wording import counted, elide
 
 LISTED = 300
 """So many are listed at first, and as many more each time that the user asks."""
@@ -90,9 +91,9 @@ class ProblemsPane(QStackedWidget):
             place = (
                 f"step {step:,}" if step is not None else f"line {problem.line}{column}" * bool(problem.line)
             )
-            shown = plain.clipped(problem.message, 1000)
+            shown = elide(problem.message, 1000)
             if self._is_backtrace(problem):
-                frames = plain.counted(len(self._session.trace.backtrace), "frame")
+                frames = counted(len(self._session.trace.backtrace), "frame")
                 shown = f"the compiler's backtrace has {frames}: choose this to read it"
             item = QTreeWidgetItem([problem.severity, place, shown])
             item.setForeground(0, QColor(style.severity_color(theme, problem.severity)))

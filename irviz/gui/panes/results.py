@@ -22,6 +22,7 @@ from irviz.gui.widgets import (
     row,
 )
 from irviz.search.ops import Results
+from irviz.text.wording import elide
 from irviz.trace.lineage import lineage_caveat
 
 Role = Qt.ItemDataRole
@@ -82,7 +83,7 @@ class ResultsPane(QWidget):
     def _cell(self, index: int, place: int, role: int) -> object:
         match, name = self.listing.matches[index], _NAMES[place]
         if role == Role.DisplayRole:
-            return plain.clipped(COLUMNS[name].text(match), 300)
+            return elide(COLUMNS[name].text(match), 300)
         if role == Role.ToolTipRole:
             types = [*match.operand_types[:8], "→", *match.result_types[:8]]
             return plain.tooltip(

@@ -26,6 +26,7 @@ from irviz.gui.widgets import (
     blank_picture,
 )
 from irviz.search.ops import Results
+from irviz.text.wording import counted
 from irviz.trace.step_tree import PassBand
 
 MARGIN, PADDING = 8, 4
@@ -92,10 +93,9 @@ class Timeline(QAbstractSlider):
     def describe(self, step: int) -> str:
         trace, counts = self._session.trace, self._index.tree.op_counts
         lines = [f"{trace.pass_name(trace.steps.summary(step))}, step {step:,}" if step else "Input"]
-        lines += [plain.counted(count, "op") for count in counts[step : step + 1]]
+        lines += [counted(count, "op") for count in counts[step : step + 1]]
         lines += [
-            f"{plain.counted(count, 'matching op')} {what}"
-            for what, count in self.marks.get(step, {}).items()
+            f"{counted(count, 'matching op')} {what}" for what, count in self.marks.get(step, {}).items()
         ]
         return "\n".join(lines + [each.message for each in self._session.findings if each.step == step])
 

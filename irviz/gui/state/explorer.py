@@ -16,6 +16,7 @@ from irviz.ir.history import KINDS, OP
 from irviz.ir.symbols import callee, enclosing_function
 from irviz.search.ops import Results, search
 from irviz.search.query import Query
+from irviz.text.wording import counted
 from irviz.trace import Trace
 from irviz.trace.lineage import Lineage
 
@@ -219,7 +220,7 @@ class Explorer(QObject):
                 session.notify("isolated", Notice(f"Only {what}.", "note", (("Show all", self.clear),)))
             else:
                 session.highlight(ids, arguments)
-                session.say(f"Highlighted {what}: {plain.counted(len(ids), 'op')}. Esc clears them")
+                session.say(f"Highlighted {what}: {counted(len(ids), 'op')}. Esc clears them")
 
         self.runner.start(query, on_done, message="Following the dataflow")
 

@@ -10,8 +10,9 @@ from itertools import islice
 from typing import Literal
 
 from irviz.tensors.elements import BadData, Element, Item, item_text, parse_element
-from irviz.tensors.shapes import Shape, count_text, elide
+from irviz.tensors.shapes import Shape
 from irviz.text.regex import regex
+from irviz.text.wording import count_text, counted, elide
 
 FIRST = 16
 """How many elements a constant shows before anyone asks for its data."""
@@ -272,7 +273,7 @@ class Constant:
         else:
             found = (self.text.count(",", self.start, self.end) + 1) // self.element.parts
         if found != self.count:
-            elements = f"{found:,} element{'' if found == 1 else 's'}"
+            elements = counted(found, "element")
             raise BadData(f"the data has {elements}, but {self._type} needs {count_text(self.count)}")
         if nesting is not None and self.form != "array":
             expected = ""

@@ -18,8 +18,9 @@ from irviz.files import replacing
 from irviz.progress import Progress
 from irviz.tensors.constants.constant import SHORT_TEXT, Constant
 from irviz.tensors.elements import BadData, Element, Item
-from irviz.tensors.shapes import Shape, bytes_text
+from irviz.tensors.shapes import Shape
 from irviz.text.floats import FLOATS
+from irviz.text.wording import bytes_text
 
 Array = NDArray[Any]
 

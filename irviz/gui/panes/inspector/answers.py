@@ -22,7 +22,6 @@ from irviz.analysis.why.attempts import (
 )
 from irviz.analysis.why.op_facts import OpFacts, ValueFacts
 from irviz.analysis.why.pass_search import OtherPasses, Unanswered, other_passes
-from irviz.gui import plain
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.panes.inspector.pane import Inspector
 from irviz.gui.panes.inspector.rich_text import (
@@ -39,6 +38,7 @@ from irviz.gui.panes.inspector.rich_text import (
 from irviz.gui.state.session import Notice, Session
 from irviz.ir import Op
 from irviz.tensors.shapes import short_type
+from irviz.text.wording import elide
 from irviz.trace import Trace
 from irviz.trace.attempts import Attempt
 from irviz.trace.lineage import Event, Lineage, Relative, lineage_caveat
@@ -93,7 +93,7 @@ class Answers(QObject):
         """Go to the op that a pass failed on, and to the attempts on it. With no such op, say so."""
         trace = self._session.trace
         if not (failure := next(iter(failures(trace)), None)):
-            sentences = [plain.clipped(each, 300) for each in account_of_run(trace)]
+            sentences = [elide(each, 300) for each in account_of_run(trace)]
             sentences += [NO_CULPRIT] * bool(breakdown(trace))
             self._session.go_to(len(trace.steps))
             self._session.notify("why", Notice(" ".join(sentences), "warning"))
@@ -180,7 +180,7 @@ def _history(trace: Trace, id: int, pages: Pages, job: Job) -> str:
         what = f'<span class="{_COLORS.get(each.what, "modified")}">{each.what}</span>'
         values = filter(None, map(trace.at(each.step).find_value, lineage.replacements(id, each.step)[:3]))
         instead = ", ".join(code(value.name, 30) for value in values) if each.what == "removed" else ""
-        cause = escape(plain.clipped(trace.caption(each.step), 120))
+        cause = escape(elide(trace.caption(each.step), 120))
         return _row(each.step, id, f"{what}: {cause}" + (f" {muted('→')} {instead}" if instead else ""))
 
     def ancestor(each: Relative) -> tuple[str, str]:
@@ -201,7 +201,7 @@ def _history(trace: Trace, id: int, pages: Pages, job: Job) -> str:
     ):
         if relatives:
             parts += [title(name), table(paged(name, relatives, _FIRST_ROWS, pages, row, _LAST_ROWS))]
-    caveats = filter(None, [lineage_caveat(trace), plain.clipped(ending(trace), 300)])
+    caveats = filter(None, [lineage_caveat(trace), elide(ending(trace), 300)])
     parts += [f"<p>{muted(caveat)}</p>" for caveat in caveats]
     return "".join(parts)
 
@@ -209,11 +209,11 @@ def _history(trace: Trace, id: int, pages: Pages, job: Job) -> str:
 def _explanation(trace: Trace, op: int, pages: Pages, job: Job) -> str:
     explanation, parts = explain(trace, op, job), []
     if explanation.failure:
-        parts.append(f'<p class="erased">{escape(plain.clipped(explanation.failure.message, 300))}</p>')
+        parts.append(f'<p class="erased">{escape(elide(explanation.failure.message, 300))}</p>')
     parts += _tries(trace, explanation.tries, "tries", _FEW_TRIES, pages)
     parts += [f"<p>{muted(note)}</p>" for note in explanation.notes]
     for each in explanation.untried:
-        parts.append(title(f"In {plain.clipped(each.subject, 300)}"))
+        parts.append(title(f"In {elide(each.subject, 300)}"))
         parts.append(table([(muted("–"), f"<b>{each.cause.capitalize()}</b><br>{escape(each.evidence)}")]))
     if explanation.users:
         parts.append(title(SEE_USERS))
@@ -249,7 +249,7 @@ def _facts(facts: OpFacts, list_name: str, pages: Pages) -> str:
         )
 
     rows = [
-        *(row(each, "in", plain.clipped(each.origin, 60)) for each in facts.operands),
+        *(row(each, "in", elide(each.origin, 60)) for each in facts.operands),
         *(row(each, "out") for each in facts.results),
     ]
     heading = link("step", facts.step, escape(facts.heading))
@@ -262,7 +262,7 @@ def _others(found: OtherPasses | None, status: str, pages: Pages) -> str:
     """`status` is the search's progress, while it runs."""
 
     def gap(each: Unanswered) -> tuple[str, str]:
-        return "", f"{code(each.name)}<br>{muted(plain.clipped(each.reason, 200))}"
+        return "", f"{code(each.name)}<br>{muted(elide(each.reason, 200))}"
 
     if status:
         parts = [f"<p>{muted(status)} {link(_SEARCH, 'stop', 'Stop')}</p>"]
@@ -272,7 +272,7 @@ def _others(found: OtherPasses | None, status: str, pages: Pages) -> str:
         return f"<p>{link(_SEARCH, 'start', 'Try every pass and pattern set on this op')}</p>"
     for each in found.rewriters if found else ():
         name = f"<b>{escape(each.name)}</b>" + muted(" (pattern set)") * (each.kind != "pass")
-        account = escape(plain.clipped(each.account, 400))
+        account = escape(elide(each.account, 400))
         parts.append(table([('<b class="added">✓</b>', f"{name}<br>{account}")]))
     if found and not status:
         parts += map(title, found.caveats)
@@ -287,7 +287,7 @@ def _others(found: OtherPasses | None, status: str, pages: Pages) -> str:
 
 def _try(each: Try, count: int, list_name: str, pages: Pages) -> str:
     mark = '<b class="added">✓</b>' if each.step else '<b class="erased">✗</b>'
-    words = escape(plain.clipped(each.verdict, 600))
+    words = escape(elide(each.verdict, 600))
     if each.step:
         words = link("step", each.step, words)
     elif not each.attempt.reason:
@@ -298,13 +298,13 @@ def _try(each: Try, count: int, list_name: str, pages: Pages) -> str:
 
     def inner(attempt: Attempt) -> tuple[str, str]:
         name = source_link(code(attempt.pattern, 120), attempt.pattern, attempt.op_name)
-        ended = _reason(attempt, escape(plain.clipped(verdict(attempt), 300)))
+        ended = _reason(attempt, escape(elide(verdict(attempt), 300)))
         return muted("↳ "), f"{name} {muted(f'on the new {attempt.op_name}:')} {ended}"
 
     nested = "".join(
         f"<br>{arrow}{html}" for arrow, html in paged(list_name, each.nested, _FEW_NESTED, pages, inner)
     )
-    name = f"<b>{escape(plain.clipped(each.attempt.pattern, 160))}</b>"
+    name = f"<b>{escape(elide(each.attempt.pattern, 160))}</b>"
     name = source_link(name, each.attempt.pattern, each.attempt.op_name)
     return table([(mark, f"{name}{times}<br>{words}{nested}")])
 

@@ -20,7 +20,7 @@ from irviz.tensors.constants.constant import Constant
 from irviz.tensors.constants.statistics import Statistics, statistics
 from irviz.tensors.constants.values import Values, decode, save_npy
 from irviz.tensors.elements import item_text
-from irviz.tensors.shapes import count_text
+from irviz.text.wording import count_text, elide
 
 Decoded = tuple[Values, Statistics | None]
 
@@ -153,7 +153,7 @@ def _description(values: Values) -> str:
         return f"{constant.shape.label}, with no elements."
     if not _has_planes(constant):
         item = values.item((0,) * len(constant.dims))
-        exact = repr(item) if isinstance(item, float) else plain.clipped(item_text(item), 200)
+        exact = repr(item) if isinstance(item, float) else elide(item_text(item), 200)
         return f"{constant.shape.label}: {'every element is ' if constant.count > 1 else ''}{exact}"
     remarks = [constant.shape.label]
     if constant.storage == "sparse":

@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 from irviz.graph.control import last_op
 from irviz.graph.memory import dependences_at
-from irviz.gui import plain
 from irviz.gui.panes.inspector.rich_text import (
     Pages,
     code,
@@ -28,6 +27,7 @@ from irviz.progress import Progress
 from irviz.tensors.arithmetic import arithmetic, arithmetic_text, may_compute, total
 from irviz.tensors.computations import computation
 from irviz.tensors.encodings import type_label
+from irviz.text.wording import counted, elide
 from irviz.trace import Changes, Finding, Trace
 from irviz.trace.step_tree import qualifiers
 
@@ -64,7 +64,7 @@ def of_change(trace: Trace, span: tuple[int, int], changes: Changes, pages: Page
     lines += [f"<b>{word.capitalize()}.</b> {muted(sentence)}" for word, sentence in qualifiers(step)]
 
     def finding(each: Finding) -> tuple[str, str]:
-        return "", f'<span class="erased">{escape(plain.clipped(each.message, 400))}</span>'
+        return "", f'<span class="erased">{escape(elide(each.message, 400))}</span>'
 
     def change(sign: str, id: int) -> tuple[str, str]:
         return sign, _op_link(after.find_op(id) or before.op(id))
@@ -123,7 +123,7 @@ def of_scope(module: Module, scope: Op, pages: Pages, progress: Progress) -> str
     names = Counter(module.history.op_names(progress.checking(module.nested_ids(scope)), module.step))
     name = f"@{scope.symbol}" if scope.symbol else scope.name
     when = f"after step {module.step:,}" if module.step else "in the input"
-    parts = [f"<p><b>{code(name, 80)}</b><br>{muted(plain.counted(names.total(), 'op') + ' ' + when)}</p>"]
+    parts = [f"<p><b>{code(name, 80)}</b><br>{muted(counted(names.total(), 'op') + ' ' + when)}</p>"]
 
     def function(op: Op) -> tuple[str, str]:
         size = sum(1 for _ in progress.checking(module.nested_ids(op)))

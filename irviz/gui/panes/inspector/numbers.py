@@ -3,11 +3,11 @@
 from collections import defaultdict
 from html import escape
 
-from irviz.gui import plain
 from irviz.gui.panes.inspector.pane import Inspector
 from irviz.gui.panes.inspector.rich_text import RichText, muted, paged, step_link
 from irviz.gui.state.numbers import Numbers
 from irviz.gui.state.session import Session
+from irviz.text.wording import counted, elide
 
 FEW_REASONS, FEW_STEPS = 6, 8
 
@@ -27,7 +27,7 @@ class NumbersText(RichText):
         if (report := self._numbers.report) is None:
             self.show_nothing()
             return
-        lines = [escape(plain.clipped(each, 400)) for each in self._numbers.sentences]
+        lines = [escape(elide(each, 400)) for each in self._numbers.sentences]
         for name, words, entries in (
             ("unknown", "not judged", report.unknown),
             ("notes", "noted", report.notes),
@@ -43,5 +43,5 @@ class NumbersText(RichText):
 
 def _row(words: str, reason: str, steps: list[int]) -> str:
     links = [*map(step_link, steps[:FEW_STEPS]), *["…"] * (len(steps) > FEW_STEPS)]
-    count = f"<b>{plain.counted(len(steps), 'step')} {words}</b>"
-    return f"{count} ({', '.join(links)}): {muted(plain.clipped(reason, 300))}"
+    count = f"<b>{counted(len(steps), 'step')} {words}</b>"
+    return f"{count} ({', '.join(links)}): {muted(elide(reason, 300))}"

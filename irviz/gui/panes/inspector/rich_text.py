@@ -9,10 +9,11 @@ from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QTextBrowser
 
-from irviz.gui import plain, style
+from irviz.gui import style
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.state.session import Session
 from irviz.gui.widgets import named
+from irviz.text.wording import elide
 
 T = TypeVar("T")
 
@@ -119,7 +120,7 @@ class RichText(QTextBrowser):
 
 
 def code(text: str, length: int = 240) -> str:
-    return f"<code>{escape(plain.clipped(text, length))}</code>"
+    return f"<code>{escape(elide(text, length))}</code>"
 
 
 def muted(text: str) -> str:

@@ -19,7 +19,7 @@ from irviz.gui.widgets import (
 from irviz.ir import Module, Op
 from irviz.tensors.constants.statistics import Statistics, statistics
 from irviz.tensors.constants.values import Values
-from irviz.tensors.shapes import count_text
+from irviz.text.wording import count_text, elide
 
 if TYPE_CHECKING:
     from irviz.evaluate.trace_values import Computed, Valuation
@@ -141,7 +141,7 @@ def _choices(module: Module, op: Op) -> list[Choice]:
         roles["result"] = (end.id, list(end.operands)) if end else (0, [])
         roles["argument"] = 0, [value.id for value in module.block(op.regions[0][0]).arguments]
     return [
-        Choice(f"{plain.clipped(value.name, 40)}, {role} {number}", id, user, number)
+        Choice(f"{elide(value.name, 40)}, {role} {number}", id, user, number)
         for role, (user, ids) in roles.items()
         for number, id in enumerate(ids[:MOST_CHOICES])
         if (value := module.find_value(id))
@@ -188,9 +188,9 @@ def _pages(valuation: "Valuation", choice: Choice, span: tuple[int, int], job: J
 def _page(title: str, valuation: "Valuation", id: int, step: int, job: Job) -> tuple[Page, "Computed | None"]:
     if not (value := valuation.trace.at(step).find_value(id)):
         return Page(title, "It doesn't exist at this step."), None
-    computed, name = valuation.of(id, step), plain.clipped(value.name, 40)
+    computed, name = valuation.of(id, step), elide(value.name, 40)
     if not (array := computed.array):
-        return Page(title, f"{name} has no value to show: {plain.clipped(computed.reason, 300)}."), computed
+        return Page(title, f"{name} has no value to show: {elide(computed.reason, 300)}."), computed
     label = "×".join(map(str, array.shape)) + " " * bool(array.shape) + array.element.name
     words = f"{name}: {label}" + f" ({computed.remark})" * bool(computed.remark)
     if whole := computed.as_one():

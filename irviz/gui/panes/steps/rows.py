@@ -8,9 +8,10 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from irviz.analysis.run_outcome import stopped_at_limit
 from irviz.drawing.pictures import INEXACT_MARK
 from irviz.drawing.theme import Theme
-from irviz.gui import plain, style
+from irviz.gui import style
 from irviz.gui.state.outcomes import severity_of
 from irviz.gui.state.session import Session
+from irviz.text.wording import counted, elide
 from irviz.trace import Finding, Trace
 from irviz.trace.step_tree import PassRow, Row, ancestors, qualifiers, subject, without_namespaces
 from irviz.trace.steps import StepSummary
@@ -70,14 +71,14 @@ def describe_row(trace: Trace, findings: list[Finding], row: Row) -> str:
         run = trace.passes[row.run]
         target = f", {row.runs:,} runs" if row.runs > 1 else run.target and f" on {run.target}"
         around = " › ".join(reversed([trace.passes[each].name for each in ancestors(trace.passes, row.run)]))
-        return f"{run.name}{target}: {plain.counted(row.count, 'step')}" + (around and f"\nInside {around}")
+        return f"{run.name}{target}: {counted(row.count, 'step')}" + (around and f"\nInside {around}")
     step = trace.steps.summary(row.first)
     if row.kind == "run":
         return f"{step.name}, {len(row.children):,} times from step {row.first:,} to step {row.last:,}"
     caption = " ".join(filter(None, [step.caption, subject(trace, step)[1]]))
     lines = [f"Step {step.number}: {caption}  {tally(step.counts)}"]
     if row.children:
-        lines.append(f"It leaves {plain.counted(len(row.children), 'dead op')}, which later steps remove.")
+        lines.append(f"It leaves {counted(len(row.children), 'dead op')}, which later steps remove.")
     if step.cause:
         lines.append(f"Step {step.cause:,} left this op dead.")
     lines += [sentence for _, sentence in qualifiers(step)]
@@ -161,7 +162,7 @@ class RowPainter:
         color = theme.muted if step.kind == "dead" else theme.text
         self._number(step)
         if self._width(name, op, value) > self._room.width():
-            op, value = op.partition(".")[2] or op, plain.clipped(value, 12)
+            op, value = op.partition(".")[2] or op, elide(value, 12)
         has_spare_room = not (name and op) or self._room.width() > WIDE_ROW
         if has_spare_room and self._width(name, op, value, tally(step.counts)) + GAP <= self._room.width():
             self._counts(step)

@@ -15,6 +15,7 @@ from irviz.gui.dialogs.tools import ToolDialog
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.session import Notice, Session
 from irviz.ir.symbols import functions
+from irviz.text.wording import counted, elide
 from irviz.trace import Trace
 from irviz.trace.trace import module_name
 from irviz.trace.unshown import unshown_runs
@@ -59,9 +60,9 @@ class Picker(QComboBox):
     def showPopup(self) -> None:
         titles, current = self.choices()
         self.clear()
-        self.addItems([plain.clipped(title, LONGEST) for title in titles])
+        self.addItems([elide(title, LONGEST) for title in titles])
         self.setCurrentIndex(current)
-        longest = self.fontMetrics().horizontalAdvance(plain.clipped(max(titles, key=len), LONGEST))
+        longest = self.fontMetrics().horizontalAdvance(elide(max(titles, key=len), LONGEST))
         self.view().setMinimumWidth(longest + 50)
         super().showPopup()
 
@@ -85,9 +86,7 @@ class ModulePicker(Picker):
         titles = []
         for index, written in enumerate(self._session.document.traces):
             trace = self._pipeline_runs.recordings.get(index, written)
-            titles.append(
-                f"{index + 1}  {plain.clipped(module_name(written), 90)}{_outcome(trace)}{_passes(trace)}"
-            )
+            titles.append(f"{index + 1}  {elide(module_name(written), 90)}{_outcome(trace)}{_passes(trace)}")
         return titles, self._session.module
 
     def choose(self, index: int) -> None:
@@ -127,9 +126,9 @@ def _passes(trace: Trace) -> str:
     """A command can make several modules of one name, each for another stage."""
     if not (trace.command and trace.passes):
         return ""
-    first, last = (plain.clipped(trace.passes[index].name, 36) for index in (0, -1))
+    first, last = (elide(trace.passes[index].name, 36) for index in (0, -1))
     return (
-        f"  ·  {plain.counted(len(trace.passes), 'pass run')}: {first} … {last}"
+        f"  ·  {counted(len(trace.passes), 'pass run')}: {first} … {last}"
         if trace.passes[1:]
         else f"  ·  {first}"
     )
@@ -139,7 +138,7 @@ def _outcome(trace: Trace) -> str:
     if trace.error:
         return "  ·  failed"
     if trace.steps:
-        return f"  ·  {plain.counted(len(trace.steps), 'step')}"
+        return f"  ·  {counted(len(trace.steps), 'step')}"
     if unshown_runs(trace):
         return "  ·  not shown"
     return "  ·  no change" if trace.engine else ""
