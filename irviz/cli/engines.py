@@ -11,7 +11,7 @@ from irviz.engines import recorder
 from irviz.engines.compilers import ListedEngine, describe, engines
 from irviz.engines.external import settings
 from irviz.engines.external.settings import Tool
-from irviz.errors import IrvizError, UsageError
+from irviz.errors import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,8 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     with terminal_progress() as progress:
         if arguments.add is not None:
             tool = Tool(arguments.add, tuple(arguments.opt_arg), arguments.llvm, tuple(arguments.source))
-            if (engine := describe(tool, progress)).records == "nothing":
-                raise IrvizError(engine.note)
+            describe(tool, progress)  # raises if it is unusable
             settings.remember(tool)
         found = engines(progress)
     if arguments.json:

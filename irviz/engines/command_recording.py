@@ -5,7 +5,7 @@ import math
 import os
 import shlex
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +18,7 @@ from irviz.build.events import Event, EventFile
 from irviz.engines import recorder
 from irviz.engines.event_files import DAMAGE, Modules
 from irviz.engines.final_checks import examine, unused_vetoes
-from irviz.engines.following import NO_ROOM, POLL_SECONDS
+from irviz.engines.following import NO_ROOM, arriving
 from irviz.engines.recorder import Skip, try_of
 from irviz.errors import IrvizError
 from irviz.ir import Problem
@@ -87,12 +87,6 @@ class Recorded(NamedTuple):
     """About the whole command; each trace has them too. If there is no trace, the first says why."""
 
 
-class _Run(NamedTuple):
-    recorded: Recorded
-    builders: list[TraceBuilder]
-    """One for each trace."""
-
-
 def record_command(command: Command, start: Start, store: Store, progress: Progress) -> Recorded:
     """Cancelling stops the command, and keeps the steps so far."""
     if why := recorder.unbuilt():
@@ -100,13 +94,12 @@ def record_command(command: Command, start: Start, store: Store, progress: Progr
     skipped: dict[Skip, str] = {}
     for number in command.skipped:  # only a run can tell which try makes a step
         progress.report(f"Running the command to find step {number:,}")
-        trial = _run(
-            replace(command, max_steps=None), list(skipped), start, Store.temporary(), progress, is_trial=True
-        )
+        unlimited = replace(command, max_steps=None)
+        trial, builders = _run(unlimited, list(skipped), start, Store.temporary(), progress, is_trial=True)
         progress.check()
-        index, key = _chosen(command, trial.recorded.traces)
-        command, trace = replace(command, module_key=key), trial.recorded.traces[index]
-        skip = Skip(try_of(trace, number), trial.builders[index].input_hash)
+        index, key = _chosen(command, trial.traces)
+        command, trace = replace(command, module_key=key), trial.traces[index]
+        skip = Skip(try_of(trace, number), builders[index].input_hash)
         skipped[skip] = f"step {number:,} of {key[0]} ({trace.caption(number)})"
     recorded, builders = _run(command, list(skipped), start, store, progress, is_trial=False)
     if recorded.traces:
@@ -146,7 +139,9 @@ def _chosen(command: Command, traces: list[Trace]) -> tuple[int, ModuleKey]:
 
 def _run(
     command: Command, skipped: list[Skip], start: Start, store: Store, progress: Progress, is_trial: bool
-) -> _Run:
+) -> tuple[Recorded, list[TraceBuilder]]:
+    """There is a builder for each trace."""
+
     def prepare(builder: TraceBuilder) -> None:
         builder.max_steps, builder.stops_only_loops = command.max_steps, True
         builder.header.command = command.shown
@@ -163,7 +158,8 @@ def _run(
         with start(environment, is_trial) as process:
             stopped = _follow(events, modules, process, progress)
         status = process.wait()
-        deque(_read(events, modules, is_finished=True), maxlen=0)
+        for stream, chunk in events.read(is_finished=True):
+            _feed(events, modules, stream, chunk)
         traces = modules.finish(events, stopped or _exit_reason(status), succeeded=status == 0)
         has_room = _can_grow(file.fileno())
     problems = [
@@ -178,7 +174,7 @@ def _run(
         problems.append(Problem(f"{module_name(cut[0])} was not recorded to its end: {cut[0].error}"))
     if not traces and has_room:
         problems = [Problem(_why_nothing(modules, command, status))]
-    return _Run(Recorded(traces, status if status >= 0 else 128 - status, problems), builders)
+    return Recorded(traces, status if status >= 0 else 128 - status, problems), builders
 
 
 def _can_grow(file: int) -> bool:
@@ -193,38 +189,34 @@ def _can_grow(file: int) -> bool:
 def _follow(events: EventFile, modules: Modules, process: Process, progress: Progress) -> str:
     """Until the command ends, or irviz has to end it. Then it returns why."""
     looping: dict[int, float] = {}  # for each stream that is no longer built, when its pass must have ended
-    was_idle = False
-    while not process.has_ended(POLL_SECONDS if was_idle else 0):
+    for stream, chunk in arriving(events, process.has_ended):
+        if stream is None:
+            with contextlib.suppress(NoRoom):  # the builders hear of it, and the command goes on
+                modules.store.commit_if_due()
+        elif (builder := _feed(events, modules, stream, chunk)) and builder.stopped:
+            if stream not in looping and builder.started and builder.steps.is_looping:
+                looping[stream] = time.monotonic() + LOOP_SECONDS
+            elif chunk or stream not in looping:  # another pass has begun, or there was no loop
+                looping[stream] = math.inf
+        if process.has_ended():
+            break
         if progress.cancelled:
             return CANCELLED
-        was_idle = True
-        for stream, chunk in _read(events, modules, is_finished=False):
-            was_idle, builder = False, modules.builders.get(stream)
-            if builder and builder.stopped and stream not in looping:
-                is_looping = builder.started and builder.steps.is_looping
-                looping[stream] = time.monotonic() + LOOP_SECONDS if is_looping else math.inf
-            elif chunk and stream in looping:  # another pass has begun
-                looping[stream] = math.inf
-            if time.monotonic() > looping.get(stream, math.inf):
-                return "was stopped, because its rewrites go round in a circle"
-            if progress.cancelled or process.has_ended():
-                break
-        with contextlib.suppress(NoRoom):  # the builders hear of it, and the command goes on
-            modules.store.commit_if_due()
+        if stream in looping and time.monotonic() > looping[stream]:
+            return "was stopped, because its rewrites go round in a circle"
     return ""
 
 
-def _read(events: EventFile, modules: Modules, is_finished: bool) -> Iterator[tuple[int, list[Event]]]:
-    """Feed the modules. Trouble with one must cost neither the others nor the command."""
-    for stream, chunk in events.read(is_finished):
-        try:
-            modules.feed(stream, chunk)
-        except DAMAGE as error:
-            if builder := modules.builders.get(stream):
-                builder.give_up(f"irviz could not follow the recorder ({error!r})")
-        if (builder := modules.builders.get(stream)) and builder.stopped:
-            events.skim(stream)
-        yield stream, chunk
+def _feed(events: EventFile, modules: Modules, stream: int, chunk: list[Event]) -> TraceBuilder | None:
+    """Returns the stream's builder. Trouble with one module must cost neither the others nor the command."""
+    try:
+        modules.feed(stream, chunk)
+    except DAMAGE as error:
+        if builder := modules.builders.get(stream):
+            builder.give_up(f"irviz could not follow the recorder ({error!r})")
+    if (builder := modules.builders.get(stream)) and builder.stopped:
+        events.skim(stream)
+    return builder
 
 
 def _exit_reason(status: int) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -38,12 +38,6 @@ class ListedEngine(NamedTuple):
     def summary(self) -> str:
         return _SUMMARIES[self.records]
 
-    def recipe(self, recipe: Recipe) -> Recipe:
-        """The same recipe on this engine."""
-        return replace(
-            recipe, tool=self.tool.command, tool_arguments=self.tool.arguments, llvm=self.tool.llvm
-        )
-
 
 def engine_for(recipe: Recipe, progress: Progress) -> Engine:
     """Raises if it can't be run."""
@@ -57,25 +51,22 @@ def engine_for(recipe: Recipe, progress: Progress) -> Engine:
 
 def engines(progress: Progress | None = None) -> list[ListedEngine]:
     """The embedded compiler, the remembered tools, then those on PATH. Each is run."""
-    progress = progress or Progress()
-    remembered = settings.remembered()
-    found = [_embedded()]
+    found, remembered = [_embedded()], settings.remembered()
     for tool in candidates():
-        engine = describe(tool, progress)._replace(remembered=tool in remembered)
-        # `wasm-opt` and `spirv-opt` only have the name in common.
-        if engine.remembered or "is not an MLIR" not in engine.note:
-            found.append(engine)
+        try:
+            engine = describe(tool, progress)
+        except IrvizError as error:
+            if isinstance(error, programs.NotAnOpt) and tool not in remembered:
+                continue  # `wasm-opt` and `spirv-opt` only have the name in common
+            engine = ListedEngine(Path(tool.command).name, tool, "", "nothing", error.message)
+        found.append(engine._replace(remembered=tool in remembered))
     return found
 
 
 def describe(tool: Tool, progress: Progress | None = None) -> ListedEngine:
-    progress = progress or Progress()
-    name = Path(tool.command).name
-    try:
-        program = programs.locate(tool, progress)
-    except IrvizError as error:
-        return ListedEngine(name, tool, "", "nothing", error.message)
-    return _fitted(name, tool, program.version and f"LLVM {program.version}", program.fit)
+    """Raises if it can't be used."""
+    program = programs.locate(tool, progress or Progress())
+    return _fitted(program.name, tool, program.version and f"LLVM {program.version}", program.fit)
 
 
 def _fitted(name: str, tool: Tool, version: str, fit: Fit) -> ListedEngine:
@@ -108,8 +99,6 @@ def _names_on_path() -> Iterator[str]:
 
 
 def _embedded() -> ListedEngine:
-    from importlib import metadata
-
     try:
         version = f"iree-base-compiler {metadata.version('iree-base-compiler')}"
     except metadata.PackageNotFoundError:

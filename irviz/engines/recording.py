@@ -42,7 +42,8 @@ def record(
     written = _as_written(trace)
     try:
         engine = engine_for(recipe, progress)
-        run = Run(written, written.source.text, _with_remembered_tool(recipe), [], store, progress, on_start)
+        in_full = tool_of(recipe).running(recipe) if recipe.tool else recipe
+        run = Run(written, written.source.text, in_full, [], store, progress, on_start)
         recorded = run_upgrading(engine, run._replace(skipped=_skipped_tries(engine, run)))
     except (IrvizError, Cancelled) as error:
         message = "the recording was cancelled"
@@ -65,13 +66,6 @@ def _as_written(trace: Trace) -> Trace:
         return replace(trace, engine="", stored=False, spellings={}, verdicts={})
     history, problems = read_module(trace.source.text, trace.source.line)
     return Trace(history, trace.source, problems)
-
-
-def _with_remembered_tool(recipe: Recipe) -> Recipe:
-    if not recipe.tool:
-        return recipe
-    tool = tool_of(recipe)
-    return replace(recipe, tool=tool.command, tool_arguments=tool.arguments, llvm=tool.llvm)
 
 
 def _skipped_tries(engine: Engine, run: Run) -> list[Skip]:

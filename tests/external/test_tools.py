@@ -224,7 +224,7 @@ def test_a_tool_is_offered_for_what_the_embedded_compiler_refuses(tmp_path, monk
     for text, recipe in [(TOSA, Recipe("tosa-to-linalg-named")), (irdl, Recipe("cse"))]:
         trace = record(read(text), recipe)
         assert trace.error.endswith("mlir-opt-22 accepts this: pass --opt mlir-opt-22")
-        assert record(trace, offer(trace, recipe).recipe(recipe)).error is None
+        assert record(trace, offer(trace, recipe).tool.running(recipe)).error is None
     for text, recipe in [(TOSA, Recipe("no-such-pass")), ("func.return", Recipe("cse"))]:
         trace = record(read(text), recipe)
         assert trace.error and offer(trace, recipe) is None

@@ -10,8 +10,6 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from irviz.engines import recorder
-
 Namer = Callable[[int], str | None]
 """The name of the pattern at an address."""
 
@@ -24,12 +22,12 @@ _PYTHON_FUNCTION = _PATTERN_SIZE + 24
 class Attachment:
     """Keep it for as long as the module's passes run."""
 
-    def __init__(self, module: Any, settings: dict[str, str], names_patterns: bool) -> None:
+    def __init__(self, library: str, module: Any, settings: dict[str, str], names_patterns: bool) -> None:
         """Raises OSError if the recorder can't be loaded."""
         self.namer: Namer | None = None
         self._callback = _NamerCallback(self._name) if names_patterns else _NamerCallback()
         os.environ.update(settings)
-        attach = ctypes.PyDLL(str(recorder.library())).irviz_record_module
+        attach = ctypes.PyDLL(library).irviz_record_module
         attach.argtypes = ctypes.c_void_p, ctypes.c_void_p, _NamerCallback
         attach(_address(module.context, "Context"), _address(module.operation, "Operation"), self._callback)
 

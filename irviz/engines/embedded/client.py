@@ -40,7 +40,9 @@ class Worker(Child):
         self.supervisor = Supervisor()
         self._is_filtered = False
         self.reusable = True
-        super().__init__(command, variables, PIPE, PIPE, [self.supervisor.channel])
+        super().__init__(
+            [*command, str(recorder.library())], variables, PIPE, PIPE, [self.supervisor.channel]
+        )
 
     @contextlib.contextmanager
     def confined(self, access: Access | None) -> Iterator[None]:

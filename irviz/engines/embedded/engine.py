@@ -25,7 +25,7 @@ class EmbeddedEngine(Engine):
     opt_command = (sys.executable, "-P", "-m", "iree.compiler.tools.scripts.iree_opt")
 
     def record(self, run: Run) -> Trace | Refusal:
-        recipe, patterns = run.recipe, _pattern_sources(run.recipe)
+        recipe, patterns = run.recipe, list(map(pattern_source, run.recipe.patterns))
         title = f"iree-base-compiler {metadata.version('iree-base-compiler')}"
         builder = run.builder(title, "-", transform_script(patterns))
         with (
@@ -54,7 +54,7 @@ class EmbeddedEngine(Engine):
                 worker.reusable, output = False, worker.output()
                 return builder.finish(builder.ending.crash or output.exit_reason, output.last_error_line)
             except client.RequestFailed as error:
-                error.message = _with_advice(error.message)
+                error.message = _with_advice(error.message, patterns)
                 raise
         for diagnostic in diagnostics:
             builder.ending.hear_diagnostic(*diagnostic)
@@ -76,15 +76,10 @@ class EmbeddedEngine(Engine):
         return str(client.ask("resolve", progress, pipeline=recipe.pipeline))
 
 
-def _pattern_sources(recipe: Recipe) -> list[PatternSource]:
-    sources = [pattern_source(name) for name in recipe.patterns]
-    for source in sources:
+def _with_advice(error: str, patterns: list[PatternSource]) -> str:
+    for source in patterns:
         if source.kind == "set" and source.name not in (known := pass_catalog.pattern_sets()):
-            raise IrvizError(f"unknown pattern set '{source.name}'{did_you_mean(source.name, known)}")
-    return sources
-
-
-def _with_advice(error: str) -> str:
+            return f"unknown pattern set '{source.name}'{did_you_mean(source.name, known)}"
     if not (unknown := re.fullmatch(r"unknown pass '(.*)'", error)):
         return error
     hint = did_you_mean(unknown[1], [each.name for each in pass_catalog.passes()])

@@ -1,4 +1,4 @@
-"""The child process: it answers requests until its input closes.
+"""The child process, run with the recorder's path as its argument. It answers requests until its input closes.
 
 A request is the pickled name of a function here, with its arguments. A reply is a line of JSON, since this
 process runs the user's patterns and pipelines, and the parent must not unpickle what they write.
@@ -50,7 +50,7 @@ def try_recorder(settings: dict[str, str]) -> str:
     """Have the recorder say in its file how it fits. Returns why it could not be loaded, if so."""
     with new_context(), ir.Location.unknown():
         try:
-            Attachment(ir.Module.create(), settings, names_patterns=False)
+            Attachment(sys.argv[1], ir.Module.create(), settings, names_patterns=False)
         except OSError as error:
             return f"irviz's recorder could not be loaded: {error}"
     return ""
@@ -106,7 +106,7 @@ def record(
         if pipeline:
             stages.append(PatternStage(PassManager.parse(resolve(pipeline))))
         early = list(heard)
-        attachment = Attachment(module, settings, any(stage.namer for stage in stages))
+        attachment = Attachment(sys.argv[1], module, settings, any(stage.namer for stage in stages))
         with contextlib.suppress(ir.MLIRError):  # the recorder has heard the errors, and which pass failed
             for stage in stages:
                 attachment.namer = stage.namer

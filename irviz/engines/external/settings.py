@@ -2,11 +2,13 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from irviz.errors import IrvizError
 from irviz.files import make_private_folder, replacing, user_path
+from irviz.trace import Recipe
 
 _VERSION = 1
 
@@ -19,6 +21,10 @@ class Tool(NamedTuple):
     """Its LLVM installation, when that is not beside it."""
     sources: tuple[str, ...] = ()
     """Source trees in which to find its patterns."""
+
+    def running(self, recipe: Recipe) -> Recipe:
+        """The same recipe on this tool."""
+        return replace(recipe, tool=self.command, tool_arguments=self.arguments, llvm=self.llvm)
 
 
 def settings_file() -> Path:
