@@ -11,7 +11,7 @@ from irviz.cli.shared import options
 from irviz.cli.shared.loading import ChosenModule, LoadedInput
 from irviz.cli.shared.output_files import check_output, save_traces
 from irviz.cli.shared.printing import print_json, report, shown
-from irviz.engines.verification import unverified_steps
+from irviz.engines.verification import due_steps, without_verdict
 from irviz.errors import IrvizError
 from irviz.ir import Problem
 from irviz.trace import Step, StepSummary, Trace
@@ -111,7 +111,7 @@ def _json(trace: Trace, steps: list[StepSummary]) -> dict[str, object]:
         "backtrace": trace.backtrace,
         "steps": [_step_json(trace, trace.step(step.number)) for step in steps],
         "findings": findings,
-        "unverified": len(unverified_steps(trace)),
+        "unverified": len(without_verdict(trace, due_steps(trace))),
     }
 
 

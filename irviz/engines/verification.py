@@ -2,14 +2,11 @@
 
 import importlib.util
 import re
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from irviz.engines.compilers import engine_for
-from irviz.errors import Cancelled, IrvizError
+from irviz.errors import IrvizError
 from irviz.ir import Module, Op, Problem
 from irviz.progress import Progress
 from irviz.tensors.shapes import elide
@@ -17,7 +14,6 @@ from irviz.text import printer
 from irviz.text.strings import quote
 from irviz.trace import Finding, Recipe, StepSummary, Trace
 from irviz.trace.steps import END_OF_CONVERSION, Verdict
-from irviz.trace.trace import module_name
 
 # Checking a step costs about 25 µs an op, so this much work takes about a second.
 _AFFORDABLE_OPS = 40_000
@@ -71,12 +67,8 @@ def _known(trace: Trace) -> dict[int, Verdict]:
     return known
 
 
-def unverified_steps(trace: Trace) -> list[int]:
-    """The steps that ought to verify, and have no verdict so far. Asks no compiler."""
-    return _without_verdict(trace, _due_steps(trace))
-
-
-def _without_verdict(trace: Trace, steps: list[int]) -> list[int]:
+def without_verdict(trace: Trace, steps: list[int]) -> list[int]:
+    """Those of them that have none so far. Asks no compiler."""
     known = _known(trace)
     return [step for step in steps if step not in known or known[step].outcome == "unknown"]
 
@@ -102,40 +94,10 @@ def _excuse(trace: Trace, step: StepSummary, following: StepSummary | None) -> s
     return "the IR is half converted" if goes_on else ""
 
 
-def _due_steps(trace: Trace) -> list[int]:
+def due_steps(trace: Trace) -> list[int]:
+    """Those that ought to verify."""
     pairs = pairwise(chain(trace.steps.summaries(), [None]))
     return [step.number for step, following in pairs if step and not _excuse(trace, step, following)]
-
-
-def first_invalid(trace: Trace, progress: Progress) -> tuple[Finding | None, list[Problem]]:
-    """Verify as much of a new recording as is quick. The problems say what is left out."""
-    found, notes, due = None, list[Problem](), _due_steps(trace)
-    with suppress(Cancelled):
-        steps = _worth_verifying(trace, due, progress)
-        judged = zip(steps, verdicts(trace, steps, progress), strict=True)
-        found = _first_fault(
-            trace, (each for each in judged if each[1].outcome == "invalid"), notes, progress
-        )
-    return found, [*notes, *_unverified(trace, due, found, progress.cancelled)]
-
-
-def _first_fault(
-    trace: Trace, invalid: Iterator[tuple[int, Verdict]], notes: list[Problem], progress: Progress
-) -> Finding | None:
-    noted_until = 0
-    for number, found in invalid:
-        if number < noted_until or is_passes_own_work(trace, number, progress):
-            continue
-        finding = _finding(trace, number, found)
-        if not (trace.command and (end := put_right_by(trace, number, progress))):
-            return finding
-        # A whole compiler that got through has no fault for its user to chase.
-        noted_until, message = (
-            end,
-            f"{finding.message} (step {number:,} of {module_name(trace)}; put right by step {end:,})",
-        )
-        notes.append(Problem(message, severity="note"))
-    return None
 
 
 def put_right_by(trace: Trace, number: int, progress: Progress | None = None) -> int:
@@ -171,45 +133,8 @@ def _end_of_pass(trace: Trace, number: int) -> int:
     return next((each.after_step for each in later), len(trace.steps))
 
 
-def _worth_verifying(trace: Trace, steps: list[int], progress: Progress) -> list[int]:
-    """Every step where that is affordable; otherwise, once a pass has failed, one found by bisection."""
-    most = affordable_steps(trace)
-    for loop in (each for each in trace.findings if each.kind == "loop" and each.step):
-        if len(steps) > most // 10:  # from here on, this pass only repeats itself
-            run = trace.step(loop.step).pass_run
-            steps = [number for number in steps if number <= loop.step or trace.step(number).pass_run != run]
-    if len(steps) <= most or missing_verifier(trace):  # then only the verdicts that it holds are read
-        return steps
-
-    def fails(step: int) -> bool:
-        return verdict(trace, step, progress).outcome == "invalid"
-
-    if any(each.kind == "failed" for each in trace.findings) and fails(steps[-1]):
-        return [steps[bisect_left(steps[:-1], True, key=fails)]]
-    return []
-
-
-def _unverified(trace: Trace, due: list[int], found: Finding | None, cancelled: bool) -> Iterator[Problem]:
-    known = _known(trace)
-    left = [step for step in _without_verdict(trace, due) if not found or step < found.step]
-    where = f" before step {found.step:,}" if found else ""
-    if skipped := [step for step in left if step not in known]:
-        why = "the recording was cancelled" if cancelled else "that would slow the recording"
-        why = missing_verifier(trace) or f"{why}; `irviz bisect` verifies them"
-        message = f"{_counted(skipped)}{where} not verified: {why}"
-        yield Problem(message, severity="note")
-    if unknown := [step for step in left if step in known]:
-        message = (
-            f"{_counted(unknown)}{where} not verified: on step {unknown[0]:,}, {known[unknown[0]].reason}"
-        )
-        yield Problem(message, severity="warning")
-
-
-def _counted(steps: Sequence[int]) -> str:
-    return f"{len(steps):,} step{'s' * (len(steps) != 1)}"
-
-
-def _finding(trace: Trace, number: int, found: Verdict) -> Finding:
+def invalid_finding(trace: Trace, number: int, found: Verdict) -> Finding:
+    """A saved trace's verdict is read back from its message."""
     step = trace.step(number)
     fault = (_UNREAD if found.reason.startswith(_PARSER) else _FAILS) + found.reason
     if step.projected or step.name == END_OF_CONVERSION:
@@ -282,6 +207,8 @@ def reprint(trace: Trace, texts: list[str], custom: bool, progress: Progress | N
     """Have the trace's own compiler read these texts, and with `custom`, print them in custom syntax."""
     if (missing := missing_verifier(trace)) or not texts:
         return [Reprint(trouble=missing)] * len(texts)
+    from irviz.engines.compilers import engine_for  # reading a saved trace's verdicts needs none
+
     recipe, progress = trace.recipe or Recipe(), progress or Progress()
     try:
         engine = engine_for(recipe, progress)

@@ -1,4 +1,4 @@
-"""The child process, run with the recorder's path as its argument. It answers requests until its input closes.
+"""The child process, whose argument is the recorder's path. It answers requests until its input closes.
 
 A request is the pickled name of a function here, with its arguments. A reply is a line of JSON, since this
 process runs the user's patterns and pipelines, and the parent must not unpickle what they write.
