@@ -38,7 +38,9 @@ def run(arguments: argparse.Namespace) -> int:
         check_output(arguments.output, arguments.inputs)
     parts = list(input.recorded())
     try:
-        save_traces([part.trace for part in parts], arguments.output)
+        # The file's problems go with each trace, since one may say that a part of it was left out.
+        traces = [part.trace.with_problems(input.document.problems) for part in parts]
+        save_traces(traces, arguments.output)
     except IrvizError as error:  # the steps are still worth listing
         input.status |= report([Problem(error.message)], error.file)
     _list(parts, input, arguments)

@@ -64,3 +64,10 @@ def test_a_saved_trace_has_custom_syntax_for_ops_that_were_upgraded(tmp_path):
     (trace,) = load(tmp_path / "t.irtrace")
     (op,) = (op for op in trace.at(0).walk() if op.name == "linalg.pack")
     assert trace.spelling(op, 0)[0].startswith("%p = linalg.pack %x")
+
+
+def test_a_saved_trace_keeps_what_was_wrong_with_the_file_as_a_whole(tmp_path):
+    (tmp_path / "in.mlir").write_bytes(b"module {}\n// \xff\n")
+    assert main(["steps", str(tmp_path / "in.mlir"), "-o", str(tmp_path / "t.irtrace")]) == 0
+    (problem,) = load(tmp_path / "t.irtrace")[0].problems
+    assert (problem.line, problem.message.startswith("bytes that are not UTF-8")) == (2, True)
