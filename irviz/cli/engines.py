@@ -1,6 +1,7 @@
 """`irviz engines`."""
 
 import argparse
+import json
 import shlex
 import shutil
 import textwrap
@@ -36,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     if (arguments.opt_arg or arguments.llvm or arguments.source) and arguments.add is None:
         raise UsageError("--opt-arg, --llvm and --source go with --add TOOL")
     if arguments.include_dir:
-        print_json({"include_dir": str(recorder.folder())}) if arguments.json else recorder.folder()
+        folder = str(recorder.folder())
+        print(json.dumps({"include_dir": folder}) if arguments.json else folder)
         return 0
     if arguments.remove is not None:
         settings.forget(arguments.remove)
