@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from subprocess import DEVNULL
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Generic, NamedTuple, TypeVar
 
 from irviz.confinement import Access, Supervisor
 from irviz.errors import IrvizError, UsageError
@@ -23,7 +23,7 @@ from irviz.progress import Progress
 CANCELLED = "was cancelled"
 QUESTION_SECONDS = 20.0
 
-_CHECK_SECONDS = 0.02
+CHECK_SECONDS = 0.02
 """How often a wait is interrupted to look at what sends no event: cancelling, silence and a file's size."""
 _MEMORY_CHECK_SECONDS = 0.1
 _CLEANUP_SECONDS = 2.0
@@ -186,6 +186,30 @@ class Child(Process):
                 stream.close()
 
 
+P = TypeVar("P", bound=Process)
+
+
+class Pool(Generic[P]):
+    """Processes that wait for their next request, because starting one takes longer than a small request."""
+
+    def __init__(self, start: Callable[[], P]) -> None:
+        self._start = start
+        self.idle: list[P] = []
+
+    def take(self) -> P:
+        """One that is alive. Safe from any thread."""
+        with contextlib.suppress(IndexError):
+            while (process := self.idle.pop()).has_ended():
+                process.close()
+            return process
+        return self._start()
+
+    def end_idle(self) -> None:
+        with contextlib.suppress(IndexError):
+            while True:
+                self.idle.pop().close()
+
+
 @atexit.register
 def _kill_all() -> None:
     for child in list(_running):
@@ -243,7 +267,7 @@ def run(
     most = _MOST_BYTES_OF_A_QUESTION if is_question else _MOST_BYTES
     with tempfile.TemporaryFile("a+b") as stdout, started(command, text, variables, stdout, access) as child:
         printed, heard = 0, time.monotonic()
-        while not child.supervise(_CHECK_SECONDS):
+        while not child.supervise(CHECK_SECONDS):
             size = sum(os.fstat(file.fileno()).st_size for file in (stdout, child.log))
             if size > printed and not is_question:
                 printed, heard = size, time.monotonic()
@@ -283,7 +307,7 @@ def run_as_given(command: Sequence[str], timeout: float, progress: Progress) -> 
 def wait_until(is_done: Callable[[float], bool], timeout: float, progress: Progress) -> bool:
     """False if the time runs out. `is_done` may wait the seconds that it is given. Cancelling raises."""
     deadline = time.monotonic() + timeout
-    while not is_done(_CHECK_SECONDS):
+    while not is_done(CHECK_SECONDS):
         progress.check()
         if time.monotonic() > deadline:
             return False

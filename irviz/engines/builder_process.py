@@ -1,7 +1,6 @@
 """Building traces in a child process, so that the window's own process only reads them.
 
-The child writes to a store, and the parent's traces grow as it commits. An idle child is kept for the next
-call, since it takes longer to start, with its compiler, than a small recording does.
+The child writes to a store, and the parent's traces grow as it commits.
 """
 
 import io
@@ -19,10 +18,10 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from subprocess import DEVNULL
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from irviz.errors import Cancelled, IrvizError, explained
-from irviz.processes import Process, python_command
+from irviz.processes import CHECK_SECONDS, Pool, Process, python_command
 from irviz.progress import Progress, exit_on_termination
 from irviz.store.database import Store
 from irviz.store.pickling import SharingPickler
@@ -31,14 +30,11 @@ from irviz.trace import Recipe
 
 T = TypeVar("T")
 
-_POLL_SECONDS, _NEWS_SECONDS = 0.02, 0.1
-_NO_NEWS: tuple[str, Any] = "", None
+_NEWS_SECONDS = 0.1
 _MOST_IDLE = 2
 _LONG_SECONDS = 5.0
 """A child that has worked for longer is not kept, so that its memory is given back."""
 _EXIT_SECONDS = 3.0
-
-_idle: list["_Child"] = []
 
 
 class BuilderGone(IrvizError):
@@ -56,58 +52,45 @@ def build_in_child(
     work: Callable[..., T], store: Store, progress: Progress, on_start: Callable[[Any], None] | None = None
 ) -> T:
     """As `build_here`, for work that can be pickled. `on_start` is called in this process."""
-    child, began = _take_child(), time.monotonic()
+    builder, began = _builders.take(), time.monotonic()
     try:
-        succeeded, result = child.call(work, store, progress, on_start)
+        kind, answer = builder.call(work, store, progress, on_start)
     except BaseException:
-        child.close()
+        builder.close()
         raise
     finally:
         refresh(store)
-    if time.monotonic() - began < _LONG_SECONDS and len(_idle) < _MOST_IDLE:
-        _idle.append(child)
+    if kind != "unreadable" and time.monotonic() - began < _LONG_SECONDS and len(_builders.idle) < _MOST_IDLE:
+        _builders.idle.append(builder)
     else:
-        child.close()
-    if not succeeded:
-        raise result
-    value: T = result
-    return value
+        builder.close()
+    if kind != "result":
+        raise answer
+    return cast(T, answer)
 
 
 def start_with_compiler() -> None:
     """Have a child ready for a recording that is about to be asked for."""
-    _idle.append(_Child(starts_compiler=True))
+    _builders.idle.append(_Builder(starts_compiler=True))
 
 
-def end_children() -> None:
-    while _idle:
-        _idle.pop().close()
+class _Builder(Process):
+    """Not a `Child`, which is killed with irviz: this one must first stop its compiler."""
 
-
-def _take_child() -> "_Child":
-    with suppress(IndexError):
-        while (child := _idle.pop()).process.has_ended():
-            child.close()
-        return child
-    return _Child()
-
-
-class _Child:
     def __init__(self, starts_compiler: bool = False) -> None:
         self._socket, theirs = socket.socketpair()
         command, variables = python_command("irviz.engines.builder_process")
         command += [str(theirs.fileno()), *["compiler"] * starts_compiler]
         with theirs:
-            # Not a `Child`, which is killed with irviz: this one must first stop its compiler.
-            self.process = Process(
+            super().__init__(
                 command, variables, stdin=DEVNULL, pass_fds=[theirs.fileno()], start_new_session=True
             )
         self._replies = Connection(os.dup(self._socket.fileno()))
 
     def call(
         self, work: object, store: Store, progress: Progress, on_start: Callable[[Any], None] | None
-    ) -> tuple[bool, Any]:
-        """Whether it succeeded, and its result or its exception."""
+    ) -> tuple[str, Any]:
+        """The last reply: `result` with the result, or else `error` or `unreadable` with an exception."""
         is_cancelled, refreshed_at = False, 0.0
         try:
             self._send((work, store, bool(on_start), dict(os.environ), _working_folder()))
@@ -118,29 +101,33 @@ class _Child:
                 if time.monotonic() > refreshed_at + _NEWS_SECONDS:
                     refresh(store)
                     refreshed_at = time.monotonic()
-                kind, news = self._replies.recv() if self._replies.poll(_POLL_SECONDS) else _NO_NEWS
+                if not self._replies.poll(CHECK_SECONDS):
+                    continue
+                kind, news = self._replies.recv()
                 if kind == "progress":
                     progress.show(news)
                 elif kind == "start" and on_start:
                     on_start(news)
-                elif kind == "unreadable":
-                    raise news
-                elif kind:
-                    return kind == "result", news
+                else:
+                    return kind, news
         except (EOFError, ConnectionError):
-            raise BuilderGone(
-                "the process that builds the steps was killed, perhaps for lack of memory"
-            ) from None
+            message = "the process that builds the steps was killed, perhaps for lack of memory"
+            raise BuilderGone(message) from None
 
     def close(self) -> None:
+        """It ends by itself once its socket closes."""
         self._replies.close()
         self._socket.close()
-        self.process.has_ended(_EXIT_SECONDS)
+        self.has_ended(_EXIT_SECONDS)
 
     def _send(self, request: object) -> None:
         """Streamed, because pickling a model in one piece would hold the GIL against the window."""
         with self._socket.makefile("wb") as stream:
             SharingPickler(stream).dump(request)
+
+
+_builders = Pool(_Builder)
+end_children = _builders.end_idle
 
 
 def _working_folder() -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from irviz.analysis.function_scope import function_named
 from irviz.analysis.run_outcome import ending
 from irviz.cli.shared.options import COMPILER_OPTIONS, RUN_OPTIONS, asked_recipe, check_recipe, refuse
 from irviz.cli.shared.printing import note, report, terminal_progress, warn
@@ -110,8 +111,7 @@ class LoadedInput:
 
     def function(self, module: Module) -> Op | None:
         """The op that `--function` names, at some step."""
-        name = self._arguments.function
-        return next((op for op in functions(module) if op.symbol == name), None) if name else None
+        return function_named(module, self._arguments.function)
 
     def heading(self, part: ChosenModule, function: str | None = None) -> str:
         """`module 3 (@name), line 40`, to tell the parts of a split file apart. Empty for a lone one."""

@@ -5,7 +5,6 @@ import json
 import pickle
 import select
 import sysconfig
-import threading
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -16,7 +15,7 @@ from irviz.confinement import Access, Supervisor
 from irviz.engines import pass_catalog, recorder
 from irviz.engines.following import NO_ROOM
 from irviz.errors import IrvizError
-from irviz.processes import Child, python_command, wait_until
+from irviz.processes import Child, Pool, python_command, wait_until
 from irviz.progress import Progress
 
 _PATIENCE_SECONDS = 600.0
@@ -90,17 +89,14 @@ class Worker(Child):
         return reply["result"]
 
 
-_idle: list[Worker] = []
-_lock = threading.Lock()
+_workers = Pool(Worker)
+shut_down = _workers.end_idle
 
 
 @contextlib.contextmanager
 def worker() -> Iterator[Worker]:
     """A child process to oneself. One that was left in the middle of something is ended."""
-    with _lock:
-        while _idle and _idle[-1].has_ended():
-            _idle.pop().close()
-        mine = _idle.pop() if _idle else Worker()
+    mine = _workers.take()
     try:
         with mine.supervisor.serving(mine.kill):
             yield mine
@@ -109,15 +105,9 @@ def worker() -> Iterator[Worker]:
         raise
     finally:
         if mine.reusable:
-            _idle.append(mine)
+            _workers.idle.append(mine)
         else:
             mine.close()
-
-
-def shut_down() -> None:
-    with _lock:
-        while _idle:
-            _idle.pop().close()
 
 
 def ask(request: str, progress: Progress | None = None, **arguments: object) -> Any:
