@@ -1,7 +1,7 @@
 """The words on nodes and chips."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import islice
 from textwrap import wrap
 from typing import NamedTuple
@@ -147,7 +147,7 @@ def write_chips(visibility: Visibility, writer: int, mask: int) -> list[Chip]:
     ]
 
 
-def _split(mask: int, others: set[int]) -> list[int]:
+def _split(mask: int, others: Set[int]) -> list[int]:
     """The parts of step mask in which none of the others begins or ends."""
     parts = [mask]
     for other in sorted(others):

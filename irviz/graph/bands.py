@@ -215,7 +215,8 @@ def _hash(id: int) -> int:
 
 def _frame_size(visibility: Visibility, versions: Versions) -> int | None:
     """The number of ops that an open op shows, or None if that is too many for a frame."""
-    union, counted, limit = visibility.union, set(), LARGEST_FRAME
+    union, holders = visibility.union, visibility.union.history.holders
+    counted, limit = set(), LARGEST_FRAME
     last = union.bit(union.steps[-1])
     for mask in {each for own, _ in versions for each in (own, own & last) if each}:
         module = union.module(mask)
@@ -228,14 +229,14 @@ def _frame_size(visibility: Visibility, versions: Versions) -> int | None:
             if most_blocks > 1 and depth == 1:
                 limit = LARGEST_FRAME * BRANCHY_ALLOWANCE
             union.seen.update(*op.regions)
-            children = module.children(op)
+            blocks = list(chain(*op.regions))
+            ids = (id for block in blocks for id in union.history.op_ids(block, module.step))
             if visibility.only is not None and not visibility.shows_all_of(op, mask):
-                ids = chain.from_iterable(map(visibility.chosen_in, chain(*op.regions)))
-                children = filter(None, map(module.find_op, ids))
-            for child in children:
-                union.seen.add(child.id)
-                counted.add(child.id)
-                if child.regions and visibility.is_open(child):
+                ids = (id for block in blocks for id in visibility.chosen_in(block) if module.find_op(id))
+            for id in ids:
+                union.seen.add(id)
+                counted.add(id)
+                if id in holders and visibility.is_open(child := module.op(id)):
                     pending.append((child, depth + 1))
                 if len(counted) > limit:
                     return None

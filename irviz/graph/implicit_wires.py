@@ -173,7 +173,7 @@ class ImplicitWires:
                 accesses |= (inside := self.add(body.nodes))
                 if len(bodies) == 1 and frame.versions[-1][1].symbol is None:
                     self._add_writes(frame, [id for node in body.nodes for id in node.writes], inside)
-        alone = [bodies[0].nodes for bodies in frame.regions if len(bodies) == 1]
+        alone = frame.lone_blocks
         is_carrying = len(alone) == len(frame.regions) and self._carry(frame, alone)
         if accesses or is_carrying:
             local = defined_values(node for nodes in alone for node in nodes)

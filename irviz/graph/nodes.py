@@ -1,7 +1,7 @@
 """The nodes of a piece of a block, and the values that pass between them, at all the steps of a union."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
@@ -46,9 +46,9 @@ class Node:
     inputs: list[Input] = field(default_factory=list)
     outputs: dict[int, int] = field(default_factory=dict)
     """The position of each value that it defines."""
-    regions: list[list[FramedBlock]] = field(default_factory=list)
+    regions: Sequence[list[FramedBlock]] = ()
     members: Item = ()
-    hidden_changes: set[int] = field(default_factory=set)
+    hidden_changes: Set[int] = frozenset()
     """The step mask of each op that is folded away in it and comes or goes without it."""
     is_leaf: bool = False
     folds: bool = False
@@ -63,6 +63,11 @@ class Node:
     """The outputs that are results of the op around it."""
     more_writes: StepMasks = field(default_factory=dict)
     """How many writes it may read besides those among its inputs."""
+
+    @property
+    def lone_blocks(self) -> list[list["Node"]]:
+        """The nodes of each region that has one block. Between several blocks, only control flow is wired."""
+        return [bodies[0].nodes for bodies in self.regions if len(bodies) == 1]
 
 
 def read_nodes(
@@ -203,16 +208,15 @@ def _read_regions(visibility: Visibility, node: Node, op: Op) -> None:
             _hide(visibility.union, node, nested_versions(visibility, node.versions))
         return
     node.kind = "frame"
-    captures: list[tuple[int, int]] = []
-    for blocks in regions_of(node.versions):
-        bodies = [
+    node.regions = [
+        [
             FramedBlock(id, mask, read_nodes(visibility, id, mask, visibility.items(id), True))
             for id, mask in blocks.items()
         ]
-        node.regions.append(bodies)
-        if len(bodies) == 1:  # between blocks, only control flow is wired
-            captures += free_values(visibility, bodies[0].nodes).items()
-    node.inputs += _captured(united(captures))
+        for blocks in regions_of(node.versions)
+    ]
+    free = (free_values(visibility, nodes) for nodes in node.lone_blocks)
+    node.inputs += _captured(united(each for values in free for each in values.items()))
 
 
 def _group_node(visibility: Visibility, members: Item, block: int, during: int) -> Node | None:
