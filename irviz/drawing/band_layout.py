@@ -10,8 +10,9 @@ from operator import or_
 from typing import NamedTuple
 
 from irviz.drawing import frames
-from irviz.drawing.cards import FIRST_PORT, PADDING, PORT_PITCH, Card, Fit, measure
+from irviz.drawing.cards import FIRST_PORT, PADDING, PORT_PITCH, Fit
 from irviz.drawing.figures import BandLayout, End, Figure, Wire
+from irviz.drawing.node_cards import Card, measure
 from irviz.drawing.shapes import Point
 from irviz.graph.nodes import Node, place_leaves
 from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united, without

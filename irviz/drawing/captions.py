@@ -1,7 +1,7 @@
-"""The words on nodes and chips."""
+"""The words on cards and chips, in both views."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from itertools import islice
 from textwrap import wrap
 from typing import NamedTuple
@@ -9,11 +9,7 @@ from typing import NamedTuple
 from irviz.drawing.value_grids import Grid
 from irviz.graph.control import region_handovers
 from irviz.graph.effects import effects, taken_buffers, viewed_buffer
-from irviz.graph.names import folded_name
-from irviz.graph.nodes import Node
-from irviz.graph.repeats import sum_up
 from irviz.graph.union import ALWAYS
-from irviz.graph.visibility import Layers, Visibility
 from irviz.ir import Module, Op, Value, traits
 from irviz.tensors.computations import computation
 from irviz.tensors.encodings import encoding_name, encoding_number, type_label
@@ -79,7 +75,7 @@ class Chip(NamedTuple):
 
 def value_face(module: Module, value: Value, mask: int = ALWAYS) -> Face:
     notes = (type_label(module, value.type),) if value.type else ()
-    return Face(mask, "", value_name(value), notes, (), value.type, _layout(module, value.type))
+    return Face(mask, "", value_name(value), notes, (), value.type, encoding_of(module, value.type))
 
 
 def value_chip(module: Module, value: Value, op: Op | None, is_leaf: bool, mask: int = ALWAYS) -> Chip:
@@ -87,72 +83,16 @@ def value_chip(module: Module, value: Value, op: Op | None, is_leaf: bool, mask:
     text = leaf_text(module, op) if op and is_leaf else "↑ " + value_name(value)
     shape = type_label(module, value.type) if parse_shape(value.type) else ""
     id, dialect = (op.id, op.dialect) if op else (0, "")
-    return Chip(mask, text, shape, id, dialect, value.type, is_leaf, _layout(module, value.type))
+    return Chip(mask, text, shape, id, dialect, value.type, is_leaf, encoding_of(module, value.type))
 
 
-def _layout(module: Module, type: str | None) -> Layout | None:
+def encoding_of(module: Module, type: str | None) -> Layout | None:
     number = encoding_number(module.history, type)
     return None if number is None else Layout(number, encoding_name(module.history, type))
 
 
-def faces(visibility: Visibility, node: Node) -> list[Face]:
-    if not (found := _faces(visibility, node)):
-        raise visibility.union.history.fault(f"no {node.kind} {node.id} at step {visibility.union.steps[0]}")
-    return found
-
-
-def _faces(visibility: Visibility, node: Node) -> list[Face]:
-    union = visibility.union
-    if node.kind == "argument":
-        return [value_face(union.module(mask), value, mask) for mask, value in union.values(node.id)]
-    if node.kind == "block":
-        return [Face(mask, "", block_title(version.label)) for mask, version in union.blocks(node.id)]
-    if node.kind == "group":
-        box = visibility.layers.get(node.id)
-        return _layers_faces(visibility, node, box) if box else [_group_face(visibility, node)]
-    return [
-        _op_face(visibility, node, op, mask)
-        for own, op in node.versions
-        for mask in _split(own, node.hidden_changes)
-    ]
-
-
 def block_title(label: str) -> str:
     return elide(label, LONGEST_NAME) or "entry"
-
-
-def chips(visibility: Visibility, value: int, mask: int) -> list[Chip]:
-    """What to call an operand during these steps."""
-    union, found, is_leaf = visibility.union, [], visibility.is_leaf(value)
-    undefined = mask
-    for own, version in union.values(value):
-        undefined &= ~own
-        owners = union.ops(version.owner)
-        for op_mask, op in owners:
-            if both := mask & own & op_mask:
-                found.append(value_chip(union.module(both), version, op, is_leaf, both))
-        if mask & own and not owners:
-            chip = value_chip(union.module(own), version, None, is_leaf, mask & own)
-            found.append(chip._replace(text=value_name(version)))
-    return [*found, Chip(undefined, "undefined")] if undefined else found
-
-
-def write_chips(visibility: Visibility, writer: int, mask: int) -> list[Chip]:
-    """What to call a write that no wire leads from."""
-    versions = [(own & mask, op) for own, op in visibility.union.ops(writer) if own & mask]
-    names = [elide(op.name.rpartition(".")[2], LONGEST_CHIP) for _, op in versions]
-    return [
-        Chip(own, f"↑ {name}", "via memory", op.id, op.dialect, kind="memory")
-        for (own, op), name in zip(versions, names, strict=True)
-    ]
-
-
-def _split(mask: int, others: Set[int]) -> list[int]:
-    """The parts of step mask in which none of the others begins or ends."""
-    parts = [mask]
-    for other in sorted(others):
-        parts = [piece for part in parts for piece in (part & other, part & ~other) if piece]
-    return parts
 
 
 def op_face(
@@ -166,13 +106,20 @@ def op_face(
     """A folded op sums up its body, and an open loop names its `indices`. A note may take so many `lines`."""
     dialect, dot, name = elide(op.name, LONGEST_TITLE).partition(".")
     prefix, title = (dialect + dot, name) if name else ("", dialect)
-    notes = [_tail(symbol, LONGEST_NOTE) for symbol in symbols(op)]
+    notes = [tail_of(symbol, LONGEST_NOTE) for symbol in symbols(op)]
     for note in op_notes(module, op, is_folded, indices, wires_carried):
         notes += _wrapped(note, lines)
     type = op.results[0].type if op.results else None
-    results = _results(module, op.results)
+    results = result_lines(module, op.results)
     return Face(
-        ALWAYS, prefix, title, tuple(notes), results, type, _layout(module, type), *computation(module, op)
+        ALWAYS,
+        prefix,
+        title,
+        tuple(notes),
+        results,
+        type,
+        encoding_of(module, type),
+        *computation(module, op),
     )
 
 
@@ -251,55 +198,13 @@ def _buffer_name(module: Module, value: Value) -> str:
     return value_name(value) + (f" in {value_name(base)}" if base is not value else "")
 
 
-def _op_face(visibility: Visibility, node: Node, op: Op, mask: int) -> Face:
-    module = visibility.union.module(mask)
-    blocks = module.blocks_of(op)[:1] if node.kind == "frame" and op.symbol is None else []
-    indices = [
-        value for block in blocks for value in block.arguments if visibility.is_loop_index(value, block)
-    ]
-    face = op_face(module, op, node.kind == "op", indices, wires_carried=node.kind != "op")._replace(
-        step_mask=mask
-    )
-    if node.is_cropped:
-        shown = sum(slot >= 0 and bool(during & mask) for slot, during, _ in node.inputs)
-        return face._replace(notes=(*face.notes, f"{shown:,} of {len(op.operands):,} operands"))
-    if node.kind == "frame":
-        return face._replace(layout=None)  # it is the ground for ops of every layout
-    if node.kind == "closing":
-        return face._replace(notes=("ends",), type=None, layout=None)
-    return face._replace(results=()) if node.kind == "opening" else face
-
-
 def _short_names(module: Module, op: Op) -> list[str]:
     children = list(islice(module.children(op), LONGEST_NOTE + 1))
     names = [child.name.rpartition(".")[2] for child in children if child.results or child.regions]
     return names + ["…"] * (len(children) > LONGEST_NOTE)
 
 
-def _group_face(visibility: Visibility, node: Node) -> Face:
-    module = Module(visibility.union.history, visibility.union.steps[-1])
-    results = [visibility.union.values(value)[-1][1] for value in node.outputs if value not in node.writes]
-    name = folded_name(node.versions[0][1].location, visibility.folded_names) or ""
-    title = _tail(name.rpartition("/")[2], LONGEST_TITLE)
-    return Face(node.step_mask, "", title, (f"{len(node.members)} ops",), _results(module, results), None)
-
-
-def _layers_faces(visibility: Visibility, node: Node, box: Layers) -> list[Face]:
-    """A face for each step at which something inside differs."""
-    union, found = visibility.union, []
-    results = [union.values(value)[-1][1] for value in node.outputs if value not in node.writes][-1:]
-    type = results[0].type if results else None
-    for mask in _split(node.step_mask, node.hidden_changes):
-        module = union.module(mask)
-        summary = sum_up(module, box)
-        notes = (elide(summary.landmarks, LONGEST_NOTE), summary.work)
-        face = Face(mask, "", summary.title, tuple(filter(None, notes)), _results(module, results), type)
-        afar = f"{summary.title}: {summary.landmarks.partition(',')[0]}".removesuffix(": ")
-        found.append(face._replace(layout=_layout(module, type), kind=summary.kind, from_afar=afar))
-    return found
-
-
-def _results(module: Module, values: Sequence[Value]) -> tuple[tuple[str, str], ...]:
+def result_lines(module: Module, values: Sequence[Value]) -> tuple[tuple[str, str], ...]:
     shown = values if len(values) <= MOST_RESULTS else values[: MOST_RESULTS - 1]
     lines = tuple((value_name(value), type_label(module, value.type)) for value in shown)
     return lines if shown is values else (*lines, (f"and {len(values) - len(shown)} more", ""))
@@ -318,7 +223,7 @@ def leaf_text(module: Module, op: Op) -> str:
         items = (leaf_text(module, each) if each else "?" for each in map(module.defining_op, op.operands))
         return elide(f"[{', '.join(items)}]", LONGEST_CHIP + 4)
     if names := symbols(op):
-        return _tail(names[0], LONGEST_CHIP)
+        return tail_of(names[0], LONGEST_CHIP)
     if notes := known_notes(module, op):
         return elide(notes[0], LONGEST_CHIP)
     name = op.name.rpartition(".")[2]
@@ -330,9 +235,9 @@ def leaf_text(module: Module, op: Op) -> str:
 
 
 def value_name(value: Value) -> str:
-    return _tail(value.name, LONGEST_NAME)
+    return tail_of(value.name, LONGEST_NAME)
 
 
-def _tail(name: str, limit: int) -> str:
+def tail_of(name: str, limit: int) -> str:
     """Long names differ at their end: `%…norm2.weight`."""
     return name if len(name) <= limit else name[0] + "…" + name[2 - limit :]

@@ -1,17 +1,14 @@
-"""The size of a node, and the places of its text, ports and chips. All is measured from its top left."""
+"""The sizes of a card's text and chips, in both views. All is measured from the card's top left."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
-from irviz.drawing.captions import LONGEST_NOTE, MOST_RESULTS, Chip, Face, chips, faces, write_chips
+from irviz.drawing.captions import LONGEST_NOTE, MOST_RESULTS, Chip, Face
 from irviz.drawing.mlir_names import with_mlir_names, wrap_code
 from irviz.drawing.shapes import ADVANCE, Point, text_width
 from irviz.drawing.value_grids import NO_GRID, Grid, grid_of, summary_of
-from irviz.graph.nodes import MEMORY_SLOT, Input, Node
-from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united
-from irviz.graph.visibility import Visibility
 from irviz.ir import Module, Op, traits
 
 if TYPE_CHECKING:
@@ -40,32 +37,6 @@ class ChipBox(NamedTuple):
     width: float
     height: float
     """A chip above its card has a negative y, and a stem."""
-
-
-class Port(NamedTuple):
-    input: Input
-    x: float
-
-
-class Card(NamedTuple):
-    width: float
-    height: float
-    rise: float
-    faces: list[Face]
-    ports: list[Port]
-    chips: list[ChipBox]
-    captures_top: float = 0.0
-    """The chips from here down are of values that a folded op's body captures. 0 if there are none."""
-    exits: Mapping[int, float] = {}
-    """Where a frame's outputs leave it, if wires inside lead there."""
-
-
-class _Slot(NamedTuple):
-    """An operand's place, and what fills it at one step or another."""
-
-    number: int
-    wires: list[Input]
-    chips: list[Chip]
 
 
 class Fit(NamedTuple):
@@ -111,70 +82,6 @@ class Fit(NamedTuple):
 ANY_FIT = Fit()
 
 
-def measure(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, fit: Fit = ANY_FIT) -> Card:
-    """A card that fits the node at every step. In a merged graph, old and new operands stand side by side."""
-    node_faces, slots = faces(visibility, node), _slots(visibility, node, wired, merged, fit)
-    if (fit.room < math.inf or fit.mlir_names) and node.kind in ("op", "frame", "opening"):
-        modules = [visibility.union.module(face.step_mask) for face in node_faces]
-        node_faces = [
-            fit.face(module, module.find_op(node.id), face)
-            for module, face in zip(modules, node_faces, strict=True)
-        ]
-    if fit.values:
-        node_faces = list(_faces_with_values(visibility.union, node, node_faces, fit))
-    captured = [slot.chips for slot in slots if slot.chips and slot.number < 0 and node.kind == "op"]
-    if captured:
-        slots = [slot._replace(chips=[]) if slot.number < 0 else slot for slot in slots]
-    listed = sum([bool(slot.chips) for slot in slots]) > MOST_CHIPS_IN_A_ROW
-    if fit.room < math.inf and any(slot.chips for slot in slots):
-        widths = (max([PORT_PITCH, *(chip_size(each)[0] for each in slot.chips)]) for slot in slots)
-        listed |= sum(width + CHIP_GAP for width in widths) > fit.room
-    ports, boxes, cursor = [], [], 0.0
-    for slot in slots:
-        x = max(cursor + PORT_PITCH / 2, FIRST_PORT)
-        ports += [Port(wire, x) for wire in slot.wires]
-        end = x + PORT_PITCH / 2 if slot.wires else cursor
-        for chip in () if listed else slot.chips:
-            chip_width, chip_height = chip_size(chip)
-            boxes.append(ChipBox(chip, cursor, -CHIP_STEM - chip_height, chip_width, chip_height))
-            end = max(end, cursor + chip_width + CHIP_GAP)
-        cursor = end
-
-    for_results = (ports[-1].x if ports else FIRST_PORT) + PORT_PITCH * max(1, len(node.outputs))
-    width = max(
-        max(map(face_width, node_faces)) + FOLD_MARK_WIDTH * node.folds, cursor - CHIP_GAP, for_results
-    )
-    height, rise = max(map(text_height, node_faces)), max([-box.y for box in boxes], default=0.0)
-    if listed:
-        boxes, width, height = _list_chips([slot for slot in slots if slot.chips], width, height, fit.room)
-    if not captured:
-        return Card(round(width), height, rise, node_faces, ports, boxes)
-    sizes = [tuple(map(max, zip(*map(chip_size, cell), strict=True))) for cell in captured]
-    corners, width, bottom = place_captures(sizes, width, height, fit.room)
-    for cell, corner in zip(captured, corners, strict=True):
-        boxes += (ChipBox(chip, *corner, *chip_size(chip)) for chip in cell)
-    return Card(round(width), bottom, rise, node_faces, ports, boxes, height)
-
-
-def _each_step(union: StepUnion, mask: int) -> Iterator[tuple[int, Module]]:
-    for index in range(count := len(union.steps)):
-        if own := mask & (ALWAYS if index == count - 1 else 1) << index:
-            yield own, union.module(own)
-
-
-def _faces_with_values(union: StepUnion, node: Node, plain: Sequence[Face], fit: Fit) -> Iterator[Face]:
-    """An op that no step changes may still compute something else after one."""
-    for face in plain:
-        for mask, module in _each_step(union, face.step_mask & node.step_mask):
-            ids = [node.id] if node.kind == "argument" else []
-            if node.kind == "group":
-                ids = [id for id in node.outputs if id not in node.writes]
-                ids = ids[-1:] if len(face.results) == 1 else ids
-            elif face.results:
-                ids = [value.id for value in module.op(node.id).results]
-            yield fit.with_values(module.step, face._replace(step_mask=mask), ids)
-
-
 def place_captures(
     sizes: Sequence[Sequence[float]], width: float, top: float, room: float, lead: str = CAPTURES + " "
 ) -> tuple[list[Point], float, float]:
@@ -189,48 +96,6 @@ def place_captures(
         width, bottom = max(width, x + chip_width + PADDING), max(bottom, y + chip_height + CHIP_GAP + 2)
         x += chip_width + CHIP_GAP
     return corners, width, bottom
-
-
-def _slots(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, fit: Fit) -> list[_Slot]:
-    """The operands in order, then what a folded op captures. A frame places its own captures."""
-    slots: dict[tuple[bool, int], _Slot] = {}
-    for number, mask, value in node.inputs:
-        if (mask := mask & node.step_mask) and not (number < 0 and node.kind == "frame"):
-            slot = slots.setdefault((number < 0, abs(number)), _Slot(number, [], []))
-            by_wire = 0 if node.names_inputs else mask & wired.get(value, 0)
-            if by_wire:
-                slot.wires.append(Input(number, by_wire, value))
-            if mask != by_wire:
-                name = write_chips if number >= MEMORY_SLOT else chips
-                named = name(visibility, value, mask & ~by_wire)
-                if fit.values and name is chips:
-                    named = [
-                        each
-                        for chip in named
-                        for each in _joined(
-                            fit.chip(module, chip._replace(step_mask=own), value)
-                            for own, module in _each_step(visibility.union, chip.step_mask)
-                        )
-                    ]
-                slot.chips.extend(named)
-    in_order = [slot for _, slot in sorted(slots.items())]
-    for count, mask in node.more_writes.items():
-        in_order.append(_Slot(MEMORY_SLOT, [], [Chip(mask, f"{count:,} more", "writes", kind="memory")]))
-    return [part for slot in in_order for part in _spread(slot)] if merged else in_order
-
-
-def _spread(slot: _Slot) -> Iterator[_Slot]:
-    """A slot for each different thing that ever fills this one."""
-    for value in dict.fromkeys(wire.value for wire in slot.wires):
-        yield _Slot(slot.number, [wire for wire in slot.wires if wire.value == value], [])
-    for chip in _joined(slot.chips):
-        yield _Slot(slot.number, [], [chip])
-
-
-def _joined(each_step: Iterable[Chip]) -> list[Chip]:
-    """Chips that differ only in their steps become one."""
-    masks = united((chip._replace(step_mask=0), chip.step_mask) for chip in each_step)
-    return [chip._replace(step_mask=mask) for chip, mask in masks.items()]
 
 
 def note_lines(face: Face) -> tuple[str, tuple[str, ...]]:
@@ -282,27 +147,3 @@ def face_width(face: Face) -> float:
 def chip_size(chip: Chip) -> tuple[float, float]:
     width = text_width(max(chip.text, chip.shape, key=len), CHIP_SIZE) + 2 * CHIP_PADDING
     return width, 4 + CHIP_LINE * (2 if chip.shape else 1)
-
-
-def _list_chips(
-    slots: list[_Slot], width: float, top: float, room: float
-) -> tuple[list[ChipBox], float, float]:
-    """A grid of chips under the card's text, about as wide as it is tall. Returns the card's new size too."""
-    cells = [
-        [
-            chip if not 0 <= number < MEMORY_SLOT else chip._replace(text=f"{number}: {chip.text}")
-            for chip in labels
-        ]
-        for number, _, labels in slots
-    ]
-    sizes = [chip_size(chip) for cell in cells for chip in cell]
-    pitch_x, pitch_y = (max(lengths) + CHIP_GAP for lengths in zip(*sizes, strict=True))
-    columns = max(3, round((len(cells) * pitch_y / pitch_x) ** 0.5), int((width - 2 * PADDING) // pitch_x))
-    columns = max(1, int(min(columns, len(cells), (room - 2 * PADDING) / pitch_x)))
-    boxes = [
-        ChipBox(chip, PADDING + index % columns * pitch_x, top + index // columns * pitch_y, *chip_size(chip))
-        for index, cell in enumerate(cells)
-        for chip in cell
-    ]
-    rows = -(-len(cells) // columns)
-    return boxes, max(width, 2 * PADDING + columns * pitch_x), top + rows * pitch_y + CHIP_GAP

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from irviz.drawing.cards import Card
+from irviz.drawing.node_cards import Card
 from irviz.drawing.shapes import Point
 from irviz.graph.nodes import Node
 from irviz.graph.union import ALWAYS

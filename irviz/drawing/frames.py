@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 
-from irviz.drawing.captions import Face, faces
+from irviz.drawing.captions import Face
 from irviz.drawing.cards import (
     NOTE_SIZE,
     PADDING,
     PORT_PITCH,
     TITLE_HEIGHT,
     TITLE_SIZE,
-    Card,
-    Port,
     results_height,
     results_width,
 )
 from irviz.drawing.figures import BandLayout, Figure, Wire
+from irviz.drawing.node_cards import Card, Port, faces
 from irviz.drawing.shapes import text_width
 from irviz.graph.nodes import FramedBlock, Input, Node
 from irviz.graph.ops import region_title

@@ -1,0 +1,280 @@
+"""The card of a node in the context view: its words, ports and chips at every step of a union."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from typing import NamedTuple
+
+from irviz.drawing import captions, cards
+from irviz.drawing.captions import Chip, Face
+from irviz.drawing.cards import CHIP_GAP, CHIP_STEM, FIRST_PORT, PADDING, PORT_PITCH, ChipBox, Fit, chip_size
+from irviz.graph.names import folded_name
+from irviz.graph.nodes import MEMORY_SLOT, Input, Node
+from irviz.graph.repeats import sum_up
+from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united
+from irviz.graph.visibility import Layers, Visibility
+from irviz.ir import Module, Op
+from irviz.tensors.shapes import elide
+
+
+class Port(NamedTuple):
+    input: Input
+    x: float
+
+
+class Card(NamedTuple):
+    width: float
+    height: float
+    rise: float
+    faces: list[Face]
+    ports: list[Port]
+    chips: list[ChipBox]
+    captures_top: float = 0.0
+    """The chips from here down are of values that a folded op's body captures. 0 if there are none."""
+    exits: Mapping[int, float] = {}
+    """Where a frame's outputs leave it, if wires inside lead there."""
+
+
+class _Slot(NamedTuple):
+    """An operand's place, and what fills it at one step or another."""
+
+    number: int
+    wires: list[Input]
+    chips: list[Chip]
+
+
+def measure(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, fit: Fit) -> Card:
+    """A card that fits the node at every step. In a merged graph, old and new operands stand side by side."""
+    node_faces, slots = faces(visibility, node), _slots(visibility, node, wired, merged, fit)
+    if (fit.room < math.inf or fit.mlir_names) and node.kind in ("op", "frame", "opening"):
+        modules = [visibility.union.module(face.step_mask) for face in node_faces]
+        node_faces = [
+            fit.face(module, module.find_op(node.id), face)
+            for module, face in zip(modules, node_faces, strict=True)
+        ]
+    if fit.values:
+        node_faces = list(_faces_with_values(visibility.union, node, node_faces, fit))
+    captured = [slot.chips for slot in slots if slot.chips and slot.number < 0 and node.kind == "op"]
+    if captured:
+        slots = [slot._replace(chips=[]) if slot.number < 0 else slot for slot in slots]
+    listed = sum([bool(slot.chips) for slot in slots]) > cards.MOST_CHIPS_IN_A_ROW
+    if fit.room < math.inf and any(slot.chips for slot in slots):
+        widths = (max([PORT_PITCH, *(chip_size(each)[0] for each in slot.chips)]) for slot in slots)
+        listed |= sum(width + CHIP_GAP for width in widths) > fit.room
+    ports, boxes, cursor = [], [], 0.0
+    for slot in slots:
+        x = max(cursor + PORT_PITCH / 2, FIRST_PORT)
+        ports += [Port(wire, x) for wire in slot.wires]
+        end = x + PORT_PITCH / 2 if slot.wires else cursor
+        for chip in () if listed else slot.chips:
+            chip_width, chip_height = chip_size(chip)
+            boxes.append(ChipBox(chip, cursor, -CHIP_STEM - chip_height, chip_width, chip_height))
+            end = max(end, cursor + chip_width + CHIP_GAP)
+        cursor = end
+
+    for_results = (ports[-1].x if ports else FIRST_PORT) + PORT_PITCH * max(1, len(node.outputs))
+    width = max(
+        max(map(cards.face_width, node_faces)) + cards.FOLD_MARK_WIDTH * node.folds,
+        cursor - CHIP_GAP,
+        for_results,
+    )
+    height, rise = max(map(cards.text_height, node_faces)), max([-box.y for box in boxes], default=0.0)
+    if listed:
+        boxes, width, height = _list_chips([slot for slot in slots if slot.chips], width, height, fit.room)
+    if not captured:
+        return Card(round(width), height, rise, node_faces, ports, boxes)
+    sizes = [tuple(map(max, zip(*map(chip_size, cell), strict=True))) for cell in captured]
+    corners, width, bottom = cards.place_captures(sizes, width, height, fit.room)
+    for cell, corner in zip(captured, corners, strict=True):
+        boxes += (ChipBox(chip, *corner, *chip_size(chip)) for chip in cell)
+    return Card(round(width), bottom, rise, node_faces, ports, boxes, height)
+
+
+def _each_step(union: StepUnion, mask: int) -> Iterator[tuple[int, Module]]:
+    for index in range(count := len(union.steps)):
+        if own := mask & (ALWAYS if index == count - 1 else 1) << index:
+            yield own, union.module(own)
+
+
+def _faces_with_values(union: StepUnion, node: Node, plain: Sequence[Face], fit: Fit) -> Iterator[Face]:
+    """An op that no step changes may still compute something else after one."""
+    for face in plain:
+        for mask, module in _each_step(union, face.step_mask & node.step_mask):
+            ids = [node.id] if node.kind == "argument" else []
+            if node.kind == "group":
+                ids = [id for id in node.outputs if id not in node.writes]
+                ids = ids[-1:] if len(face.results) == 1 else ids
+            elif face.results:
+                ids = [value.id for value in module.op(node.id).results]
+            yield fit.with_values(module.step, face._replace(step_mask=mask), ids)
+
+
+def _slots(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, fit: Fit) -> list[_Slot]:
+    """The operands in order, then what a folded op captures. A frame places its own captures."""
+    slots: dict[tuple[bool, int], _Slot] = {}
+    for number, mask, value in node.inputs:
+        if (mask := mask & node.step_mask) and not (number < 0 and node.kind == "frame"):
+            slot = slots.setdefault((number < 0, abs(number)), _Slot(number, [], []))
+            by_wire = 0 if node.names_inputs else mask & wired.get(value, 0)
+            if by_wire:
+                slot.wires.append(Input(number, by_wire, value))
+            if mask != by_wire:
+                name = write_chips if number >= MEMORY_SLOT else chips
+                named = name(visibility, value, mask & ~by_wire)
+                if fit.values and name is chips:
+                    named = [
+                        each
+                        for chip in named
+                        for each in _joined(
+                            fit.chip(module, chip._replace(step_mask=own), value)
+                            for own, module in _each_step(visibility.union, chip.step_mask)
+                        )
+                    ]
+                slot.chips.extend(named)
+    in_order = [slot for _, slot in sorted(slots.items())]
+    for count, mask in node.more_writes.items():
+        in_order.append(_Slot(MEMORY_SLOT, [], [Chip(mask, f"{count:,} more", "writes", kind="memory")]))
+    return [part for slot in in_order for part in _spread(slot)] if merged else in_order
+
+
+def _spread(slot: _Slot) -> Iterator[_Slot]:
+    """A slot for each different thing that ever fills this one."""
+    for value in dict.fromkeys(wire.value for wire in slot.wires):
+        yield _Slot(slot.number, [wire for wire in slot.wires if wire.value == value], [])
+    for chip in _joined(slot.chips):
+        yield _Slot(slot.number, [], [chip])
+
+
+def _joined(each_step: Iterable[Chip]) -> list[Chip]:
+    """Chips that differ only in their steps become one."""
+    masks = united((chip._replace(step_mask=0), chip.step_mask) for chip in each_step)
+    return [chip._replace(step_mask=mask) for chip, mask in masks.items()]
+
+
+def _list_chips(
+    slots: list[_Slot], width: float, top: float, room: float
+) -> tuple[list[ChipBox], float, float]:
+    """A grid of chips under the card's text, about as wide as it is tall. Returns the card's new size too."""
+    cells = [
+        [
+            chip if not 0 <= number < MEMORY_SLOT else chip._replace(text=f"{number}: {chip.text}")
+            for chip in labels
+        ]
+        for number, _, labels in slots
+    ]
+    sizes = [chip_size(chip) for cell in cells for chip in cell]
+    pitch_x, pitch_y = (max(lengths) + CHIP_GAP for lengths in zip(*sizes, strict=True))
+    columns = max(3, round((len(cells) * pitch_y / pitch_x) ** 0.5), int((width - 2 * PADDING) // pitch_x))
+    columns = max(1, int(min(columns, len(cells), (room - 2 * PADDING) / pitch_x)))
+    boxes = [
+        ChipBox(chip, PADDING + index % columns * pitch_x, top + index // columns * pitch_y, *chip_size(chip))
+        for index, cell in enumerate(cells)
+        for chip in cell
+    ]
+    rows = -(-len(cells) // columns)
+    return boxes, max(width, 2 * PADDING + columns * pitch_x), top + rows * pitch_y + CHIP_GAP
+
+
+def faces(visibility: Visibility, node: Node) -> list[Face]:
+    if not (found := _faces(visibility, node)):
+        raise visibility.union.history.fault(f"no {node.kind} {node.id} at step {visibility.union.steps[0]}")
+    return found
+
+
+def _faces(visibility: Visibility, node: Node) -> list[Face]:
+    union = visibility.union
+    if node.kind == "argument":
+        return [captions.value_face(union.module(mask), value, mask) for mask, value in union.values(node.id)]
+    if node.kind == "block":
+        return [
+            Face(mask, "", captions.block_title(version.label)) for mask, version in union.blocks(node.id)
+        ]
+    if node.kind == "group":
+        box = visibility.layers.get(node.id)
+        return _layers_faces(visibility, node, box) if box else [_group_face(visibility, node)]
+    return [
+        _op_face(visibility, node, op, mask)
+        for own, op in node.versions
+        for mask in _split(own, node.hidden_changes)
+    ]
+
+
+def _op_face(visibility: Visibility, node: Node, op: Op, mask: int) -> Face:
+    module = visibility.union.module(mask)
+    blocks = module.blocks_of(op)[:1] if node.kind == "frame" and op.symbol is None else []
+    indices = [
+        value for block in blocks for value in block.arguments if visibility.is_loop_index(value, block)
+    ]
+    face = captions.op_face(module, op, node.kind == "op", indices, wires_carried=node.kind != "op")._replace(
+        step_mask=mask
+    )
+    if node.is_cropped:
+        shown = sum(slot >= 0 and bool(during & mask) for slot, during, _ in node.inputs)
+        return face._replace(notes=(*face.notes, f"{shown:,} of {len(op.operands):,} operands"))
+    if node.kind == "frame":
+        return face._replace(layout=None)  # it is the ground for ops of every layout
+    if node.kind == "closing":
+        return face._replace(notes=("ends",), type=None, layout=None)
+    return face._replace(results=()) if node.kind == "opening" else face
+
+
+def _group_face(visibility: Visibility, node: Node) -> Face:
+    module = Module(visibility.union.history, visibility.union.steps[-1])
+    results = [visibility.union.values(value)[-1][1] for value in node.outputs if value not in node.writes]
+    name = folded_name(node.versions[0][1].location, visibility.folded_names) or ""
+    title = captions.tail_of(name.rpartition("/")[2], captions.LONGEST_TITLE)
+    return Face(
+        node.step_mask, "", title, (f"{len(node.members)} ops",), captions.result_lines(module, results), None
+    )
+
+
+def _layers_faces(visibility: Visibility, node: Node, box: Layers) -> list[Face]:
+    """A face for each step at which something inside differs."""
+    union, found = visibility.union, []
+    results = [union.values(value)[-1][1] for value in node.outputs if value not in node.writes][-1:]
+    type = results[0].type if results else None
+    for mask in _split(node.step_mask, node.hidden_changes):
+        module = union.module(mask)
+        summary = sum_up(module, box)
+        notes = (elide(summary.landmarks, captions.LONGEST_NOTE), summary.work)
+        face = Face(
+            mask, "", summary.title, tuple(filter(None, notes)), captions.result_lines(module, results), type
+        )
+        afar = f"{summary.title}: {summary.landmarks.partition(',')[0]}".removesuffix(": ")
+        found.append(
+            face._replace(layout=captions.encoding_of(module, type), kind=summary.kind, from_afar=afar)
+        )
+    return found
+
+
+def chips(visibility: Visibility, value: int, mask: int) -> list[Chip]:
+    """What to call an operand during these steps."""
+    union, found, is_leaf = visibility.union, [], visibility.is_leaf(value)
+    undefined = mask
+    for own, version in union.values(value):
+        undefined &= ~own
+        owners = union.ops(version.owner)
+        for op_mask, op in owners:
+            if both := mask & own & op_mask:
+                found.append(captions.value_chip(union.module(both), version, op, is_leaf, both))
+        if mask & own and not owners:
+            chip = captions.value_chip(union.module(own), version, None, is_leaf, mask & own)
+            found.append(chip._replace(text=captions.value_name(version)))
+    return [*found, Chip(undefined, "undefined")] if undefined else found
+
+
+def write_chips(visibility: Visibility, writer: int, mask: int) -> list[Chip]:
+    """What to call a write that no wire leads from."""
+    versions = [(own & mask, op) for own, op in visibility.union.ops(writer) if own & mask]
+    names = [elide(op.name.rpartition(".")[2], captions.LONGEST_CHIP) for _, op in versions]
+    return [
+        Chip(own, f"↑ {name}", "via memory", op.id, op.dialect, kind="memory")
+        for (own, op), name in zip(versions, names, strict=True)
+    ]
+
+
+def _split(mask: int, others: Set[int]) -> list[int]:
+    """The parts of step mask in which none of the others begins or ends."""
+    parts = [mask]
+    for other in sorted(others):
+        parts = [piece for part in parts for piece in (part & other, part & ~other) if piece]
+    return parts
