@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 from textwrap import wrap
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from irviz.drawing.value_grids import Grid
 from irviz.graph.control import region_handovers
 from irviz.graph.effects import effects, taken_buffers, viewed_buffer
+from irviz.graph.marks import Role
 from irviz.graph.union import ALWAYS
 from irviz.ir import Module, Op, Value, traits
 from irviz.tensors.computations import computation
@@ -25,8 +26,10 @@ LONGEST_NAME = 18
 LONGEST_CHIP = 20
 MOST_RESULTS = 6
 
+T = TypeVar("T")
 
-class Layout(NamedTuple):
+
+class Encoding(NamedTuple):
     """A type's encoding, or its layout and memory space."""
 
     number: int
@@ -45,7 +48,7 @@ class Face(NamedTuple):
     """The name and the short type of each result."""
     type: str | None = None
     """Of the first result, to colour it by."""
-    layout: Layout | None = None
+    layout: Encoding | None = None
     kind: Kind = "control"
     from_afar: str = ""
     """What to call it when there is no room for notes, if not its title."""
@@ -69,8 +72,12 @@ class Chip(NamedTuple):
     type: str | None = None
     is_leaf: bool = False
     """It stands for the whole op. Any other chip refers to a value that is drawn elsewhere."""
-    layout: Layout | None = None
+    layout: Encoding | None = None
     kind: Kind = "constant"
+    value: int = 0
+    """0 for a write, or for an undefined operand."""
+    role: Role | None = None
+    """In the rewrite view, what the step did to the op."""
 
 
 def value_face(module: Module, value: Value, mask: int = ALWAYS) -> Face:
@@ -83,12 +90,13 @@ def value_chip(module: Module, value: Value, op: Op | None, is_leaf: bool, mask:
     text = leaf_text(module, op) if op and is_leaf else "↑ " + value_name(value)
     shape = type_label(module, value.type) if parse_shape(value.type) else ""
     id, dialect = (op.id, op.dialect) if op else (0, "")
-    return Chip(mask, text, shape, id, dialect, value.type, is_leaf, encoding_of(module, value.type))
+    encoding = encoding_of(module, value.type)
+    return Chip(mask, text, shape, id, dialect, value.type, is_leaf, encoding, value=value.id)
 
 
-def encoding_of(module: Module, type: str | None) -> Layout | None:
+def encoding_of(module: Module, type: str | None) -> Encoding | None:
     number = encoding_number(module.history, type)
-    return None if number is None else Layout(number, encoding_name(module.history, type))
+    return None if number is None else Encoding(number, encoding_name(module.history, type))
 
 
 def block_title(label: str) -> str:
@@ -102,6 +110,7 @@ def op_face(
     indices: Sequence[Value] = (),
     lines: int = 1,
     wires_carried: bool = False,
+    mask: int = ALWAYS,
 ) -> Face:
     """A folded op sums up its body, and an open loop names its `indices`. A note may take so many `lines`."""
     dialect, dot, name = elide(op.name, LONGEST_TITLE).partition(".")
@@ -111,16 +120,8 @@ def op_face(
         notes += _wrapped(note, lines)
     type = op.results[0].type if op.results else None
     results = result_lines(module, op.results)
-    return Face(
-        ALWAYS,
-        prefix,
-        title,
-        tuple(notes),
-        results,
-        type,
-        encoding_of(module, type),
-        *computation(module, op),
-    )
+    encoding = encoding_of(module, type)
+    return Face(mask, prefix, title, tuple(notes), results, type, encoding, *computation(module, op))
 
 
 def _wrapped(note: str, lines: int) -> list[str]:
@@ -155,27 +156,22 @@ def _carried(module: Module, op: Op) -> list[str]:
     """`%start → %sum → %next → %r`: the initial value, the argument, what is yielded, and the result."""
     handovers = (op.name in traits.LOOP and region_handovers(module, op)) or []
     lines = []
-    for first in (
-        each for each in handovers if each.op.id == op.id and each.target.owner == op.regions[0][0]
-    ):
+    for first in handovers:
+        if first.op.id != op.id or first.target.owner != op.regions[0][0]:
+            continue
         onward = [each for each in handovers if each.target == first.target and each is not first][:1]
         slots = {(each.op.id, each.slot) for each in (first, *onward)}
-        results = (
-            each.target
-            for each in handovers
-            if (each.op.id, each.slot) in slots and each.target.owner == op.id
-        )
-        values = [
-            module.find_value(first.value),
-            first.target,
-            *(module.find_value(each.value) for each in onward),
-        ]
-        lines.append(" → ".join(value_name(value) for value in (*values, next(results, None)) if value))
-    return (
-        lines
-        if len(lines) <= MOST_RESULTS
-        else [*lines[: MOST_RESULTS - 1], f"and {len(lines) - MOST_RESULTS + 1} more"]
-    )
+        targets = (each.target for each in handovers if (each.op.id, each.slot) in slots)
+        result = next((target for target in targets if target.owner == op.id), None)
+        initial, *yielded = (module.find_value(each.value) for each in (first, *onward))
+        lines.append(" → ".join(map(value_name, filter(None, (initial, first.target, *yielded, result)))))
+    shown = first_few(lines)
+    return [*shown, f"and {len(lines) - len(shown)} more"] if len(shown) < len(lines) else lines
+
+
+def first_few(rows: Sequence[T]) -> Sequence[T]:
+    """As many as a card lists. If that isn't all, they leave a line to count the others."""
+    return rows if len(rows) <= MOST_RESULTS else rows[: MOST_RESULTS - 1]
 
 
 def _buffers(module: Module, op: Op) -> str:
@@ -205,7 +201,7 @@ def _short_names(module: Module, op: Op) -> list[str]:
 
 
 def result_lines(module: Module, values: Sequence[Value]) -> tuple[tuple[str, str], ...]:
-    shown = values if len(values) <= MOST_RESULTS else values[: MOST_RESULTS - 1]
+    shown = first_few(values)
     lines = tuple((value_name(value), type_label(module, value.type)) for value in shown)
     return lines if shown is values else (*lines, (f"and {len(values) - len(shown)} more", ""))
 
@@ -227,11 +223,12 @@ def leaf_text(module: Module, op: Op) -> str:
     if notes := known_notes(module, op):
         return elide(notes[0], LONGEST_CHIP)
     name = op.name.rpartition(".")[2]
-    return (
-        elide(name, LONGEST_CHIP)
-        if name in ("empty", "none", "undef", "poison")
-        else value_name(op.results[0])
-    )
+    return name if name in ("empty", "none", "undef", "poison") else value_name(op.results[0])
+
+
+def typed(name: str, type: str | None) -> str:
+    """In full, for a tooltip."""
+    return f"{name} : {type}" if type else name
 
 
 def value_name(value: Value) -> str:

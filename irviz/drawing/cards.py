@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, NamedTuple
 
-from irviz.drawing.captions import LONGEST_NOTE, MOST_RESULTS, Chip, Face
+from irviz.drawing.captions import LONGEST_NOTE, Chip, Face, first_few
 from irviz.drawing.mlir_names import with_mlir_names, wrap_code
 from irviz.drawing.shapes import ADVANCE, Point, text_width
 from irviz.drawing.value_grids import NO_GRID, Grid, grid_of, summary_of
@@ -38,6 +38,9 @@ class ChipBox(NamedTuple):
     height: float
     """A chip above its card has a negative y, and a stem."""
 
+    def holds(self, x: float, y: float) -> bool:
+        return 0 <= x - self.x <= self.width and 0 <= y - self.y <= self.height
+
 
 class Fit(NamedTuple):
     """What a view asks of cards and their layout."""
@@ -67,22 +70,31 @@ class Fit(NamedTuple):
         """`ids` are of the results that the face lists, or of the argument that it names."""
         if not self.values:
             return face
-        shown = ids if len(ids) <= MOST_RESULTS else ids[: MOST_RESULTS - 1]
-        return face._replace(grids=tuple(grid_of(self.values.of(id, step, self.steps)) for id in shown))
+        grids = [grid_of(self.values.of(id, step, self.steps)) for id in first_few(ids)]
+        return face._replace(grids=tuple(grids))
 
-    def chip(self, module: Module, chip: Chip, value: int) -> Chip:
+    def chip(self, module: Module, chip: Chip) -> Chip:
         """A constant's chip has its value already."""
         op = module.find_op(chip.op)
         if not (self.values and chip.type) or (op and op.name in traits.CONSTANT):
             return chip
-        summary = summary_of(self.values.of(value, module.step))
+        summary = summary_of(self.values.of(chip.value, module.step))
         return chip._replace(shape=f"{chip.shape} {summary}".strip())
 
 
 ANY_FIT = Fit()
 
 
-def place_captures(
+def next_port(cursor: float) -> float:
+    """Where a wire arrives, if the top of the card is taken as far as `cursor`."""
+    return max(cursor + PORT_PITCH / 2, FIRST_PORT)
+
+
+def is_on_fold_mark(x: float, y: float) -> bool:
+    return 0 <= y <= TITLE_HEIGHT and x < PADDING + FOLD_MARK_WIDTH
+
+
+def place_inside(
     sizes: Sequence[Sequence[float]], width: float, top: float, room: float, lead: str = CAPTURES + " "
 ) -> tuple[list[Point], float, float]:
     """Chips in rows inside a card, so that they don't pass for operands. Returns the card's new size too."""
@@ -112,12 +124,8 @@ def text_height(face: Face) -> float:
 
 def result_rows(face: Face) -> list[tuple[str, str, Grid]]:
     """Each result's name, type and value. An argument's grid has no line of its own."""
-    rows = zip_longest(face.results, face.grids if face.results else ())
-    return [(name, type, grid or NO_GRID) for (name, type), grid in rows]
-
-
-def own_grid(face: Face) -> Grid:
-    return face.grids[0] if face.grids and not face.results else NO_GRID
+    grids = chain(face.grids, repeat(NO_GRID))
+    return [(name, type, grid) for (name, type), grid in zip(face.results, grids, strict=False)]
 
 
 def results_height(face: Face, start: int = 0) -> float:
@@ -133,8 +141,8 @@ def results_width(face: Face) -> float:
 def face_width(face: Face) -> float:
     inline, lines = note_lines(face)
     title = text_width(face.prefix + face.title, TITLE_SIZE)
-    if beside := own_grid(face).beside:
-        title += text_width(" " + beside, TYPE_SIZE)
+    if face.grids and not face.results and face.grids[0].beside:
+        title += text_width(" " + face.grids[0].beside, TYPE_SIZE)
     return 2 * PADDING + max(
         [
             title + (text_width(inline, NOTE_SIZE) + PADDING if inline else 0),
@@ -146,4 +154,5 @@ def face_width(face: Face) -> float:
 
 def chip_size(chip: Chip) -> tuple[float, float]:
     width = text_width(max(chip.text, chip.shape, key=len), CHIP_SIZE) + 2 * CHIP_PADDING
-    return width, 4 + CHIP_LINE * (2 if chip.shape else 1)
+    badge_room = CHIP_GAP if chip.role else 0.0
+    return width + badge_room, 4 + CHIP_LINE * (2 if chip.shape else 1)

@@ -1,29 +1,14 @@
-"""Layouts to shapes: how figures and wires look at one step."""
+"""The context view's layout as shapes: how its figures and wires look at one step."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from irviz.drawing import cards
 from irviz.drawing.captions import Face
-from irviz.drawing.cards import ChipBox
 from irviz.drawing.figures import BandLayout, Figure, Wire
-from irviz.drawing.palette import Inks, inks, mark_color, node_hue
-from irviz.drawing.parts import (
-    MARKED_FILL,
-    RADIUS,
-    arrow,
-    badge,
-    captures_label,
-    card_text,
-    chip_stem,
-    chip_text,
-    matched_ring,
-    memory_color,
-    memory_wire,
-    ring,
-    stub,
-)
-from irviz.drawing.shapes import Box, Label, Line, Shape, text_width
+from irviz.drawing.palette import Inks, inks, mark_color, node_hue, role_inks
+from irviz.drawing.parts import RADIUS, CardDrawer, badge, memory_color
+from irviz.drawing.shapes import Label, Shape, text_width
 from irviz.drawing.theme import blend
 from irviz.drawing.view import View
 from irviz.graph.marks import Mark, Marks
@@ -45,14 +30,14 @@ class Emphasis(NamedTuple):
 NO_EMPHASIS = Emphasis()
 
 
-class SideDrawer:
+class SideDrawer(CardDrawer):
     """Draws one side of a change. With nothing between its two steps, that is the plain graph."""
 
     def __init__(
         self, union: StepUnion, marks: Marks, view: View, side: Side, emphasis: Emphasis = NO_EMPHASIS
     ) -> None:
+        super().__init__(view, marks.root, emphasis.selected)
         self.marks = marks
-        self.view = view
         self.side = side
         steps = [marks.first, marks.last]
         self._is_apart = any(step not in union.steps for step in steps)
@@ -61,7 +46,7 @@ class SideDrawer:
         self.shown = {"before": self._before, "after": self._after, "both": self._before | self._after}[side]
         """The bits of the steps that are drawn."""
         self.emphasis = emphasis
-        self._selected, self._around_selected, self._highlighted = emphasis
+        _, self._around_selected, self._highlighted = emphasis
         self._dims = marks.first != marks.last or bool(self._highlighted)
 
     def look_of(self, band: BandLayout) -> object:
@@ -83,55 +68,41 @@ class SideDrawer:
 
     def draw_figure(self, figure: Figure) -> Iterator[Shape]:
         node, card, x, y, is_ground = figure
-        theme, face, mark = self.view.theme, self.face(figure), self.mark(node)
-        ink = self.inks(figure)
-        if is_dead := self._is_dead(node, mark):
-            mark, ink = (
-                "dead",
-                inks(theme, theme.erased, MARKED_FILL / 2, False)._replace(stroke=theme.erased),
-            )
-        if is_selected := self._is_selected(node):
-            yield ring(x, y, card.width, card.height, theme)
-        if node.id == self.marks.root:
-            yield matched_ring(x, y, card.width, card.height, theme, is_selected)
+        rect, role = (x, y, card.width, card.height), self.mark(node)
+        if role is None and self._is_dead(node):  # what the step itself did to an op matters more
+            role = "dead"
+        ink = role_inks(self.theme, role, is_ground) if role else self.inks(figure)
+        yield from self._rings(rect, node.id, self._is_selected(node))
         if node.kind == "group" or (node.kind == "op" and node.folds):
-            yield Box(x + 3, y + 3, card.width, card.height, ink.fill, ink.stroke, 1.0, RADIUS, kind="folded")
-        fill = blend(theme.background, ink.fill, 0.4) if node.kind == "frame" else ink.fill
+            yield self._card_behind(rect, ink, role)
         radius = min(card.height / 2, 14) if node.kind == "argument" else RADIUS + 2 * is_ground
-        line_width = 1.5 if is_dead else 2.0 if mark else 1.0
-        kind, op = f"{node.kind} {mark or ''}", 0 if node.kind in ("argument", "block") else node.id
-        yield Box(x, y, card.width, card.height, fill, ink.stroke, line_width, radius, is_dead, kind, op)
-        yield from self._text(figure, face, ink)
-        if any(box.chip.step_mask & self.shown for box in card.chips if 0 < card.captures_top <= box.y):
-            yield captures_label(x, y + card.captures_top, ink)
-        for box in card.chips:
-            if box.chip.step_mask & self.shown:
-                yield from self._chip(box, x, y, node.id)
-        if mark:
-            yield from badge(x + card.width - 1, y + 1, mark, theme)
+        op = 0 if node.kind in ("argument", "block") else node.id
+        yield self._outline(rect, ink, role, radius, node.kind, op)
+        if not op:
+            ink = ink._replace(text=ink.muted) if node.kind == "block" else ink._replace(accent=ink.text)
+        is_open = node.kind in ("frame", "opening") if node.folds else None
+        yield from self._text(self.face(figure), rect, ink, is_open, node.kind == "frame")
+        chips = [box for box in card.chips if box.chip.step_mask & self.shown]
+        if any(0 < card.captures_top <= box.y for box in chips):
+            yield self._captures_label(x, y + card.captures_top, ink)
+        for box in chips:
+            chip = box.chip
+            is_lit = chip.op in self._highlighted or node.id in self._highlighted or self.marks.of(node.id)
+            mark = self.marks.of(chip.op) if chip.is_leaf and chip.op else None
+            yield from self._chip(
+                box, (x, y), mark, self._dims and not is_lit, self._presence(chip.step_mask)
+            )
+        yield from badge(x + card.width - 1, y + 1, role, self.theme)
 
     def draw_wire(self, wire: Wire) -> Iterator[Shape]:
-        theme, is_jump = self.view.theme, wire.kind == "jump"
         is_selected = self._touches_selection(wire) and not self._wire_mark(wire)
-        color = theme.accent if is_selected else self.wire_color(wire)
-        width = 1.8 if is_jump or self._stands_out(wire) else 1.2
-        if wire.is_memory and wire.kind != "stub":
-            yield from memory_wire(wire.curve, color, width, theme, wire.kind == "use")
-        elif wire.kind in ("pass", "capture"):
-            yield Line(wire.curve, color, width, wire.kind == "capture", curved=True, kind="wire")
-        elif wire.kind == "stub":
-            yield from stub(wire.curve, color, width, theme)
-        elif wire.kind == "carry":
-            yield from (
-                shape._replace(kind=f"{shape.kind} carry") for shape in arrow(wire.curve, color, width)
-            )
-        else:
-            yield from arrow(wire.curve, color, width, is_jump)
+        color = self.theme.accent if is_selected else self.wire_color(wire)
+        width = 1.8 if wire.kind == "jump" or self._stands_out(wire) else 1.2
+        yield from self._wire(wire.curve, wire.kind, color, width, wire.is_memory)
         if wire.label:
             x, y = wire.label_at
-            yield Label(
-                x - text_width(wire.label, cards.NOTE_SIZE) / 2, y + 3, wire.label, cards.NOTE_SIZE, color
-            )
+            left = x - text_width(wire.label, cards.NOTE_SIZE) / 2
+            yield Label(left, y + 3, wire.label, cards.NOTE_SIZE, color)
 
     def face(self, figure: Figure) -> Face:
         """In a merged graph, the later one."""
@@ -147,17 +118,13 @@ class SideDrawer:
             return None
         if node.kind in ("argument", "block"):
             return self.marks.of_part(node.id) if self._is_apart or self._presence(node.step_mask) else None
-        if node.kind == "group":
-            return self._presence(node.step_mask) or ("modified" if self._changed_inside(node) else None)
-        return self.marks.of(node.id) or ("modified" if self._changed_inside(node) else None)
+        own = self._presence(node.step_mask) if node.kind == "group" else self.marks.of(node.id)
+        return own or ("modified" if any(map(self._presence, node.hidden_changes)) else None)
 
     def inks(self, figure: Figure) -> Inks:
         node, face, view = figure.node, self.face(figure), self.view
         if mark := self.mark(node):
-            color = mark_color(view.theme, mark)
-            return inks(view.theme, color, MARKED_FILL / (3 if figure.is_ground else 1), False)._replace(
-                stroke=color
-            )
+            return role_inks(view.theme, mark, figure.is_ground)
         is_function = node.kind == "frame" and node.versions[-1][1].symbol is not None
         hue, strength = node_hue(view.theme, view.color_by, face._replace(prefix="") if is_function else face)
         accent = view.theme.accent
@@ -167,23 +134,18 @@ class SideDrawer:
         return plain._replace(stroke=accent, solid=accent) if is_highlighted else plain
 
     def wire_color(self, wire: Wire) -> str:
-        theme = self.view.theme
+        theme = self.theme
         if mark := self._wire_mark(wire):
             return mark_color(theme, mark)
         if self._is_highlighted(wire):
             return theme.accent
-        color = (
-            theme.hues[3]
-            if wire.kind in ("jump", "carry")
-            else memory_color(theme)
-            if wire.is_memory
-            else theme.edge
-        )
+        color = memory_color(theme) if wire.is_memory else theme.edge
+        if wire.kind in ("jump", "carry"):
+            color = theme.hues[3]
         return blend(color, theme.background, 0.25) if self._dims else color
 
-    def _is_dead(self, node: Node, mark: Mark | None) -> bool:
-        """What the step itself did to an op matters more."""
-        if mark or self.marks.first == self.marks.last or node.kind not in ("op", "frame"):
+    def _is_dead(self, node: Node) -> bool:
+        if self.marks.first == self.marks.last or node.kind not in ("op", "frame"):
             return False
         return self.marks.is_dead(node.id, self.marks.first if self.side == "before" else self.marks.last)
 
@@ -197,9 +159,6 @@ class SideDrawer:
         ends = map(self.marks.of, filter(None, (wire.source, 0 if wire.kind == "pass" else wire.target)))
         return next((mark for mark in ends if mark in ("added", "erased")), None)
 
-    def _changed_inside(self, node: Node) -> bool:
-        return any(map(self._presence, node.hidden_changes))
-
     def _is_highlighted(self, wire: Wire) -> bool:
         return wire.source in self._highlighted and (not wire.target or wire.target in self._highlighted)
 
@@ -212,47 +171,4 @@ class SideDrawer:
         return node.id == self._selected or (node.kind == "op" and node.id in self._around_selected)
 
     def _stands_out(self, wire: Wire) -> bool:
-        return (
-            self._wire_mark(wire) is not None or self._is_highlighted(wire) or self._touches_selection(wire)
-        )
-
-    def _text(self, figure: Figure, face: Face, ink: Inks) -> Iterator[Shape]:
-        node, card, x, y, _ = figure
-        if node.kind in ("block", "argument"):
-            ink = ink._replace(text=ink.muted) if node.kind == "block" else ink._replace(accent=ink.text)
-        is_open = node.kind in ("frame", "opening") if node.folds and not self.view.plain else None
-        bottom = y + card.height if node.kind == "frame" else None
-        return card_text(face, x, y, ink, self.view.theme, is_open, bottom)
-
-    def _chip(self, box: ChipBox, x: float, y: float, user: int) -> Iterator[Shape]:
-        chip, theme = box.chip, self.view.theme
-        x, y = x + box.x, y + box.y
-        mark = self.marks.of(chip.op) if chip.is_leaf and chip.op else None
-        if color := mark and mark_color(theme, mark):
-            ink = inks(theme, color, MARKED_FILL, False)._replace(stroke=color, solid=color)
-        else:
-            hue, strength = node_hue(theme, self.view.color_by, chip)
-            lit = chip.op in self._highlighted or user in self._highlighted or self.marks.of(user)
-            ink = inks(theme, hue, strength / 2, self._dims and not lit)
-        if box.y < 0:
-            swapped = self._presence(chip.step_mask)
-            stem = mark_color(theme, swapped) if swapped else ink.stroke
-            yield chip_stem(x, y, box.width, box.height, stem, 2.0 if swapped else 1.2)
-        if chip.op and chip.op == self._selected:
-            yield ring(x, y, box.width, box.height, theme)
-        yield Box(
-            x,
-            y,
-            box.width,
-            box.height,
-            ink.fill,
-            ink.stroke,
-            1.0,
-            4.0,
-            not chip.is_leaf,
-            f"chip {mark or ''}",
-            chip.op,
-        )
-        yield from chip_text(chip, x, y, ink)
-        if mark:
-            yield from badge(x + box.width - 3, y, mark, theme, 0.7)
+        return bool(self._wire_mark(wire)) or self._is_highlighted(wire) or self._touches_selection(wire)

@@ -9,6 +9,10 @@ from irviz.drawing.shapes import Point
 from irviz.graph.nodes import Node
 from irviz.graph.union import ALWAYS
 
+WireKind = Literal["use", "capture", "pass", "stub", "jump", "carry"]
+"""It ends at a user, or at a folded op whose body uses it; goes on in another wire; stands for uses that
+aren't wired; is control flow; or takes a loop's value to the next iteration."""
+
 
 class Figure(NamedTuple):
     """A node in its place."""
@@ -25,9 +29,7 @@ class Wire(NamedTuple):
     curve: tuple[Point, ...]
     """A start, then two control points and an end for each Bézier segment."""
     step_mask: int
-    kind: Literal["use", "capture", "pass", "stub", "jump", "carry"]
-    """It ends at a user, or at a folded op whose body uses it; goes on in another wire; stands for uses that
-    aren't wired; is control flow; or takes a loop's value to the next iteration."""
+    kind: WireKind
     source: int = 0
     """The id of the op, or the argument, that it comes from."""
     target: int = 0
@@ -55,8 +57,14 @@ class End(NamedTuple):
         return Wire(curve, self.step_mask, "pass", self.source, 0, self.is_memory)
 
 
+def shifted(ends: dict[int, End], dx: float) -> dict[int, End]:
+    return {value: end._replace(x=end.x + dx) for value, end in ends.items()}
+
+
 @dataclass(eq=False)
 class BandLayout:
+    """Its cached properties are for when it is complete."""
+
     left: float = 0.0
     right: float = 0.0
     height: float = 0.0
@@ -74,7 +82,7 @@ class BandLayout:
 
     @cached_property
     def is_constant(self) -> bool:
-        """Is it the same at every step of its union? Ask only when it is complete."""
+        """Is it the same at every step of its union?"""
         masks = {wire.step_mask for wire in self.wires}
         for node, card, *_ in self.figures:
             masks.update([node.step_mask], node.hidden_changes, [face.step_mask for face in card.faces])
@@ -82,12 +90,12 @@ class BandLayout:
 
     @cached_property
     def wire_kinds(self) -> set[str]:
-        """For the legend. Ask only when it is complete."""
+        """For the legend."""
         return {"memory" if wire.is_memory else wire.kind for wire in self.wires}
 
     @cached_property
     def wire_bounds(self) -> list[tuple[Wire, float, float, float, float]]:
-        """Each wire with the left, top, right and bottom of its points. Ask only when it is complete."""
+        """Each wire with the left, top, right and bottom of its points."""
         return [
             (wire, min(xs), min(ys), max(xs), max(ys))
             for wire in self.wires
@@ -96,12 +104,12 @@ class BandLayout:
 
     @cached_property
     def frames(self) -> list[Figure]:
-        """The ops whose regions are open, outermost first. Ask only when it is complete."""
+        """The ops whose regions are open, outermost first."""
         return [figure for figure in self.figures if figure.node.kind in ("frame", "opening")]
 
     @cached_property
     def groups(self) -> list[Figure]:
-        """The boxes of folded layers and names. Ask only when it is complete."""
+        """The boxes of folded layers and names."""
         return [figure for figure in self.figures if figure.node.kind == "group"]
 
     def include(self, other: "BandLayout", dx: float, dy: float) -> None:
@@ -111,10 +119,7 @@ class BandLayout:
         """A copy whose middle is at x = 0."""
         shift = -(self.left + self.right) / 2
         copy = BandLayout(self.left + shift, self.right + shift, self.height)
-        copy.entries, copy.exits = (
-            {value: end._replace(x=end.x + shift) for value, end in ends.items()}
-            for ends in (self.entries, self.exits)
-        )
+        copy.entries, copy.exits = shifted(self.entries, shift), shifted(self.exits, shift)
         copy.include(self, shift, 0)
         return copy.flatten()
 

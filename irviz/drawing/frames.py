@@ -14,12 +14,14 @@ from irviz.drawing.cards import (
     results_height,
     results_width,
 )
-from irviz.drawing.figures import BandLayout, Figure, Wire
+from irviz.drawing.figures import BandLayout, Figure, Wire, shifted
 from irviz.drawing.node_cards import Card, Port, faces
 from irviz.drawing.shapes import text_width
 from irviz.graph.nodes import FramedBlock, Input, Node
 from irviz.graph.ops import region_title
+from irviz.graph.union import united
 from irviz.graph.visibility import Visibility
+from irviz.ir import Op
 from irviz.layout import model
 from irviz.layout.curves import smooth
 from irviz.layout.flowchart import Jump, arrange
@@ -37,21 +39,21 @@ def frame(node: Node, header: Card, regions: Sequence[BandLayout], room: float) 
 
     Captured values cross the top border to the right of the title, in the order in which they are needed.
     """
-    footer = footer_height(header)
+    footer = max(map(results_height, header.faces))
     below_header = header.height - footer
     if len(regions) > 1:
-        regions = [_plate(_region_node(node, number), panel) for number, panel in enumerate(regions)]
-        if sum(panel.width + MARGIN for panel in regions) + MARGIN > room:
+        regions = [_region_plate(node, number, inner) for number, inner in enumerate(regions)]
+        if sum(inner.width + MARGIN for inner in regions) + MARGIN > room:
             regions = [_one_above_another(regions)]
-    captures = any(panel.entries for panel in regions)
+    captures = any(inner.entries for inner in regions)
     top = below_header + (CAPTURE_ROOM if captures else 4)
 
     inside, entries, exits, left = BandLayout(), [], [], MARGIN
-    for panel in regions:
-        inside.include(panel, left - panel.left, top)
-        entries += [(left - panel.left + end.x, value, end) for value, end in panel.entries.items()]
-        exits += [(left - panel.left + end.x, top + panel.height, id, end) for id, end in panel.exits.items()]
-        left += panel.width + MARGIN
+    for inner in regions:
+        inside.include(inner, left - inner.left, top)
+        entries += [(left - inner.left + end.x, value, end) for value, end in inner.entries.items()]
+        exits += [(left - inner.left + end.x, top + inner.height, id, end) for id, end in inner.exits.items()]
+        left += inner.width + MARGIN
 
     xs: dict[int, float] = {}
     ports, cursor = list(header.ports), header.width + PORT_PITCH / 2
@@ -63,7 +65,7 @@ def frame(node: Node, header: Card, regions: Sequence[BandLayout], room: float) 
         route = [(xs[value], 0.0), (xs[value], below_header), (x, top)]
         inside.wires.append(end.wire(smooth(route)))
     width = max(left, cursor + PORT_PITCH * len(node.outputs) + PADDING if captures else cursor)
-    bottom = top + max(panel.height for panel in regions)
+    bottom = top + max(inner.height for inner in regions)
     outlets = _outlets(node, header, {value: x for x, _, value, _ in reversed(exits)}) if exits else {}
     bends = any(x != outlets[value] for x, _, value, _ in exits)
     height = bottom + (CAPTURE_ROOM if bends else MARGIN) + footer
@@ -81,7 +83,7 @@ def _outlets(node: Node, header: Card, wanted: dict[int, float]) -> dict[int, fl
     )
     writes = sorted(node.writes, key=lambda value: wanted.get(value, 0.0))
     outlets = {}
-    for value in [value for value in node.outputs if value not in node.writes] + writes:
+    for value in node.results + writes:
         outlets[value] = max(cursor, wanted.get(value, 0.0))
         cursor = outlets[value] + PORT_PITCH / 2
     return outlets
@@ -114,35 +116,26 @@ def _one_above_another(plates: Sequence[BandLayout]) -> BandLayout:
     return column
 
 
-def footer_height(card: Card) -> float:
-    return max(map(results_height, card.faces))
-
-
 def is_captured(card: Card, x: float) -> bool:
     return any(port.x == x and port.input.slot < 0 for port in card.ports)
 
 
 def control_flow(
-    visibility: Visibility, bodies: Sequence[FramedBlock], panels: Sequence[BandLayout], room: float
+    visibility: Visibility, bodies: Sequence[FramedBlock], blocks: Sequence[BandLayout], room: float
 ) -> BandLayout:
     """The blocks of a region, each on a plate, with an arrow for every branch."""
-    plates = []
-    for body, panel in zip(bodies, panels, strict=True):
-        node = Node("block", body.block, body.step_mask)
-        plates.append(_plate((node, faces(visibility, node)), panel))
-
+    nodes = [Node("block", body.block, body.step_mask) for body in bodies]
+    plates = [_plate(node, faces(visibility, node), inner) for node, inner in zip(nodes, blocks, strict=True)]
     numbers = {body.block: number for number, body in enumerate(bodies)}
-    masks: dict[tuple[int, int, str], int] = {}
-    branches: dict[tuple[int, int, str], int] = {}
-    for number, body in enumerate(bodies):
-        for node in body.nodes:
-            for mask, op in node.versions:
-                for successor, label in zip(
-                    op.successors, _branch_labels(op.name, len(op.successors)), strict=True
-                ):
-                    if successor in numbers:
-                        key = number, numbers[successor], label
-                        masks[key], branches[key] = masks.get(key, 0) | mask, op.id
+    branches = [
+        ((number, numbers[successor], _branch_label(op, place)), mask, op.id)
+        for number, body in enumerate(bodies)
+        for node in body.nodes
+        for mask, op in node.versions
+        for place, successor in enumerate(op.successors)
+        if successor in numbers
+    ]
+    masks, ops = united((key, mask) for key, mask, _ in branches), {key: id for key, _, id in branches}
     jumps = [Jump(source, target, text_width(label, NOTE_SIZE)) for source, target, label in masks]
     chart = arrange([(plate.width, plate.height) for plate in plates], jumps, room)
 
@@ -150,42 +143,32 @@ def control_flow(
     for plate, (x, y) in zip(plates, chart.corners, strict=True):
         region.include(plate, x, y)
     for (key, mask), route in zip(masks.items(), chart.routes, strict=True):
-        curve = (*route.curve, route.curve[-1], route.curve[-1], route.tip)
-        region.wires.append(
-            Wire(curve, mask, "jump", branches[key], 0, False, key[2], route.label or (0.0, 0.0))
-        )
+        region.wires.append(Wire(route.curve, mask, "jump", ops[key], label=key[2], label_at=route.label))
     return region
 
 
-def _branch_labels(name: str, count: int) -> list[str]:
-    if count == 2 and "cond" in name.lower():
-        return ["true", "false"]
-    return [str(number) for number in range(count)] if count > 1 else [""] * count
+def _branch_label(op: Op, place: int) -> str:
+    if len(op.successors) == 2 and "cond" in op.name.lower():
+        return ("true", "false")[place]
+    return str(place) if len(op.successors) > 1 else ""
 
 
-def _region_node(node: Node, number: int) -> tuple[Node, list[Face]]:
-    title = region_title(node.versions[-1][1], number)
+def _region_plate(node: Node, number: int, inner: BandLayout) -> BandLayout:
     mask = reduce(or_, (body.step_mask for body in node.regions[number]))
-    return Node("block", node.regions[number][0].block, mask), [Face(mask, "", title)]
+    title = Face(mask, "", region_title(node.versions[-1][1], number))
+    return _plate(Node("block", node.regions[number][0].block, mask), [title], inner)
 
 
-def _plate(heading: tuple[Node, list[Face]], panel: BandLayout) -> BandLayout:
-    """The panel on a plain ground with a title, which wires that enter pass to the right of."""
-    node, titles = heading
+def _plate(node: Node, titles: list[Face], inner: BandLayout) -> BandLayout:
+    """A layout on a plain ground with a title, which wires that enter pass to the right of."""
     title_width = max(text_width(face.title, TITLE_SIZE) for face in titles) + 2 * PADDING
-    first_entry = min((end.x - panel.left for end in panel.entries.values()), default=title_width)
-    dx = max(PADDING, title_width - first_entry) - panel.left
-    width, height = max(title_width, dx + panel.right + PADDING), TITLE_HEIGHT + panel.height + MARGIN
-    plate = BandLayout(
-        0.0, width, height, [Figure(node, Card(width, height, 0.0, titles, [], []), 0.0, 0.0, True)]
-    )
-    plate.include(panel, dx, TITLE_HEIGHT)
-    for value, end in panel.entries.items():
-        plate.entries[value] = end._replace(x=end.x + dx)
-        plate.wires.append(end.wire(smooth([(end.x + dx, 0.0), (end.x + dx, TITLE_HEIGHT)])))
-    for value, end in panel.exits.items():
-        plate.exits[value] = end._replace(x=end.x + dx)
-        plate.wires.append(
-            end.wire(smooth([(end.x + dx, TITLE_HEIGHT + panel.height), (end.x + dx, height)]))
-        )
+    first_entry = min((end.x - inner.left for end in inner.entries.values()), default=title_width)
+    dx = max(PADDING, title_width - first_entry) - inner.left
+    width, height = max(title_width, dx + inner.right + PADDING), TITLE_HEIGHT + inner.height + MARGIN
+    ground = Figure(node, Card(width, height, 0.0, titles, [], []), 0.0, 0.0, True)
+    plate = BandLayout(0.0, width, height, [ground])
+    plate.include(inner, dx, TITLE_HEIGHT)
+    plate.entries, plate.exits = shifted(inner.entries, dx), shifted(inner.exits, dx)
+    for ends, top, bottom in (plate.entries, 0.0, TITLE_HEIGHT), (plate.exits, height - MARGIN, height):
+        plate.wires += [end.wire(smooth([(end.x, top), (end.x, bottom)])) for end in ends.values()]
     return plate

@@ -14,8 +14,7 @@ from irviz.drawing.sheet import MARGIN, remark, room_of
 from irviz.drawing.theme import Theme
 from irviz.drawing.value_grids import POISON
 from irviz.drawing.view import ColorBy, View
-from irviz.graph.marks import MARKS
-from irviz.graph.rewrite import Role
+from irviz.graph.marks import MARKS, Role
 from irviz.tensors.shapes import bytes_text
 from irviz.trace import Changes
 

@@ -62,7 +62,7 @@ def measure(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, 
         listed |= sum(width + CHIP_GAP for width in widths) > fit.room
     ports, boxes, cursor = [], [], 0.0
     for slot in slots:
-        x = max(cursor + PORT_PITCH / 2, FIRST_PORT)
+        x = cards.next_port(cursor)
         ports += [Port(wire, x) for wire in slot.wires]
         end = x + PORT_PITCH / 2 if slot.wires else cursor
         for chip in () if listed else slot.chips:
@@ -83,7 +83,7 @@ def measure(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, 
     if not captured:
         return Card(round(width), height, rise, node_faces, ports, boxes)
     sizes = [tuple(map(max, zip(*map(chip_size, cell), strict=True))) for cell in captured]
-    corners, width, bottom = cards.place_captures(sizes, width, height, fit.room)
+    corners, width, bottom = cards.place_inside(sizes, width, height, fit.room)
     for cell, corner in zip(captured, corners, strict=True):
         boxes += (ChipBox(chip, *corner, *chip_size(chip)) for chip in cell)
     return Card(round(width), bottom, rise, node_faces, ports, boxes, height)
@@ -101,11 +101,16 @@ def _faces_with_values(union: StepUnion, node: Node, plain: Sequence[Face], fit:
         for mask, module in _each_step(union, face.step_mask & node.step_mask):
             ids = [node.id] if node.kind == "argument" else []
             if node.kind == "group":
-                ids = [id for id in node.outputs if id not in node.writes]
-                ids = ids[-1:] if len(face.results) == 1 else ids
+                ids = node.results[-1:] if len(face.results) == 1 else node.results
             elif face.results:
                 ids = [value.id for value in module.op(node.id).results]
             yield fit.with_values(module.step, face._replace(step_mask=mask), ids)
+
+
+def _chips_with_values(union: StepUnion, plain: Sequence[Chip], fit: Fit) -> Iterator[Chip]:
+    for chip in plain:
+        steps = _each_step(union, chip.step_mask)
+        yield from _joined(fit.chip(module, chip._replace(step_mask=own)) for own, module in steps)
 
 
 def _slots(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, fit: Fit) -> list[_Slot]:
@@ -117,19 +122,11 @@ def _slots(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, f
             by_wire = 0 if node.names_inputs else mask & wired.get(value, 0)
             if by_wire:
                 slot.wires.append(Input(number, by_wire, value))
-            if mask != by_wire:
-                name = write_chips if number >= MEMORY_SLOT else chips
-                named = name(visibility, value, mask & ~by_wire)
-                if fit.values and name is chips:
-                    named = [
-                        each
-                        for chip in named
-                        for each in _joined(
-                            fit.chip(module, chip._replace(step_mask=own), value)
-                            for own, module in _each_step(visibility.union, chip.step_mask)
-                        )
-                    ]
-                slot.chips.extend(named)
+            if mask != by_wire and number >= MEMORY_SLOT:
+                slot.chips.extend(_write_chips(visibility, value, mask & ~by_wire))
+            elif mask != by_wire:
+                named = _chips(visibility, value, mask & ~by_wire)
+                slot.chips.extend(_chips_with_values(visibility.union, named, fit) if fit.values else named)
     in_order = [slot for _, slot in sorted(slots.items())]
     for count, mask in node.more_writes.items():
         in_order.append(_Slot(MEMORY_SLOT, [], [Chip(mask, f"{count:,} more", "writes", kind="memory")]))
@@ -145,8 +142,8 @@ def _spread(slot: _Slot) -> Iterator[_Slot]:
 
 
 def _joined(each_step: Iterable[Chip]) -> list[Chip]:
-    """Chips that differ only in their steps become one."""
-    masks = united((chip._replace(step_mask=0), chip.step_mask) for chip in each_step)
+    """Chips that read the same at different steps become one."""
+    masks = united((chip._replace(step_mask=0, value=0), chip.step_mask) for chip in each_step)
     return [chip._replace(step_mask=mask) for chip, mask in masks.items()]
 
 
@@ -204,9 +201,8 @@ def _op_face(visibility: Visibility, node: Node, op: Op, mask: int) -> Face:
     indices = [
         value for block in blocks for value in block.arguments if visibility.is_loop_index(value, block)
     ]
-    face = captions.op_face(module, op, node.kind == "op", indices, wires_carried=node.kind != "op")._replace(
-        step_mask=mask
-    )
+    is_folded = node.kind == "op"
+    face = captions.op_face(module, op, is_folded, indices, wires_carried=not is_folded, mask=mask)
     if node.is_cropped:
         shown = sum(slot >= 0 and bool(during & mask) for slot, during, _ in node.inputs)
         return face._replace(notes=(*face.notes, f"{shown:,} of {len(op.operands):,} operands"))
@@ -219,7 +215,7 @@ def _op_face(visibility: Visibility, node: Node, op: Op, mask: int) -> Face:
 
 def _group_face(visibility: Visibility, node: Node) -> Face:
     module = Module(visibility.union.history, visibility.union.steps[-1])
-    results = [visibility.union.values(value)[-1][1] for value in node.outputs if value not in node.writes]
+    results = [visibility.union.values(value)[-1][1] for value in node.results]
     name = folded_name(node.versions[0][1].location, visibility.folded_names) or ""
     title = captions.tail_of(name.rpartition("/")[2], captions.LONGEST_TITLE)
     return Face(
@@ -230,7 +226,7 @@ def _group_face(visibility: Visibility, node: Node) -> Face:
 def _layers_faces(visibility: Visibility, node: Node, box: Layers) -> list[Face]:
     """A face for each step at which something inside differs."""
     union, found = visibility.union, []
-    results = [union.values(value)[-1][1] for value in node.outputs if value not in node.writes][-1:]
+    results = [union.values(value)[-1][1] for value in node.results[-1:]]
     type = results[0].type if results else None
     for mask in _split(node.step_mask, node.hidden_changes):
         module = union.module(mask)
@@ -246,7 +242,7 @@ def _layers_faces(visibility: Visibility, node: Node, box: Layers) -> list[Face]
     return found
 
 
-def chips(visibility: Visibility, value: int, mask: int) -> list[Chip]:
+def _chips(visibility: Visibility, value: int, mask: int) -> list[Chip]:
     """What to call an operand during these steps."""
     union, found, is_leaf = visibility.union, [], visibility.is_leaf(value)
     undefined = mask
@@ -262,7 +258,7 @@ def chips(visibility: Visibility, value: int, mask: int) -> list[Chip]:
     return [*found, Chip(undefined, "undefined")] if undefined else found
 
 
-def write_chips(visibility: Visibility, writer: int, mask: int) -> list[Chip]:
+def _write_chips(visibility: Visibility, writer: int, mask: int) -> list[Chip]:
     """What to call a write that no wire leads from."""
     versions = [(own & mask, op) for own, op in visibility.union.ops(writer) if own & mask]
     names = [elide(op.name.rpartition(".")[2], captions.LONGEST_CHIP) for _, op in versions]

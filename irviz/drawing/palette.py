@@ -8,7 +8,7 @@ from typing import NamedTuple
 from irviz.drawing.captions import Chip, Face
 from irviz.drawing.theme import Theme, blend
 from irviz.drawing.view import ColorBy
-from irviz.graph.marks import Mark
+from irviz.graph.marks import Mark, Role
 from irviz.tensors.op_kinds import Kind
 from irviz.tensors.shapes import elide, parse_shape
 
@@ -31,6 +31,7 @@ _KIND_HUES: dict[Kind, int] = {
 """Constants and control flow are grey."""
 _LAYOUT_HUES = 0, 5, 2, 3, 4, 1
 _LAYOUT_STRENGTHS = 0.22, 0.45, 0.08
+MARKED_FILL = 0.16
 SIZE_STOPS = (2**10, 2**15, 2**20, 2**25, 2**30)
 """Bytes. Colour by size runs from the first to the last."""
 
@@ -73,6 +74,12 @@ def category_name(color_by: ColorBy, face: Face) -> str:
 
 def mark_color(theme: Theme, mark: Mark) -> str:
     return {"added": theme.added, "erased": theme.erased, "dead": theme.erased}.get(mark, theme.modified)
+
+
+def role_inks(theme: Theme, role: Role, is_ground: bool = False) -> Inks:
+    color = theme.muted if role == "unused" else mark_color(theme, role)
+    strength = MARKED_FILL / (3 if is_ground else 2 if role in ("dead", "unused") else 1)
+    return inks(theme, color, strength, False)._replace(stroke=color)
 
 
 def node_hue(theme: Theme, color_by: ColorBy, subject: Face | Chip) -> tuple[str, float]:

@@ -1,10 +1,8 @@
 """One side of the rewrite view, laid out for itself: where its cards and wires are, but not their colours."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, count
 from typing import Literal, NamedTuple
 
 from irviz.drawing import cards
@@ -19,15 +17,15 @@ from irviz.drawing.captions import (
     value_face,
     value_name,
 )
-from irviz.drawing.cards import ANY_FIT, Fit
+from irviz.drawing.cards import ANY_FIT, ChipBox, Fit
 from irviz.drawing.differences import CardRow, difference_rows
 from irviz.drawing.shapes import Point, text_width
 from irviz.graph.excerpt_items import ExcerptSide, Item, ItemBlock, Operand
 from irviz.graph.ops import is_leaf
 from irviz.graph.union import ALWAYS
 from irviz.ir import Module
-from irviz.layout import model
-from irviz.layout.curves import rounded, smooth
+from irviz.layout import flowchart, model
+from irviz.layout.curves import smooth
 from irviz.layout.layered import lay_out
 from irviz.tensors.encodings import type_label
 from irviz.tensors.shapes import elide
@@ -40,18 +38,6 @@ USERS_NAMED = 8
 NOTE_LINES = 3
 PANEL = (480.0, 460.0)
 """About the room that a side has in a small window. Blocks are arranged to read best in it."""
-LANE = 9.0
-PLATE_GAP = 22.0
-
-
-class ChipPlace(NamedTuple):
-    operand: Operand
-    chip: Chip
-    x: float
-    y: float
-    """From the card's top left."""
-    width: float
-    height: float
 
 
 @dataclass
@@ -62,19 +48,20 @@ class CardPlace:
     width: float
     height: float
     rows: Sequence[CardRow] = ()
-    chips: list[ChipPlace] = field(default_factory=list)
+    chips: list[ChipBox] = field(default_factory=list)
     is_frame: bool = False
     is_cut: bool = False
     """It leaves out some operands or differences until it is opened."""
+    captures_top: float = 0.0
+    """The chips from here down are of values that its folded body captures. 0 if there are none."""
     x: float = 0.0
     y: float = 0.0
 
     @property
     def folds(self) -> bool:
-        item = self.item
-        return bool(
-            item and item.kind == "op" and item.op and (any(item.op.regions) or self.is_cut or item.is_opened)
-        )
+        if not (self.item and self.item.kind == "op" and self.item.op):
+            return False
+        return any(self.item.op.regions) or self.is_cut or self.item.is_opened
 
     @property
     def is_open(self) -> bool:
@@ -108,14 +95,21 @@ class SideLayout:
 
     def include(self, other: "SideLayout", dx: float, dy: float) -> None:
         self.cards += [replace(card, x=card.x + dx, y=card.y + dy) for card in other.cards]
-        self.links += [link._replace(curve=_moved(link.curve, dx, dy)) for link in other.links]
+        self.links += [
+            link._replace(curve=tuple((x + dx, y + dy) for x, y in link.curve)) for link in other.links
+        ]
+
+
+class _Port(NamedTuple):
+    value: int
+    x: float
+    kind: Literal["use", "capture"]
 
 
 class _Node(NamedTuple):
     card: CardPlace
     inside: SideLayout | None = None
-    ports: Sequence[tuple[int, float, Literal["use", "capture"]]] = ()
-    """Each wired value, and where it arrives."""
+    ports: Sequence[_Port] = ()
     memory_port: float = 0.0
     """Where the first of the writes that it may read arrives."""
 
@@ -135,58 +129,27 @@ def _lay_out_bodies(module: Module, bodies: Sequence[ItemBlock], fit: Fit) -> Si
         nodes.append(_Node(plate, _framed(plate, _lay_out_items(module, body.items, fit.less(2 * INSET)))))
     numbers = {body.block.id: number for number, body in enumerate(bodies)}
     jumps = [
-        (source, place, numbers[block])
+        flowchart.Jump(source, numbers[block])
         for source, body in enumerate(bodies)
         for item in body.items
-        for place, block in enumerate(item.op.successors if item.op and item.kind != "value" else ())
+        for block in (item.op.successors if item.op and item.kind != "value" else ())
         if block in numbers
     ]
-    edges = []
-    for net, (source, place, target) in enumerate(jumps):
-        arrival = sum(each[2] == target for each in jumps[:net])
-        port = min(cards.FIRST_PORT + cards.PORT_PITCH * arrival, nodes[target].card.width - cards.PADDING)
-        edges.append(model.Edge(net, source, place * cards.PORT_PITCH, target, port))
-    layout, routes, _ = _arranged(nodes, edges, fit.room)
-    layout.links += [Link(smooth(route), "jump") for route in routes]
-    if len(nodes) < 2 or layout.height <= PANEL[1]:
-        return layout
-    in_columns = _in_two_columns(nodes, [(source, target) for source, _, target in jumps])
-    if fit.room < math.inf:
-        return in_columns if in_columns.width <= fit.room and in_columns.height < layout.height else layout
-    return min(layout, in_columns, key=lambda each: max(each.width / PANEL[0], each.height / PANEL[1]))
-
-
-def _in_two_columns(nodes: Sequence[_Node], jumps: Sequence[tuple[int, int]]) -> SideLayout:
-    """Plates in their order, down one column and then down another. Branches run between the two."""
-    ends = [0.0, *accumulate(node.card.height + PLATE_GAP for node in nodes)]
-    cut = min(range(1, len(nodes)), key=lambda cut: max(ends[cut], ends[-1] - ends[cut]))
-    turning = [jump for jump in jumps if jump[1] != jump[0] + 1 or jump[1] == cut]
-    left = max(node.card.width for node in nodes[:cut])
-    right = left + LANE * (len(turning) + 3)
-    layout, plates = SideLayout(), []
-    for number, (card, inside, *_) in enumerate(nodes):
-        x, y = (left - card.width, ends[number]) if number < cut else (right, ends[number] - ends[cut])
-        plates.append(replace(card, x=x, y=y))
-        layout.cards.append(plates[-1])
-        layout.include(inside or SideLayout(), x, y)
-        layout.width, layout.height = max(layout.width, x + card.width), max(layout.height, y + card.height)
-    leaving, arriving, lanes = Counter[int](), Counter[int](), count(2)
-    for source, target in jumps:
-        start, end = plates[source], plates[target]
-        if (source, target) in turning:
-            leaving[source] += 1
-            arriving[target] += 1
-            x = left + LANE * next(lanes)
-            from_y = start.y + start.height - min(LANE * leaving[source] + 4, start.height / 2)
-            to_y = end.y + min(LANE * arriving[target] + 4, end.height / 2)
-            from_x, to_x = (left if each < cut else right for each in (source, target))
-            curve = rounded([(from_x, from_y), (x, from_y), (x, to_y), (to_x, to_y)], LANE / 2)
-            curve = (*curve[:-2], (x, to_y), curve[-1])  # the arrowhead points from the last control point
-        else:
-            x = max(start.x, end.x) + cards.FIRST_PORT
-            curve = smooth([(x, start.y + start.height), (x, end.y)])
-        layout.links.append(Link(curve, "jump"))
+    chart = _chart([(node.card.width, node.card.height) for node in nodes], jumps, fit.room)
+    layout = _placed(nodes, chart.corners, chart.width, chart.height)
+    layout.links += [Link(route.curve, "jump") for route in chart.routes]
     return layout
+
+
+def _chart(sizes: flowchart.Sizes, jumps: Sequence[flowchart.Jump], room: float) -> flowchart.Flowchart:
+    """In rows, or in two columns if that shows a tall one larger."""
+    rows = flowchart.in_rows(sizes, jumps, room)
+    if len(sizes) < 2 or rows.height <= PANEL[1]:
+        return rows
+    columns = flowchart.in_two_columns(sizes, jumps)
+    if room < math.inf:
+        return columns if columns.width <= room and columns.height < rows.height else rows
+    return min(rows, columns, key=lambda each: max(each.width / PANEL[0], each.height / PANEL[1]))
 
 
 def _lay_out_items(module: Module, items: Sequence[Item], fit: Fit) -> SideLayout:
@@ -212,17 +175,17 @@ def _lay_out_items(module: Module, items: Sequence[Item], fit: Fit) -> SideLayou
         x = nodes[reader].memory_port + cards.PORT_PITCH / 2 * items[reader].writers.index(items[writer])
         offset = _result_offset(len(items[writer].results))
         edges.append(model.Edge(len(nets) + writer, writer, offset, reader, x, returns=reader < writer))
-    layout, routes, axes = _arranged(nodes, edges, fit.room)
-    for (writer, reader), route in zip(reads, routes[len(uses) :], strict=True):
+    placed = lay_out([_box(node.card) for node in nodes], edges, width=fit.room).at_origin()
+    layout, routes = _placed(nodes, placed.corners, placed.right, placed.height), placed.routes[: len(uses)]
+    for (writer, reader), route in zip(reads, placed.routes[len(uses) :], strict=True):
         layout.links.append(Link(smooth(route), "memory", 0, (items[writer], items[reader])))
-    routes = routes[: len(uses)]
     for (user, value, _, kind), route in zip(uses, routes, strict=True):
         layout.links.append(Link(smooth(route), kind, value, (items[sources[value][0]], items[user])))
     # A tail stands beside its value's wire, on the side that the wire does not bend to.
     beside = {
         use[1]: 1 if route[-1][0] < route[0][0] else -1 for use, route in zip(uses, routes, strict=True)
     }
-    for item, node, axis in zip(items, nodes, axes, strict=True):
+    for item, node, axis in zip(items, nodes, placed.axes, strict=True):
         for place, result in enumerate(item.results):
             if result.id in item.leaving:
                 x = axis + _result_offset(place) + cards.PORT_PITCH / 2 * beside.get(result.id, 0)
@@ -236,36 +199,21 @@ def _result_offset(place: int) -> float:
     return min(place, cards.MOST_CHIPS_IN_A_ROW) * cards.PORT_PITCH
 
 
-def _arranged(
-    nodes: Sequence[_Node], edges: Sequence[model.Edge], room: float
-) -> tuple[SideLayout, list[list[Point]], list[float]]:
-    """The nodes in their places, each edge's route, and the x at which each node's edges leave it."""
-    if not nodes:
-        return SideLayout(), [], []
-    boxes = [
-        model.Node(
-            card.width,
-            card.height,
-            rise=max([0.0, *(-chip.y for chip in card.chips)]),
-            axis=cards.FIRST_PORT,
-            # An op without results acts through its effects, so only its place in the program ties it down.
-            ordered=card.item is not None and card.item.kind == "op" and not card.item.results,
-        )
-        for card, *_ in nodes
-    ]
-    placed = lay_out(boxes, edges, width=room)
-    layout = SideLayout(placed.right - placed.left, placed.height)
-    for (card, inside, *_), (x, y) in zip(nodes, placed.corners, strict=True):
-        card.x, card.y = x - placed.left, y
+def _box(card: CardPlace) -> model.Node:
+    # An op without results acts through its effects, so only its place in the program ties it down.
+    ordered = card.item is not None and card.item.kind == "op" and not card.item.results
+    rise = max([0.0, *(-box.y for box in card.chips)])
+    return model.Node(card.width, card.height, rise=rise, axis=cards.FIRST_PORT, ordered=ordered)
+
+
+def _placed(nodes: Sequence[_Node], corners: Sequence[Point], width: float, height: float) -> SideLayout:
+    layout = SideLayout(width, height)
+    for (card, inside, *_), corner in zip(nodes, corners, strict=True):
+        card.x, card.y = corner
         layout.cards.append(card)
         if inside:
             layout.include(inside, card.x, card.y)
-    routes = [list(_moved(route, -placed.left, 0)) for route in placed.routes]
-    return layout, routes, [axis - placed.left for axis in placed.axes]
-
-
-def _moved(points: Sequence[Point], dx: float, dy: float) -> tuple[Point, ...]:
-    return tuple((x + dx, y + dy) for x, y in points)
+    return layout
 
 
 def _node(module: Module, item: Item, local: dict[int, tuple[int, int]], fit: Fit) -> _Node:
@@ -277,30 +225,29 @@ def _node(module: Module, item: Item, local: dict[int, tuple[int, int]], fit: Fi
         face = fit.with_values(module.step, face, [value.id for value in results])
     is_cut = hides_rows or item.hides_operands
     card = CardPlace(item, face, 0.0, 0.0, rows, is_frame=bool(item.bodies), is_cut=is_cut)
-    ports: list[tuple[int, float, Literal["use", "capture"]]] = []
+    ports: list[_Port] = []
     cursor = 0.0
-    captured = [each for each in item.operands if each.is_captured and each.kind != "wire"]
-    listed = _listed_chips(module, item, fit)
-    for operand in item.operands:
+    chips = {
+        number: _chip(module, each, fit) for number, each in enumerate(item.operands) if each.kind != "wire"
+    }
+    captured = [chips.pop(number) for number in list(chips) if item.operands[number].is_captured]
+    listed = _listed_chips(item, chips, len(item.operands) - len(chips), fit.room)
+    for number, operand in enumerate(item.operands):
         if operand.value and operand.kind == "wire":
-            x = max(cursor + cards.PORT_PITCH / 2, cards.FIRST_PORT)
-            ports.append((operand.value.id, x, "capture" if operand.is_captured else "use"))
-            cursor = x + cards.PORT_PITCH / 2
-        elif not (operand.is_captured or listed):
-            width, height = _chip_size(chip := _chip(module, operand, fit), operand)
-            card.chips.append(ChipPlace(operand, chip, cursor, -cards.CHIP_STEM - height, width, height))
-            cursor += width + cards.CHIP_GAP * (2 if operand.role else 1)
+            ports.append(
+                _Port(operand.value.id, cards.next_port(cursor), "capture" if operand.is_captured else "use")
+            )
+            cursor = ports[-1].x + cards.PORT_PITCH / 2
+        elif number in chips and not listed:
+            width, height = cards.chip_size(chip := chips[number])
+            card.chips.append(ChipBox(chip, cursor, -cards.CHIP_STEM - height, width, height))
+            cursor += width + cards.CHIP_GAP * (2 if chip.role else 1)
     for value in dict.fromkeys(value for value in _captures(item) if value in local):
-        ports.append((value, max(cursor + cards.PORT_PITCH / 2, cards.FIRST_PORT), "capture"))
-        cursor = ports[-1][1] + cards.PORT_PITCH / 2
-    memory_port = max(cursor + cards.PORT_PITCH / 2, cards.FIRST_PORT)
-    last_port = (
-        memory_port + cards.PORT_PITCH / 2 * len(item.writers)
-        if item.writers
-        else ports[-1][1]
-        if ports
-        else cards.FIRST_PORT
-    )
+        ports.append(_Port(value, cards.next_port(cursor), "capture"))
+        cursor = ports[-1].x + cards.PORT_PITCH / 2
+    memory_port, last_port = cards.next_port(cursor), ports[-1].x if ports else cards.FIRST_PORT
+    if item.writers:
+        last_port = memory_port + cards.PORT_PITCH / 2 * len(item.writers)
     row_widths = (text_width("".join(text for text, _ in row), cards.NOTE_SIZE) for row in rows)
     card.width = round(
         max(
@@ -311,33 +258,27 @@ def _node(module: Module, item: Item, local: dict[int, tuple[int, int]], fit: Fi
         )
     )
     card.height = card.rows_top + ROW_HEIGHT * len(rows) + 3 * bool(rows and (captured or listed))
-    for chips, lead in (
-        (listed, ""),
-        ([(each, _chip(module, each, fit)) for each in captured], cards.CAPTURES + " "),
-    ):
-        sizes = [_chip_size(chip, operand) for operand, chip in chips]
-        corners, card.width, card.height = cards.place_captures(
-            sizes, card.width, card.height, fit.room, lead
-        )
-        for (operand, chip), corner, size in zip(chips, corners, sizes, strict=True):
-            card.chips.append(ChipPlace(operand, chip, *corner, *size))
+    _put_inside(card, listed, fit.room, "")
+    card.captures_top = card.height if captured else 0.0
+    _put_inside(card, captured, fit.room, cards.CAPTURES + " ")
     inside = _framed(card, _lay_out_bodies(module, item.bodies, fit.less(2 * INSET))) if item.bodies else None
     return _Node(card, inside, ports, memory_port)
 
 
-def _listed_chips(module: Module, item: Item, fit: Fit) -> list[tuple[Operand, Chip]]:
+def _listed_chips(item: Item, chips: dict[int, Chip], others: int, room: float) -> list[Chip]:
     """Chips that would make too long a row above a card go inside it, with their operands' numbers."""
-    if fit.room == math.inf:
+    row = sum(cards.chip_size(chip)[0] + 2 * cards.CHIP_GAP for chip in chips.values())
+    if row + cards.PORT_PITCH * others <= room:
         return []
-    numbered = [(number, each, _chip(module, each, fit)) for number, each in enumerate(item.operands)]
-    chips = [each for each in numbered if not (each[1].is_captured or each[1].kind == "wire")]
-    row = sum(_chip_size(chip, operand)[0] + 2 * cards.CHIP_GAP for _, operand, chip in chips)
-    if row + cards.PORT_PITCH * (len(numbered) - len(chips)) <= fit.room:
-        return []
-    return [
-        (operand, chip if item.hides_operands else chip._replace(text=f"{number}: {chip.text}"))
-        for number, operand, chip in chips
-    ]
+    if item.hides_operands:
+        return list(chips.values())
+    return [chip._replace(text=f"{number}: {chip.text}") for number, chip in chips.items()]
+
+
+def _put_inside(card: CardPlace, chips: Sequence[Chip], room: float, lead: str) -> None:
+    sizes = list(map(cards.chip_size, chips))
+    corners, card.width, card.height = cards.place_inside(sizes, card.width, card.height, room, lead)
+    card.chips += [ChipBox(chip, *at, *size) for chip, at, size in zip(chips, corners, sizes, strict=True)]
 
 
 def _framed(card: CardPlace, contents: SideLayout) -> SideLayout:
@@ -379,12 +320,7 @@ def _face(module: Module, item: Item) -> Face:
 
 
 def _chip(module: Module, operand: Operand, fit: Fit) -> Chip:
-    value, kind, producer, *_ = operand
+    value, kind, producer, role, _ = operand
     if value is None:
         return Chip(ALWAYS, "undefined")
-    return fit.chip(module, value_chip(module, value, producer, kind == "leaf"), value.id)
-
-
-def _chip_size(chip: Chip, operand: Operand) -> tuple[float, float]:
-    width, height = cards.chip_size(chip)
-    return width + cards.CHIP_GAP * bool(operand.role), height  # with room for a badge
+    return fit.chip(module, value_chip(module, value, producer, kind == "leaf"))._replace(role=role)

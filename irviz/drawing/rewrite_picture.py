@@ -22,8 +22,8 @@ from irviz.drawing.view import View
 from irviz.errors import UsageError
 from irviz.graph.excerpt import Excerpt, excerpt
 from irviz.graph.excerpt_ops import Choices
-from irviz.graph.marks import Mark
-from irviz.graph.rewrite import WHOLE, Change, Rewrite, Role, find_rewrite
+from irviz.graph.marks import Mark, Role
+from irviz.graph.rewrite import WHOLE, Change, Rewrite, find_rewrite
 from irviz.ir import Module, Op, traits
 from irviz.progress import Progress
 from irviz.tensors.shapes import elide
@@ -65,16 +65,10 @@ class LaidOutChange(NamedTuple):
     def crumbs(self) -> list[tuple[int, str]]:
         """A function that has itself changed, and holds all that is shown, is the place too."""
         shown = self.excerpt
-        tops = {
-            item.id: item
-            for side in (shown.before, shown.after)
-            for body in side.bodies
-            for item in body.items
-        }
-        own = [
-            item.op for item in tops.values() if item.op and item.op.symbol and item.bodies and len(tops) == 1
-        ]
-        return breadcrumb([next(shown.rewrite.versions(op.id)) for op in (*shown.place, *own)])
+        tops = {item.id: item for side in shown.sides for body in side.bodies for item in body.items}
+        alone = tops.values() if len(tops) == 1 else ()
+        own = [item.op for item in alone if item.op and item.op.symbol and item.bodies]
+        return breadcrumb([shown.rewrite.first_version(op.id) for op in (*shown.place, *own)])
 
     def absence(self, side: int) -> str:
         """What to say on a side that has nothing to draw."""
@@ -104,19 +98,14 @@ def lay_out_change(
 
 def _plain(shown: Excerpt) -> Excerpt:
     """Without steps' numbers, and without the frame of a function of which only the body has changed."""
-    sides = shown.before, shown.after
-    for item in (item for side in sides for item in side.walk()):
+    for item in (item for side in shown.sides for item in side.walk()):
         item.remarks = [re.sub(r", erased at step \d+", "", each) for each in item.remarks]
-    tops = [item for side in sides for body in side.bodies for item in body.items]
-    if (
-        len(tops) != 2
-        or tops[0].id != tops[1].id
-        or any(each.name != "blocks" for each in tops[1].differences)
-    ):
+    tops = [item for side in shown.sides for body in side.bodies for item in body.items]
+    is_one_op = len(tops) == 2 and tops[0].id == tops[1].id
+    is_function = is_one_op and all(item.bodies and item.op and item.op.symbol for item in tops)
+    if not is_function or any(each.name != "blocks" for each in tops[1].differences):
         return shown
-    if not all(item.bodies and item.op and item.op.symbol for item in tops):
-        return shown
-    before, after = (side._replace(bodies=item.bodies) for side, item in zip(sides, tops, strict=True))
+    before, after = (side._replace(bodies=item.bodies) for side, item in zip(shown.sides, tops, strict=True))
     return shown._replace(before=before, after=after)
 
 
@@ -217,7 +206,7 @@ def draw_rewrite(
 
 
 def _is_outer(rewrite: Rewrite, id: int) -> bool:
-    _, op = next(rewrite.versions(id))
+    _, op = rewrite.first_version(id)
     return op.symbol is not None or op.name == traits.MODULE
 
 
@@ -225,10 +214,9 @@ def _folded_to_fit(rewrite: Rewrite, change: Change, view: View, progress: Progr
     """Where wrapping is not enough, the bodies of ops that come or go are folded, from the inside out."""
     while True:
         shown = lay_out_change(rewrite, change, view, progress)
-        sides = shown.excerpt.before, shown.excerpt.after
         wide = [
             side
-            for number, side in enumerate(sides)
+            for number, side in enumerate(shown.excerpt.sides)
             if view.width and not sheet.fits([partial(_draw_side, shown, number, view)], view)
         ]
         innermost = {
@@ -253,7 +241,7 @@ def _draw_pair(shown: LaidOutChange, view: View) -> Drawing:
 def _draw_side(shown: LaidOutChange, side: int, view: View, room: float) -> Drawing:
     layout = shown.sides[side]
     if layout.width > room or view.mlir_names:
-        drawn = (shown.excerpt.before, shown.excerpt.after)[side]
+        drawn = shown.excerpt.sides[side]
         steps = shown.excerpt.rewrite.first, shown.excerpt.rewrite.last
         layout = lay_out_side(drawn, Fit(room, view.mlir_names, view.values, steps))
     shapes: Iterator[Shape] = RewriteDrawer(view, Highlights(shown.excerpt.rewrite.root)).draw(layout)
@@ -266,7 +254,7 @@ def _draw_side(shown: LaidOutChange, side: int, view: View, room: float) -> Draw
 
 def _text(shown: LaidOutChange, side: int, view: View) -> sheet.Part:
     """Of the ops that are drawn, as cards or as chips."""
-    drawn = (shown.excerpt.before, shown.excerpt.after)[side]
+    drawn = shown.excerpt.sides[side]
     items = [item for item in drawn.walk() if item.kind in ("op", "user")]
     chips = [each for item in items for each in item.operands if each.kind == "leaf" and each.producer]
     roles = {each.producer.id: each.role for each in chips if each.producer}

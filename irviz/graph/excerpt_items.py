@@ -10,9 +10,10 @@ from irviz.graph.dead_ops import Deaths
 from irviz.graph.differences import Difference
 from irviz.graph.effects import taken_buffers
 from irviz.graph.excerpt_ops import DrawnOps
+from irviz.graph.marks import Role
 from irviz.graph.memory import memory_around
 from irviz.graph.ops import holds_at_most, is_leaf, is_leaf_value, outer_operands, region_title
-from irviz.graph.rewrite import MOST_NESTED, WHOLE, Role
+from irviz.graph.rewrite import MOST_NESTED, WHOLE
 from irviz.ir import Block, Module, Op, Value
 
 USERS = -1

@@ -11,6 +11,8 @@ from irviz.trace import Trace
 from irviz.trace.steps import compare
 
 Mark = Literal["added", "erased", "modified", "moved", "dead"]
+Role = Literal[Mark, "unused"]
+"""What a step did to an op. A dead or unused op has lost its last live user, and is still in the IR."""
 MARKS: tuple[Mark, ...] = ("added", "erased", "modified", "moved")
 """In the order of `Changes`."""
 USERS_TRIED = 8

@@ -65,6 +65,11 @@ class Node:
     """How many writes it may read besides those among its inputs."""
 
     @property
+    def results(self) -> list[int]:
+        """The outputs that are values."""
+        return [value for value in self.outputs if value not in self.writes]
+
+    @property
     def lone_blocks(self) -> list[list["Node"]]:
         """The nodes of each region that has one block. Between several blocks, only control flow is wired."""
         return [bodies[0].nodes for bodies in self.regions if len(bodies) == 1]

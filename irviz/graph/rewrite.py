@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, takewhile
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from irviz.graph.dead_ops import left_unused
 from irviz.graph.differences import differs_only_in_operands
-from irviz.graph.marks import Mark, matched_op
+from irviz.graph.marks import Role, matched_op
 from irviz.graph.ops import is_leaf, is_minor
 from irviz.graph.replacements import Replacements
 from irviz.ir import Module, Op
@@ -16,9 +16,6 @@ from irviz.ir.history import KINDS, OP
 from irviz.progress import Progress
 from irviz.tensors.shapes import elide
 from irviz.trace import Changes, Trace
-
-Role = Literal[Mark, "unused"]
-"""What the step did to an op. A dead or unused op has lost its last live user, and is still in the IR."""
 
 Swap = tuple[int, int]
 """An old value, and the new one that a user takes instead."""

@@ -1,4 +1,4 @@
-"""Waypoints to Bézier curves."""
+"""Bézier curves: making them from waypoints, and finding them under the pointer."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,8 @@ from irviz.layout.model import Point
 
 TURN = 18.0
 """How far the control points of a U-turn stand out. The curve reaches three quarters of that."""
+SAMPLES = 12
+"""Points of a segment to measure the distance by."""
 
 
 def smooth(waypoints: Sequence[Point]) -> tuple[Point, ...]:
@@ -41,3 +43,26 @@ def _toward(origin: Point, target: Point, distance: float) -> Point:
     length = math.dist(origin, target)
     share = min(0.5, distance / length) if length else 0.0
     return origin[0] + (target[0] - origin[0]) * share, origin[1] + (target[1] - origin[1]) * share
+
+
+def passes_near(curve: Sequence[Point], point: Point, reach: float) -> bool:
+    x, y = point
+    for start in range(0, len(curve) - 3, 3):
+        xs, ys = zip(*curve[start : start + 4], strict=True)
+        if min(xs) - reach <= x <= max(xs) + reach and min(ys) - reach <= y <= max(ys) + reach:
+            samples = [(_bezier(xs, n / SAMPLES), _bezier(ys, n / SAMPLES)) for n in range(SAMPLES + 1)]
+            if any(_distance(point, *ends) <= reach for ends in pairwise(samples)):
+                return True
+    return False
+
+
+def _bezier(controls: tuple[float, ...], t: float) -> float:
+    return sum(math.comb(3, n) * t**n * (1 - t) ** (3 - n) * each for n, each in enumerate(controls))
+
+
+def _distance(point: Point, start: Point, end: Point) -> float:
+    """From a point to a straight segment."""
+    dx, dy = end[0] - start[0], end[1] - start[1]
+    along = ((point[0] - start[0]) * dx + (point[1] - start[1]) * dy) / ((dx * dx + dy * dy) or 1)
+    along = min(max(along, 0.0), 1.0)
+    return math.dist(point, (start[0] + along * dx, start[1] + along * dy))

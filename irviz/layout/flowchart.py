@@ -1,15 +1,20 @@
-"""A few large boxes and the jumps between them, arranged by Graphviz, which is good at loops."""
+"""A few large boxes and the jumps between them."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate, count
 from typing import NamedTuple
 
-from irviz.layout.curves import smooth
+from irviz.layout.curves import rounded, smooth
 from irviz.layout.layered import lay_out
 from irviz.layout.model import Edge, Node, Point
 
 POINTS_PER_INCH = 72
-PORT = 20.0
+FIRST_PORT, PORT_PITCH, LAST_PORT = 20.0, 16.0, 10.0
+"""The last is measured from the right."""
+LABEL_ROOM = 20.0
+LANE, GAP = 9.0, 22.0
 BLANK_LABEL = '<<TABLE FIXEDSIZE="TRUE" WIDTH="{}" HEIGHT="16"><TR><TD></TD></TR></TABLE>>'
 """Keeps room for a label without depending on the machine's fonts."""
 
@@ -22,9 +27,8 @@ class Jump(NamedTuple):
 
 class JumpPath(NamedTuple):
     curve: tuple[Point, ...]
-    """Bézier points, which stop short of the target to leave room for an arrowhead."""
-    tip: Point
-    label: Point | None
+    """Bézier points. The last two give the arrowhead its direction."""
+    label: Point = (0.0, 0.0)
     """The centre of the room that was kept for the label."""
 
 
@@ -35,34 +39,64 @@ class Flowchart(NamedTuple):
     routes: list[JumpPath]
 
 
-def arrange(
-    sizes: Sequence[tuple[float, float]], jumps: Sequence[Jump], width: float = math.inf
-) -> Flowchart:
-    """Place boxes of these widths and heights from the first one downward, and route jumps around them."""
+Sizes = Sequence[tuple[float, float]]
+"""The width and the height of each box."""
+
+
+def arrange(sizes: Sizes, jumps: Sequence[Jump], width: float = math.inf) -> Flowchart:
+    """From the first box downward. Graphviz is good at loops, but can't be held to a width."""
     chart = _by_graphviz(sizes, jumps)
-    return chart if chart.width <= width else _in_rows(sizes, jumps, width)
+    return chart if chart.width <= width else in_rows(sizes, jumps, width)
 
 
-def _in_rows(sizes: Sequence[tuple[float, float]], jumps: Sequence[Jump], width: float) -> Flowchart:
-    """Graphviz can't be held to a width."""
-    edges = []
-    for net, (source, target, _) in enumerate(jumps):
-        leaving = sum(max(each.label_width + 8, PORT) for each in jumps[:net] if each.source == source)
-        arriving = PORT * (1 + sum(each.target == target for each in jumps[:net]))
-        edges.append(
-            Edge(net, source, min(leaving, sizes[source][0] / 2), target, min(arriving, sizes[target][0]))
-        )
-    placed = lay_out([Node(*size, rise=PORT, axis=PORT) for size in sizes], edges, width=width)
-    routes = []
-    for jump, route in zip(jumps, placed.routes, strict=True):
-        *points, (x, y) = [(x - placed.left, y) for x, y in route]
-        label = points[0][0] + jump.label_width / 2 + 4, points[0][1] + 7
-        routes.append(JumpPath(smooth([*points, (x, y - 9)]), (x, y), label if jump.label_width else None))
-    corners = [(x - placed.left, y) for x, y in placed.corners]
-    return Flowchart(placed.right - placed.left, placed.height, corners, routes)
+def in_rows(sizes: Sizes, jumps: Sequence[Jump], width: float) -> Flowchart:
+    edges, leaving, arriving = [], [0.0] * len(sizes), [FIRST_PORT] * len(sizes)
+    for net, (source, target, label_width) in enumerate(jumps):
+        port = min(arriving[target], sizes[target][0] - LAST_PORT)
+        edges.append(Edge(net, source, min(leaving[source], sizes[source][0] / 2), target, port))
+        leaving[source] += max(label_width + 8, PORT_PITCH)
+        arriving[target] += PORT_PITCH
+    rise = LABEL_ROOM * any(jump.label_width for jump in jumps)
+    placed = lay_out(
+        [Node(*size, rise=rise, axis=FIRST_PORT) for size in sizes], edges, width=width
+    ).at_origin()
+    routes = [
+        JumpPath(smooth(route), (route[0][0] + jump.label_width / 2 + 4, route[0][1] + 7))
+        for jump, route in zip(jumps, placed.routes, strict=True)
+    ]
+    return Flowchart(placed.right, placed.height, placed.corners, routes)
 
 
-def _by_graphviz(sizes: Sequence[tuple[float, float]], jumps: Sequence[Jump]) -> Flowchart:
+def in_two_columns(sizes: Sizes, jumps: Sequence[Jump]) -> Flowchart:
+    """The boxes in their order, down one column and then down another. Jumps run between the two."""
+    tops = [0.0, *accumulate(height + GAP for _, height in sizes)]
+    cut = min(range(1, len(sizes)), key=lambda cut: max(tops[cut], tops[-1] - tops[cut]))
+    turning = [jump for jump in jumps if jump.target != jump.source + 1 or jump.target == cut]
+    left = max(width for width, _ in sizes[:cut])
+    right = left + LANE * (len(turning) + 3)
+    corners = [(left - width, top) for (width, _), top in zip(sizes[:cut], tops, strict=False)]
+    corners += [(right, top - tops[cut]) for top in tops[cut:-1]]
+    routes, leaving, arriving, lanes = [], Counter[int](), Counter[int](), count(2)
+    for jump in jumps:
+        source, target, _ = jump
+        bottom, top = corners[source][1] + sizes[source][1], corners[target][1]
+        if jump in turning:
+            leaving[source] += 1
+            arriving[target] += 1
+            x = left + LANE * next(lanes)
+            from_y = bottom - min(LANE * leaving[source] + 4, sizes[source][1] / 2)
+            to_y = top + min(LANE * arriving[target] + 4, sizes[target][1] / 2)
+            from_x, to_x = (left if each < cut else right for each in (source, target))
+            curve = rounded([(from_x, from_y), (x, from_y), (x, to_y), (to_x, to_y)], LANE / 2)
+            routes.append(JumpPath((*curve[:-2], (x, to_y), curve[-1])))
+        else:
+            x = max(corners[source][0], corners[target][0]) + FIRST_PORT
+            routes.append(JumpPath(smooth([(x, bottom), (x, top)])))
+    height = max(tops[cut], tops[-1] - tops[cut]) - GAP
+    return Flowchart(right + max(width for width, _ in sizes[cut:]), height, corners, routes)
+
+
+def _by_graphviz(sizes: Sizes, jumps: Sequence[Jump]) -> Flowchart:
     import pygraphviz
 
     graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.4, ranksep=0.3, nslimit=4, mclimit=0.5)
@@ -88,5 +122,6 @@ def _by_graphviz(sizes: Sequence[tuple[float, float]], jumps: Sequence[Jump]) ->
     for key, jump in enumerate(jumps):
         attributes = graph.get_edge(jump.source, jump.target, key=str(key)).attr
         tip, *curve = map(point, attributes["pos"].split())
-        routes.append(JumpPath(tuple(curve), tip, point(attributes["lp"]) if jump.label_width else None))
+        label_at = point(attributes["lp"] if jump.label_width else "0,0")
+        routes.append(JumpPath((*curve, curve[-1], curve[-1], tip), label_at))
     return Flowchart(right - left, top, corners, routes)

@@ -53,3 +53,9 @@ class Layout(NamedTuple):
     """The x at which each node's edges leave it."""
     routes: list[list[Point]]
     """The waypoints of each edge; `curves.smooth` joins them."""
+
+    def at_origin(self) -> "Layout":
+        """The same with its left side at x = 0."""
+        corners, *routes = ([(x - self.left, y) for x, y in each] for each in (self.corners, *self.routes))
+        axes = [x - self.left for x in self.axes]
+        return Layout(0.0, self.right - self.left, self.height, corners, axes, routes)

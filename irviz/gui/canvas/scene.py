@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from irviz.drawing import cards
-from irviz.drawing.captions import Chip
+from irviz.drawing.captions import Chip, typed
 from irviz.drawing.drawer import NO_EMPHASIS, Emphasis, Side, SideDrawer
 from irviz.drawing.figures import BandLayout, Figure
 from irviz.drawing.scope_layout import ScopeLayout, Spot
@@ -157,13 +157,13 @@ def hit_test(scene: Scene, shown: int, x: float, y: float) -> SceneHit | None:
     """The innermost thing at a point of the scene. The empty inside of a frame counts as background."""
     for band, (node, card, left, top, is_ground) in reversed(list(scene.spots_in(Area(x, y, x, y), shown))):
         across, down = x - left, y - scene.layout.tops[band] - top
-        for chip, chip_x, chip_y, width, height in card.chips:
-            if chip.step_mask & shown and 0 <= across - chip_x <= width and 0 <= down - chip_y <= height:
-                return SceneHit(node, chip.op or node.id, chip)
-        in_title = 0 <= down <= cards.TITLE_HEIGHT
-        if in_title or (down >= 0 and not is_ground):
-            on_fold_mark = in_title and across < cards.PADDING + cards.FOLD_MARK_WIDTH and node.folds
-            return SceneHit(node, _op_of(scene, node, shown), None, on_fold_mark)
+        for box in card.chips:
+            if box.chip.step_mask & shown and box.holds(across, down):
+                return SceneHit(node, box.chip.op or node.id, box.chip)
+        if down >= 0 and (down <= cards.TITLE_HEIGHT or not is_ground):
+            return SceneHit(
+                node, _op_of(scene, node, shown), None, node.folds and cards.is_on_fold_mark(across, down)
+            )
     return None
 
 
@@ -172,7 +172,7 @@ def describe(scene: Scene, shown: int, hit: SceneHit) -> str:
     node, visibility = hit.node, scene.layout.visibility
     module = visibility.union.module((hit.chip or node).step_mask & shown)
     if hit.chip and not hit.chip.op:
-        return " : ".join(filter(None, (hit.chip.text, hit.chip.type)))
+        return typed(hit.chip.text, hit.chip.type)
     if (box := visibility.layers.get(node.id)) and not hit.chip:
         summary = sum_up(module, box)
         advice = "Double-click to open " + ("one" if box.repeats > 1 else "it")
@@ -182,12 +182,10 @@ def describe(scene: Scene, shown: int, hit: SceneHit) -> str:
             f"{folded_name(node.versions[0][1].location, visibility.folded_names)}\n{len(node.members)} ops"
         )
     if node.kind == "argument" and (argument := module.find_value(node.id)):
-        return " : ".join(filter(None, (argument.name, argument.type)))
+        return typed(argument.name, argument.type)
     if (op := module.find_op(hit.op)) is None:
         return ""
-    results = [
-        " : ".join(filter(None, (value.name, value.type))) for value in op.results[:MOST_DESCRIBED_RESULTS]
-    ]
+    results = [typed(value.name, value.type) for value in op.results[:MOST_DESCRIBED_RESULTS]]
     return "\n".join(filter(None, (op.name, *results, f"line {op.line}" if op.line else "")))
 
 

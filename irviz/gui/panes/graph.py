@@ -9,9 +9,9 @@ from irviz.drawing.legend import color_entries, role_legend
 from irviz.drawing.rewrite_picture import breadcrumb
 from irviz.drawing.view import View, ViewKind
 from irviz.graph.excerpt import MOST_RINGS
-from irviz.graph.marks import MARKS, matched_op
+from irviz.graph.marks import MARKS, Role, matched_op
 from irviz.graph.ops import is_leaf
-from irviz.graph.rewrite import BATCH, Role
+from irviz.graph.rewrite import BATCH
 from irviz.gui.canvas.base import with_fold
 from irviz.gui.canvas.context_canvas import ContextCanvas
 from irviz.gui.canvas.rewrite_canvas import RewriteCanvas
