@@ -6,10 +6,11 @@ from unittest.mock import Mock
 
 import pytest
 
+from irviz.drawing.theme import LIGHT
 from irviz.engines.custom_syntax import fetch_syntax
 from irviz.engines.recording import record
 from irviz.gui.panes.text.paragraphs import wrapped
-from irviz.gui.panes.text.syntax import differing_spans, without_value_names
+from irviz.gui.panes.text.syntax import colored_spans, differing_spans
 from irviz.inputs.opening import open_paths, open_text
 from irviz.inputs.recipes import choose_recipe
 from irviz.ir import Delta
@@ -138,9 +139,12 @@ def test_only_the_changed_word_is_marked():
     assert [after[start:end] for start, end in spans] == ["%x"]
 
 
-def test_value_names_are_taken_out_but_not_from_strings_or_comments():
+def test_value_names_are_coloured_but_not_in_strings_or_comments():
     text = '%a = x.y %b#1 {s = "%c"} // %d'
-    assert without_value_names(text) == ('   = x.y      {s = "%c"} // %d', [(0, 2), (9, 13)])
+    assert [(start, end) for start, end, color in colored_spans(text, LIGHT) if color == LIGHT.hues[0]] == [
+        (0, 2),
+        (9, 13),
+    ]
 
 
 def test_in_long_ops_all_between_the_first_and_the_last_difference_is_marked():

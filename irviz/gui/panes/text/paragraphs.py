@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QPixmap,
 
 from irviz.drawing.theme import Theme
 from irviz.gui.panes.text.diff import GAP, Listing
-from irviz.gui.panes.text.syntax import colored_spans, value_color, without_value_names
+from irviz.gui.panes.text.syntax import colored_spans
 from irviz.ir import Op
 from irviz.trace import Trace
 
@@ -77,35 +77,15 @@ class Typesetter:
     def picture(self, paragraph: Paragraph, look: Look) -> QPixmap:
         """Kept, because most paragraphs are in sight for several steps."""
         key = paragraph.op is None, paragraph[2:], look
-        if (picture := self._pictures.get(key)) is not None:
-            return picture
-        # A model's ops repeat but for their names and numbers, so those are written on a copy of the rest.
-        rest, names = without_value_names(paragraph.text)
-        if names or paragraph.number:
-            picture = self.picture(paragraph._replace(text=rest, number=0), look).copy()
-            self._add_names(picture, paragraph, names, look.theme)
-        else:
+        if (picture := self._pictures.get(key)) is None:
             picture = QPixmap(QSize(self._width, paragraph.height) * self._ratio)
             picture.setDevicePixelRatio(self._ratio)
             self._paint(picture, paragraph, look)
-        self._pictures[key] = picture
+            self._pictures[key] = picture
         return picture
 
     def _lines_in(self, picture: QPixmap) -> int:
         return round(picture.height() / self._ratio / self.line_height)
-
-    def _add_names(
-        self, picture: QPixmap, paragraph: Paragraph, names: list[tuple[int, int]], theme: Theme
-    ) -> None:
-        with QPainter(picture) as painter:
-            painter.setFont(self._font)
-            if paragraph.number:
-                self._write(painter, str(paragraph.number), -3 - len(str(paragraph.number)), theme.edge)
-            painter.setPen(_pen(value_color(theme)))
-            for left, right in names:
-                for line, (column, start, end) in _parts(paragraph.lines, left, right):
-                    word = _shaped(paragraph.text[start:end])
-                    painter.drawStaticText(round(self._x(column)), line * self.line_height + 1, word)
 
     def _paint(self, picture: QPixmap, paragraph: Paragraph, look: Look) -> None:
         theme, selected, marked, differences = look
@@ -124,18 +104,20 @@ class Typesetter:
                     for line, (column, start, end) in _parts(paragraph.lines, left, right):
                         area = self._x(column), line * self.line_height, (end - start) * self._advance
                         painter.fillRect(QRectF(*area, self.line_height), QColor(theme.tint(ink, 0.3)))
+            if paragraph.number:
+                self._write(painter, str(paragraph.number), -3 - len(str(paragraph.number)), theme.edge)
             plain = theme.text if paragraph.op else theme.muted
-            for color, words in _words_by_color(paragraph.text, paragraph.lines, theme, plain).items():
-                painter.setPen(_pen(color))
-                for line, column, word in words:
-                    painter.drawStaticText(round(self._x(column)), line * self.line_height + 1, word)
+            for left, right, color in _covering(paragraph.text, theme, plain):
+                for line, (column, start, end) in _parts(paragraph.lines, left, right):
+                    self._write(painter, paragraph.text[start:end], column, color, line)
 
     def _x(self, column: int) -> float:
         return (column + self._digits + 4) * self._advance
 
-    def _write(self, painter: QPainter, text: str, column: int, color: str) -> None:
-        painter.setPen(_pen(color))
-        painter.drawStaticText(round(self._x(column)), 1, _shaped(text))
+    def _write(self, painter: QPainter, text: str, column: int, color: str, line: int = 0) -> None:
+        if not text.isspace():
+            painter.setPen(_pen(color))
+            painter.drawStaticText(round(self._x(column)), line * self.line_height + 1, _shaped(text))
 
 
 @lru_cache(maxsize=CACHED)
@@ -164,19 +146,6 @@ def _shaped(text: str) -> QStaticText:
     return shaped
 
 
-@lru_cache(maxsize=CACHED)
-def _words_by_color(
-    text: str, lines: tuple[Stretch, ...], theme: Theme, plain: str
-) -> dict[str, list[tuple[int, int, QStaticText]]]:
-    """Each word after its line and its column."""
-    words: dict[str, list[tuple[int, int, QStaticText]]] = {}
-    for left, right, color in _covering(text, list(colored_spans(text, theme)), plain):
-        for line, (column, start, end) in _parts(lines, left, right):
-            if not text[start:end].isspace():
-                words.setdefault(color, []).append((line, column, _shaped(text[start:end])))
-    return words
-
-
 def _parts(lines: tuple[Stretch, ...], left: int, right: int) -> Iterator[tuple[int, Stretch]]:
     """A slice of a paragraph's text, cut where it wraps. Each part comes after the number of its line."""
     for line, (column, start, end) in enumerate(lines):
@@ -201,11 +170,9 @@ def wrapped(text: str, indent: int, columns: int) -> list[Stretch]:
     return stretches
 
 
-def _covering(text: str, spans: list[tuple[int, int, str]], plain: str) -> list[tuple[int, int, str]]:
-    """The spans, with plain ones between them."""
-    covered: list[tuple[int, int, str]] = []
+def _covering(text: str, theme: Theme, plain: str) -> Iterator[tuple[int, int, str]]:
+    """The coloured spans, with plain ones between them."""
     at = 0
-    for span in [*spans, (len(text), len(text), plain)]:
-        covered += (at, span[0], plain), span
+    for span in (*colored_spans(text, theme), (len(text), len(text), plain)):
+        yield from (each for each in ((at, span[0], plain), span) if each[0] < each[1])
         at = span[1]
-    return [span for span in covered if span[0] < span[1]]

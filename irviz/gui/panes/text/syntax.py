@@ -18,7 +18,6 @@ _TOKEN = re.compile(
     |[\w$]+""",
     re.VERBOSE,
 )
-_VALUE_OR_NOT = re.compile(r"""//.*|"(?:[^"\\]|\\.)*"?|(%[\w$.#-]+)""")
 _WORD = re.compile(r"[\w%$.#]+|\S")
 MOST_PAIRS = 5000
 """Of words to match. In longer ops, all between the common start and the common end counts as different."""
@@ -26,32 +25,11 @@ MOST_PAIRS = 5000
 
 def colored_spans(line: str, theme: Theme) -> Iterator[tuple[int, int, str]]:
     """The start, end and colour of each stretch that is not plain."""
-    _, purple, teal, pink, _, brown = theme.hues[:6]
-    colors = {
-        "comment": theme.muted,
-        "string": brown,
-        "value": value_color(theme),
-        "symbol": pink,
-        "type": teal,
-    }
+    blue, purple, teal, pink, _, brown = theme.hues[:6]
+    colors = {"comment": theme.muted, "string": brown, "value": blue, "symbol": pink, "type": teal}
     for match in _TOKEN.finditer(line):
         if match.lastgroup:
             yield match.start(), match.end(), colors.get(match.lastgroup, purple)
-
-
-def value_color(theme: Theme) -> str:
-    return theme.hues[0]
-
-
-def without_value_names(text: str) -> tuple[str, list[tuple[int, int]]]:
-    """The text with spaces for its `%names`, and the start and end of each."""
-    spans = [match.span() for match in _VALUE_OR_NOT.finditer(text) if match[1]]
-    pieces: list[str] = []
-    at = 0
-    for start, end in spans:
-        pieces += text[at:start], " " * (end - start)
-        at = end
-    return "".join(pieces) + text[at:], spans
 
 
 def differing_spans(text: str, other: str) -> list[tuple[int, int]]:
