@@ -22,6 +22,7 @@ from irviz.processes import CannotRun, Process
 from irviz.progress import Progress, on_termination
 from irviz.store import saving
 from irviz.store.database import Store
+from irviz.text.wording import counted
 from irviz.trace import Trace
 from irviz.trace.trace import module_name
 
@@ -134,7 +135,7 @@ def _start(
 
 
 def _summarize(traces: Sequence[Trace], path: str) -> None:
-    lines = [f"irviz: saved {len(traces):,} module{'s' * (len(traces) > 1)}; open with `irviz {path}`"]
+    lines = [f"irviz: saved {counted(len(traces), 'module')}; open with `irviz {path}`"]
     for number, trace in enumerate(traces[:_LISTED_MODULES], 1):
         finding = f"; {trace.findings[0].message}" if trace.findings else ""
         lines.append(f"{number:>4}  {module_name(trace)}: {len(trace.steps):,} steps{finding}")

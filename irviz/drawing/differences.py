@@ -9,8 +9,9 @@ from typing import Literal
 from irviz.graph.differences import Difference
 from irviz.ir import Module
 from irviz.tensors.encodings import type_label
-from irviz.tensors.shapes import elide, parse_shape
+from irviz.tensors.shapes import parse_shape
 from irviz.text.brackets import list_items
+from irviz.text.wording import elide
 from irviz.trace.paths import without_folders_in_locations
 
 MOST_DIFFERENCES = 6

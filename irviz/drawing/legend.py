@@ -15,7 +15,7 @@ from irviz.drawing.theme import Theme
 from irviz.drawing.value_grids import POISON
 from irviz.drawing.view import ColorBy, View
 from irviz.graph.marks import MARKS, Role
-from irviz.tensors.shapes import bytes_text
+from irviz.text.wording import bytes_text
 from irviz.trace import Changes
 
 SIZE = 11

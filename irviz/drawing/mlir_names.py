@@ -11,7 +11,7 @@ from irviz.tensors.attributes import attribute, bracketed, mixed_sizes, written
 from irviz.tensors.indexing.loops import loop_nest
 from irviz.tensors.layouts.chains import Stage
 from irviz.tensors.notes import node_notes
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 from irviz.trace.paths import without_folders_in_locations
 
 MOST_SETTINGS = 6

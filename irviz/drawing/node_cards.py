@@ -13,7 +13,7 @@ from irviz.graph.repeats import sum_up
 from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united
 from irviz.graph.visibility import Layers, Visibility
 from irviz.ir import Module, Op
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 
 class Port(NamedTuple):

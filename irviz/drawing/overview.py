@@ -8,7 +8,7 @@ from irviz.drawing.figures import Figure, Wire
 from irviz.drawing.parts import RADIUS
 from irviz.drawing.shapes import ADVANCE, Box, Label, Line, Shape, text_width
 from irviz.drawing.theme import blend
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 TITLE_SIZES = 20, 17, 14
 LEAST_SCALE_FOR_TITLES = 0.3

@@ -10,7 +10,8 @@ from irviz.drawing.theme import Theme, blend
 from irviz.drawing.view import ColorBy
 from irviz.graph.marks import Mark, Role
 from irviz.tensors.op_kinds import Kind
-from irviz.tensors.shapes import elide, parse_shape
+from irviz.tensors.shapes import parse_shape
+from irviz.text.wording import elide
 
 SIGNS: dict[Mark, str] = {"added": "+", "erased": "−", "modified": "~", "moved": "↕", "dead": "×"}
 

@@ -12,7 +12,7 @@ from irviz.graph.excerpt import Excerpt
 from irviz.graph.ops import owning_op
 from irviz.ir import Module, Op
 from irviz.layout.curves import passes_near
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 NEAR_WIRE = 5.0
 MOST_LINES = 16

@@ -28,7 +28,7 @@ from irviz.layout import flowchart, model
 from irviz.layout.curves import smooth
 from irviz.layout.layered import lay_out
 from irviz.tensors.encodings import type_label
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 
 INSET = 14.0
 """Between a frame and what it holds."""

@@ -26,7 +26,7 @@ from irviz.graph.marks import Mark, Role
 from irviz.graph.rewrite import WHOLE, Change, Rewrite, find_rewrite
 from irviz.ir import Module, Op, traits
 from irviz.progress import Progress
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 from irviz.trace import Trace
 
 HEADING = 22.0

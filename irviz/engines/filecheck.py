@@ -9,7 +9,7 @@ from irviz.engines.external.programs import Program
 from irviz.errors import IrvizError
 from irviz.files import temporary_folder
 from irviz.progress import Progress
-from irviz.text.lit_tests import Flag
+from irviz.text.lit import Flag
 
 _NOT_IN_PYPI = ("implicit-check-not", "ignore-case", "allow-deprecated-dag-overlap")
 _UNUSED_PREFIXES = Flag("allow-unused-prefixes")

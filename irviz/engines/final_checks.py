@@ -21,6 +21,7 @@ from irviz.engines.verification import (
 from irviz.errors import Cancelled
 from irviz.ir import Problem
 from irviz.progress import Progress
+from irviz.text.wording import counted
 from irviz.trace import Finding, Trace
 from irviz.trace.steps import Verdict
 from irviz.trace.trace import module_name
@@ -114,4 +115,4 @@ def _unverified(trace: Trace, due: list[int], found: Finding | None, cancelled: 
 
 
 def _counted(steps: Sequence[int]) -> str:
-    return f"{len(steps):,} step{'s' * (len(steps) != 1)}"
+    return counted(len(steps), "step")

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from irviz.errors import IrvizError
 from irviz.ir import Module, Op, Problem
 from irviz.progress import Progress
-from irviz.tensors.shapes import elide
 from irviz.text import printer
 from irviz.text.strings import quote
+from irviz.text.wording import elide
 from irviz.trace import Finding, Recipe, StepSummary, Trace
 from irviz.trace.steps import END_OF_CONVERSION, Verdict
 

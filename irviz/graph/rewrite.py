@@ -14,7 +14,7 @@ from irviz.graph.replacements import Replacements
 from irviz.ir import Module, Op
 from irviz.ir.history import KINDS, OP
 from irviz.progress import Progress
-from irviz.tensors.shapes import elide
+from irviz.text.wording import elide
 from irviz.trace import Changes, Trace
 
 Swap = tuple[int, int]

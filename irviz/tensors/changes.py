@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from irviz.ir import Module, Value, traits
 from irviz.tensors.layouts.broadcasts import Alignment, alignment
-from irviz.tensors.layouts.chains import Route, Stage, route_of, same_layout, stages_to
+from irviz.tensors.layouts.chains import Route, Stage, route_of, stages_to
+from irviz.tensors.layouts.equivalence import same_layout
 from irviz.tensors.layouts.rearrangement import data_operands
 from irviz.tensors.shapes import Shape, parse_shape
 
@@ -72,7 +73,7 @@ def _routes(
     if new_stages:
         return old_route, route_of(after, new_stages, _operands(before, old_stages))
     if new.id in (old_route.source, now(old_route.source)):
-        return old_route, Route(new.id, new.name, shape, ())
+        return old_route, Route(after, new.id, new.name, shape, ())
     return None, None
 
 

@@ -51,7 +51,6 @@ _WORDS: dict[Kind, str] = {
     """,
     "constant": r"iota arange make_range zeros ones full",
 }
-_PATTERNS = {kind: re.compile("|".join(words.split())) for kind, words in _WORDS.items()}
 _TORCH = re.compile(r"torch\.(?:aten|prims?)\.(\w+?)_?(?:\.|$)")
 
 
@@ -69,7 +68,9 @@ def kind_of_name(name: str) -> Kind:
         return "constant"
     if name == "linalg.index":
         return "control"
-    found = next((kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(word)), None)
+    found = next(
+        (kind for kind, words in _WORDS.items() if re.fullmatch("|".join(words.split()), word)), None
+    )
     if found is None and name.startswith("math."):
         return "elementwise"
     return found or ("constant" if name in traits.LEAF and not is_computed else "other")

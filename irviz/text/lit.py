@@ -19,6 +19,12 @@ _DEFINITION = re.compile(r"(%\{[A-Za-z_][\w:-]*\})\s*=\s*(.*)")
 _SUBSTITUTION = re.compile(r"%\{[A-Za-z_][\w:-]*\}")
 _BRANCHING = re.compile(rf"%%|{_SUBSTITUTION.pattern}|%if\s([^%]*+)%\{{|%\}}(?:\s*+(%else)\s*+%\{{)?")
 _THIS_FILE = re.compile(r"%/s\b|%\{/?s:real\}")
+_FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)
+_TAKES_VALUE = re.compile(
+    r"o|p|pass-pipeline|pipeline|passes|patterns|max-steps|disable|input-file|check-prefix(es)?"
+    r"|opt|opt-arg|function|input|size|seed"
+    r"|comment-prefixes|implicit-check-not|dump-input(-context|-filter)?"
+)
 _WRAPPER = re.compile(r"not|env|--crash|\w+=.*")
 
 # Definitions can refer to themselves, or double in size with each level.
@@ -26,6 +32,19 @@ _DEEPEST, _LONGEST = 20, 100_000
 
 Stages = list[list[str]]
 """The words of each stage of `a | b`."""
+
+
+class Flag(NamedTuple):
+    name: str
+    value: str | None = None
+
+    def __str__(self) -> str:
+        dashes = "-" if self.name.startswith("D") or not self.name[1:] else "--"
+        return dashes + self.name + ("" if self.value is None else f"={self.value}")
+
+    @property
+    def is_on(self) -> bool:
+        return self.value not in ("false", "0")
 
 
 class RunCommand(NamedTuple):
@@ -50,6 +69,24 @@ def run_commands(text: str) -> Iterator[RunCommand]:
         for chosen, condition in dict.fromkeys(_choose_branches(expanded, holds) for holds in (True, False)):
             pipelines, shell_word = _shell_pipelines(chosen)
             yield from (RunCommand(line, stages, condition, shell_word) for stages in pipelines)
+
+
+def with_flags(words: list[str]) -> Iterator[Flag | str]:
+    """A stage's words, with each flag and its value as one. The others are files and redirections."""
+    rest = iter(words)
+    for word in rest:
+        if found := _FLAG.fullmatch(word):
+            name, value = found.groups()
+            yield Flag(name, next(rest, "") if value is None and _TAKES_VALUE.fullmatch(name) else value)
+        else:
+            yield word
+
+
+def without_cat(stages: Stages) -> Stages:
+    """`cat %s | opt` is `opt < %s`."""
+    if stages[1:] and stages[0] in (["cat", "%s"], ["cat", "<", "%s"]):
+        return [[*stages[1], "<", "%s"], *stages[2:]]
+    return stages
 
 
 def _shell_pipelines(command: str) -> tuple[list[Stages], str]:
@@ -139,11 +176,9 @@ _OLD_REPRODUCER = re.compile(r"// configuration: (.*)")
 _OPT_TOOL = re.compile(r"(?:.*[-_/]|%[{\w-]*)?opt(?:-\d+)?(?:\.exe)?\}?")
 # What lit itself defines stands for a path. Any other name is the test suite's, and may stand for flags.
 _SUITES_OWN = re.compile(r"%(?![/:]?[sSptT]\b)\{?[\w:-]+\}?")
-_FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?")
 _PASS_OPTIONS = re.compile(r"\s*[A-Za-z][\w-]*(?:[=\s].*)?")
 
 _PIPELINE_FLAGS = {"p", "pass-pipeline", "pipeline", "passes"}
-_FLAGS_WITH_VALUES = {*_PIPELINE_FLAGS, "patterns", "max-steps"}
 # A file may stop its own run early, but not lift the limit on a runaway beyond what memory holds.
 _STEP_LIMIT = re.compile(r"[0-9]{1,5}")
 _TOOL_FLAG = re.compile(
@@ -233,13 +268,11 @@ def _reproducers(text: str) -> Iterator[PassRequest]:
 
 def request_of(command: RunCommand) -> PassRequest:
     """The passes of the leading `*-opt` stages, provided that they get this file as it is."""
-    line, stages = command.line, [words for words in command.stages if words[:1] != ["tee"]]
+    line, stages = command.line, without_cat([words for words in command.stages if words[:1] != ["tee"]])
     if not stages:
         return PassRequest(
             line, "", obstacle="" if command.stages else "this line has a quote that is not closed"
         )
-    if stages[0] in (["cat", "%s"], ["cat", "<", "%s"]) and stages[1:]:
-        stages = [[*stages[1], "%s"], *stages[2:]]
     count = next((index for index, words in enumerate(stages) if not takes_passes(words)), len(stages))
     request = _passes_of(line, stages[:count])._replace(condition=command.condition)
     # Passes may hide behind a name that the test suite's configuration defines.
@@ -269,7 +302,7 @@ def _passes_of(line: int, stages: Stages) -> PassRequest:
     max_steps = None
     for words in stages:
         left_out += filter(_SUITES_OWN.fullmatch, words[1:])
-        flags = list(_flags(words[1:]))
+        flags = _flags(words[1:])
         whole = [value.strip() for name, value in flags if name in _PIPELINE_FLAGS and value.strip()]
         passes += whole
         if words[0] == "irviz":
@@ -288,12 +321,8 @@ def _passes_of(line: int, stages: Stages) -> PassRequest:
     return PassRequest(line, ",".join(filter(None, passes)), tuple(patterns), tuple(left_out), max_steps)
 
 
-def _flags(words: list[str]) -> Iterator[tuple[str, str]]:
-    """Each flag's name and value. Other words are files, redirections or the values of a tool's flags."""
-    for word, following in zip(words, [*words[1:], ""], strict=False):
-        if flag := _FLAG.fullmatch(word):
-            takes_next = flag[2] is None and flag[1] in _FLAGS_WITH_VALUES
-            yield flag[1], following if takes_next else flag[2] or ""
+def _flags(words: list[str]) -> list[tuple[str, str]]:
+    return [(each.name, each.value or "") for each in with_flags(words) if isinstance(each, Flag)]
 
 
 def _is_pass(name: str, value: str) -> bool:

@@ -8,34 +8,24 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from irviz.text.lit import PassRequest, RunCommand, request_of, run_commands, takes_passes
+from irviz.text.lit import (
+    Flag,
+    PassRequest,
+    RunCommand,
+    request_of,
+    run_commands,
+    takes_passes,
+    with_flags,
+    without_cat,
+)
 
 _FILECHECK = re.compile(r"(?:.*/|%\{?)?filecheck(?:-\d+)?\}?", re.IGNORECASE)
-_FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)
 _SUBSTITUTION = re.compile(r"%(?:\{[\w:-]+\}|[A-Za-z_]\w*)")
-_TAKES_VALUE = re.compile(
-    r"o|p|pass-pipeline|pipeline|passes|patterns|max-steps|disable|input-file|check-prefix(es)?"
-    r"|opt|opt-arg|function|input|size|seed"
-    r"|comment-prefixes|implicit-check-not|dump-input(-context|-filter)?"
-)
 _ONLY_REPORTS = re.compile(r"dump-input.*|vv?|color")
 _MATCHING = re.compile(
     r"check-prefix(es)?|comment-prefixes|implicit-check-not|D\w+|match-full-lines|strict-whitespace"
     r"|enable-var-scope|ignore-case|allow-(empty|unused-prefixes|deprecated-dag-overlap)"
 )
-
-
-class Flag(NamedTuple):
-    name: str
-    value: str | None = None
-
-    def __str__(self) -> str:
-        dashes = "-" if self.name.startswith("D") or not self.name[1:] else "--"
-        return dashes + self.name + ("" if self.value is None else f"={self.value}")
-
-    @property
-    def is_on(self) -> bool:
-        return self.value not in ("false", "0")
 
 
 class RunTest(NamedTuple):
@@ -91,9 +81,7 @@ def _test(
         raise _Obstacle(f"only the test suite knows whether {command.condition.removeprefix('not ')} holds")
     if command.shell_word:
         raise _Obstacle(f"irviz does not run a line with `{command.shell_word}`")
-    stages = command.stages
-    if stages[0] in (["cat", "%s"], ["cat", "<", "%s"]) and stages[1:]:
-        stages = [[*stages[1], "<", "%s"], *stages[2:]]
+    stages = without_cat(command.stages)
     is_checked = bool(stages[-1] and _FILECHECK.fullmatch(stages[-1][0]))
     compilers = stages[: len(stages) - is_checked]
     own = [["irviz", "print"]] if is_checked else [["irviz", "print"], ["irviz", "check"]]
@@ -126,21 +114,17 @@ def _test(
 
 def _stage(words: list[str]) -> _Stage:
     flags, files, ends = list[Flag](), list[str](), {"<": "", ">": ""}
-    rest = iter(words)
+    rest = with_flags(words)
     for word in rest:
-        if word in ends and files[-1:] != ["2"]:
-            ends[word] = next(rest, "")
+        if isinstance(word, Flag) and word.name in ("o", "input-file"):
+            ends[">" if word.name == "o" else "<"] = "" if word.value == "-" else word.value or ""
+        elif isinstance(word, Flag):
+            _refuse_substitutions(re.sub(r"%%|%[Sp]\b", "", word.value or ""))
+            flags.append(word)
+        elif word in ends and files[-1:] != ["2"]:
+            ends[word] = str(next(rest, ""))
         elif word and not word.strip("<>&"):
             raise _Obstacle("it redirects the compiler's messages")
-        elif found := _FLAG.fullmatch(word):
-            name, value = found.groups()
-            if value is None and _TAKES_VALUE.fullmatch(name):
-                value = next(rest, "")
-            if name in ("o", "input-file"):
-                ends[">" if name == "o" else "<"] = "" if value == "-" else value
-                continue
-            _refuse_substitutions(re.sub(r"%%|%[Sp]\b", "", value or ""))
-            flags.append(Flag(name, value))
         elif word != "-":
             _refuse_substitutions(re.sub(r"%[sSpt]\b", "", word))
             files.append(word)

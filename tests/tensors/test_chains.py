@@ -13,7 +13,8 @@ from irviz.drawing.theme import LIGHT
 from irviz.drawing.view import View
 from irviz.inputs.opening import open_text
 from irviz.tensors.layouts.broadcasts import alignment
-from irviz.tensors.layouts.chains import route_of, same_layout, stages_to
+from irviz.tensors.layouts.chains import route_of, stages_to
+from irviz.tensors.layouts.equivalence import same_layout
 from irviz.tensors.layouts.indices import COPIED
 from irviz.text.lit import split_modules
 from irviz.trace import Recipe

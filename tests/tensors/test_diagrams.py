@@ -14,7 +14,8 @@ from irviz.ir import Module
 from irviz.tensors.constants.search import constant_problems
 from irviz.tensors.facts import facts
 from irviz.tensors.layouts.broadcasts import alignment
-from irviz.tensors.layouts.chains import route_of, same_layout, stages_to
+from irviz.tensors.layouts.chains import route_of, stages_to
+from irviz.tensors.layouts.equivalence import same_layout
 from irviz.tensors.notes import node_notes
 from irviz.text.lit import split_modules
 from irviz.text.reader import read_module

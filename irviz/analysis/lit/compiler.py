@@ -26,8 +26,8 @@ from irviz.inputs.lines import module_lines
 from irviz.inputs.suggestions import vet
 from irviz.ir import Problem
 from irviz.progress import Progress
-from irviz.text.lit import DEFAULT_MARKER
-from irviz.text.lit_tests import Flag, RunTest
+from irviz.text.lit import DEFAULT_MARKER, Flag
+from irviz.text.lit_tests import RunTest
 from irviz.text.printer import generic_text
 from irviz.trace import Recipe
 
