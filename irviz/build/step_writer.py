@@ -5,7 +5,7 @@ from typing import cast, get_args
 
 from irviz.build.convergence import is_looping
 from irviz.build.current_ir import CurrentIR
-from irviz.ir import Delta, Module, Op, traits
+from irviz.ir import Delta, Module, Op
 from irviz.store.writer import TraceWriter
 from irviz.trace.steps import ROLLBACK, StepKind
 
@@ -134,4 +134,4 @@ def _describe(delta: Delta, reordered: tuple[int, ...], before: Module) -> str:
 
 
 def _is_constant(op: Op | None) -> bool:
-    return op is not None and not op.operands and op.name in traits.CONSTANT
+    return op is not None and op.is_constant

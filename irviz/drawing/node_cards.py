@@ -261,7 +261,7 @@ def _chips(visibility: Visibility, value: int, mask: int) -> list[Chip]:
 def _write_chips(visibility: Visibility, writer: int, mask: int) -> list[Chip]:
     """What to call a write that no wire leads from."""
     versions = [(own & mask, op) for own, op in visibility.union.ops(writer) if own & mask]
-    names = [elide(op.name.rpartition(".")[2], captions.LONGEST_CHIP) for _, op in versions]
+    names = [elide(op.mnemonic, captions.LONGEST_CHIP) for _, op in versions]
     return [
         Chip(own, f"↑ {name}", "via memory", op.id, op.dialect, kind="memory")
         for (own, op), name in zip(versions, names, strict=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from irviz.engines.engine import Engine, Refusal, Run
-from irviz.ir import Module, Op, Problem, State
+from irviz.engines.verification import is_generic
+from irviz.ir import Module, Problem, State
 from irviz.progress import Progress
 from irviz.text.reader import read_module
 from irviz.trace import Finding, Trace
@@ -102,12 +103,8 @@ def _input(written: Trace, text: str, notes: list[Problem]) -> Trace:
             ops[op.id] = op.replace(line=0, column=0, text=None)
         elif original := next(in_file, None):
             # Generic form that the user didn't write gives way to the compiler's own syntax.
-            kept = None if _is_generic(op) and op.text != original.text else op.text
+            kept = None if is_generic(op) and not op.regions and op.text != original.text else op.text
             ops[op.id] = op.replace(line=original.line, column=original.column, text=kept)
     blocks, links = history.blocks, history.links
     history = State(history.root, ops, blocks, links, history.aliases, history.resources)
     return replace(written, history=history, problems=[*written.problems, *notes])
-
-
-def _is_generic(op: Op) -> bool:
-    return bool(op.text) and not op.regions and f'"{op.name}"' in (op.text or ("",))[0]

@@ -10,6 +10,8 @@ from typing import NamedTuple, Self
 
 from msgspec import Struct, structs
 
+from irviz.ir import traits
+
 Attributes = tuple[tuple[str, str], ...]
 """Names and values, such as `("axis", "1 : i32")`. A unit attribute's value is `unit`."""
 
@@ -79,6 +81,15 @@ class Op(Record, frozen=True):
     @property
     def dialect(self) -> str:
         return self.name.partition(".")[0]
+
+    @property
+    def mnemonic(self) -> str:
+        """The last part of its name: `addf`."""
+        return self.name.rpartition(".")[2]
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.operands and self.name in traits.CONSTANT
 
     @property
     def symbol(self) -> str | None:

@@ -75,7 +75,7 @@ def known_notes(module: Module, op: Op) -> list[str]:
         notes = [constant.preview for constant in constants]
         if any(constant.has_two_readings for constant in constants):
             notes.append("read as packed bits")
-    if op.operands or op.name not in traits.CONSTANT:
+    if not op.is_constant:
         notes += filter(None, _setting_notes(module, op))
     if op.name in _SCALAR_BODIES and (summary := scalar_body(module, op).summary):
         notes.append(summary)

@@ -68,7 +68,8 @@ def _paired_ops(written: list[Op], exact: list[Op], pairs: Alignment) -> list[tu
     paired, position = [], 0
     for source in written:
         nearby = range(position, min(position + _LOOKAHEAD, len(exact)))
-        found = next((i for i in nearby if _mnemonic(exact[i]) == _mnemonic(source)), None)
+        # An op's dialect may be left out, and an upgrade may move it to another.
+        found = next((i for i in nearby if exact[i].mnemonic == source.mnemonic), None)
         if found is None:  # an upgrade may have given it another name, but not another line
             found = next((i for i in reversed(nearby) if f":{source.line}:" in exact[i].location), None)
         if found is not None:
@@ -77,8 +78,3 @@ def _paired_ops(written: list[Op], exact: list[Op], pairs: Alignment) -> list[tu
     if position == len(exact) - 1 and not exact[-1].results:
         pairs.implied.add(exact[-1].id)
     return paired
-
-
-def _mnemonic(op: Op) -> str:
-    """An op's dialect may be left out, and an upgrade may move it to another."""
-    return op.name.rpartition(".")[2]

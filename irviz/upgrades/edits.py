@@ -5,7 +5,7 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
-from irviz.ir import Module, Op, traits
+from irviz.ir import Module, Op
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import QUOTED, closing
 from irviz.text.printer import dictionary_text
@@ -72,7 +72,7 @@ class OldText:
         line = bisect_right(self._line_starts, position)
         user = self._ops.get((line, position - self._line_starts[line - 1] + 1))
         op = self._module.defining_op(user.operands[operand]) if user and user.operands[operand:] else None
-        return op.attribute("value", "values") if op and op.name in traits.CONSTANT else None
+        return op.attribute("value", "values") if op and op.is_constant else None
 
     @cached_property
     def _module(self) -> Module:

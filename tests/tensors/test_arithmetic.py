@@ -193,3 +193,19 @@ def test_a_total_multiplies_by_constant_loops_and_says_what_it_left_out():
         assert found == (32 + 3 * 5 * 8, 2, (("math.exp", 1), ("arith.mulf", 1)))
         assert found.text == "152 FLOP, 2 ops not counted"
         assert sum(total(module, [op]).arithmetic for op in module.walk()) == found.arithmetic
+
+
+def test_a_cast_in_a_body_is_free_in_any_dialect_and_a_scope_runs_once():
+    module = read("""func.func @f(%x: tensor<8xf16>, %zero: tensor<f32>, %y: f32) {
+      %sum = "stablehlo.reduce"(%x, %zero) ({
+      ^bb0(%a: tensor<f16>, %b: tensor<f32>):
+        %wide = stablehlo.convert %a : (tensor<f16>) -> tensor<f32>
+        %added = stablehlo.add %wide, %b : tensor<f32>
+        stablehlo.return %added : tensor<f32>
+      }) {dimensions = array<i64: 0>} : (tensor<8xf16>, tensor<f32>) -> tensor<f32>
+      memref.alloca_scope {
+        %twice = arith.addf %y, %y : f32
+      }
+      return
+    }""")
+    assert total(module) == (8 + 1, 0, ())

@@ -47,7 +47,7 @@ def scalar_body(module: Module, op: Op) -> ScalarBody:
     if not children:
         short_form = _SHORT_FORM.search(written(module, op))
         return ScalarBody([short_form[1]] if short_form else [], [], ())
-    names = [_short(child) for child in children if child.name not in traits.TERMINATOR]
+    names = [child.mnemonic for child in children if child.name not in traits.TERMINATOR]
     if len(blocks) > 1:
         return ScalarBody(names, [], ())
     return ScalarBody(names, [value.id for value in blocks[0].arguments], children[-1].operands)
@@ -71,15 +71,11 @@ def multiplies_and_adds(module: Module, body: ScalarBody) -> bool:
     if (add := module.defining_op(uncast(yielded[0]))) is None:
         return False
     terms = [uncast(value) for value in add.operands]
-    if _short(add) == "fma":
+    if add.mnemonic == "fma":
         return terms[2:] == arguments[2:] and set(terms[:2]) == set(arguments[:2])
     if len(terms) != 2 or arguments[2] not in terms:
         return False
     multiply = module.defining_op(terms[1 - terms.index(arguments[2])])
-    if multiply is None or (_short(multiply), _short(add)) not in _MULTIPLY_ADD:
+    if multiply is None or (multiply.mnemonic, add.mnemonic) not in _MULTIPLY_ADD:
         return False
     return set(map(uncast, multiply.operands)) == set(arguments[:2])
-
-
-def _short(op: Op) -> str:
-    return op.name.rpartition(".")[2]
