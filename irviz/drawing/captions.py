@@ -222,8 +222,7 @@ def leaf_text(module: Module, op: Op) -> str:
         return tail_of(names[0], LONGEST_CHIP)
     if notes := known_notes(module, op):
         return elide(notes[0], LONGEST_CHIP)
-    name = op.name.rpartition(".")[2]
-    return name if name in ("empty", "none", "undef", "poison") else value_name(op.results[0])
+    return op.name.rpartition(".")[2] if op.name in traits.PLACEHOLDER else value_name(op.results[0])
 
 
 def typed(name: str, type: str | None) -> str:

@@ -21,7 +21,7 @@ from irviz.graph.nodes import FramedBlock, Input, Node
 from irviz.graph.ops import region_title
 from irviz.graph.union import united
 from irviz.graph.visibility import Visibility
-from irviz.ir import Op
+from irviz.ir import Op, traits
 from irviz.layout import model
 from irviz.layout.curves import smooth
 from irviz.layout.flowchart import Jump, arrange
@@ -148,7 +148,7 @@ def control_flow(
 
 
 def _branch_label(op: Op, place: int) -> str:
-    if len(op.successors) == 2 and "cond" in op.name.lower():
+    if len(op.successors) == 2 and op.name in traits.CONDITIONAL_BRANCH:
         return ("true", "false")[place]
     return str(place) if len(op.successors) > 1 else ""
 

@@ -229,10 +229,9 @@ def _frame_size(visibility: Visibility, versions: Versions) -> int | None:
             if most_blocks > 1 and depth == 1:
                 limit = LARGEST_FRAME * BRANCHY_ALLOWANCE
             union.seen.update(*op.regions)
-            blocks = list(chain(*op.regions))
-            ids = (id for block in blocks for id in union.history.op_ids(block, module.step))
+            ids = (id for block in op.blocks for id in union.history.op_ids(block, module.step))
             if visibility.only is not None and not visibility.shows_all_of(op, mask):
-                ids = (id for block in blocks for id in visibility.chosen_in(block) if module.find_op(id))
+                ids = (id for block in op.blocks for id in visibility.chosen_in(block) if module.find_op(id))
             for id in ids:
                 union.seen.add(id)
                 counted.add(id)

@@ -31,12 +31,12 @@ def is_control_flow(op: Op) -> bool:
 
 def is_terminator(op: Op) -> bool:
     """Custom syntax leaves an empty yield out, so a block's last op need not be one."""
-    return op.name in traits.TERMINATOR or op.name.endswith(".condition")
+    return op.name in traits.TERMINATOR or op.name in traits.LOOP_CONDITION
 
 
-def exits(module: Module, region: Iterable[int]) -> list[Op]:
-    """The last ops of the blocks that leave a region."""
-    ends = (last_op(module, block) for block in region)
+def exits(module: Module, blocks: Iterable[int]) -> list[Op]:
+    """The last ops of those of these blocks that leave their region."""
+    ends = (last_op(module, block) for block in blocks)
     return [op for op in ends if op and not (op.results or op.successors)]
 
 
@@ -71,7 +71,7 @@ def _choice_ways(op: Op, entries: list[Block], ends: list[list[Op]]) -> _Ways | 
 
 def _loop_ways(op: Op, entries: list[Block], ends: list[list[Op]]) -> _Ways | None:
     first, results = entries[0].arguments, op.results
-    if op.name.endswith(".while") and len(entries) == 2:
+    if op.name in traits.WHILE and len(entries) == 2:
         second = entries[1].arguments
         if op.dialect == "scf":
             ways: _Ways = [(end, targets) for end in ends[0] for targets in (second, results)]
@@ -80,13 +80,12 @@ def _loop_ways(op: Op, entries: list[Block], ends: list[list[Op]]) -> _Ways | No
         return [(giver, targets) for giver in (op, *ends[1]) for targets in (first, second, results)]
     if len(entries) > 1:
         return None
-    if op.name.endswith(".parallel"):  # its results are reductions, which the body doesn't see
+    if op.name in traits.PARALLEL:
         return [(giver, results) for giver in [op] * (op.dialect == "scf") + ends[0]]
     if len(first) < len(results):
         return None
     carried = first[len(first) - len(results) :]
-    # A forall's terminator has no operands: the ops in it write to the shared arguments.
-    givers = [op] if op.name.endswith(".forall") else [op, *ends[0]]
+    givers = [op] if op.name in traits.FORALL else [op, *ends[0]]
     return [(giver, targets) for giver in givers for targets in (carried, results)]
 
 
@@ -96,7 +95,7 @@ def _last_operands(op: Op, targets: Sequence[Value]) -> Iterator[Handover]:
 
 def shared_writes(module: Module, loop: Op) -> Iterator[tuple[Op, Value]]:
     """For a forall, each op in its terminator with the result that it writes a part of."""
-    if loop.name.endswith(".forall") and any(loop.regions):
+    if loop.name in traits.FORALL and any(loop.regions):
         arguments = [value.id for value in module.blocks_of(loop)[0].arguments]
         results = dict(zip(reversed(arguments), reversed(loop.results), strict=False))
         for op in chain.from_iterable(map(module.children, exits(module, loop.regions[0]))):

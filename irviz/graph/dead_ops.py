@@ -72,7 +72,11 @@ class Deaths:
     def _removal(self, op: Op) -> int:
         """The step that erases the op for having no use, as opposed to replacing it; 0 if there is none."""
         number = self._trace.erased_at(op.id)
-        if number <= self._module.step or (removal := self._trace.steps.summary(number)).counts[0]:
+        if number <= self._module.step:
+            return 0
+        removal = self._trace.steps.summary(number)
+        inserted, _, modified, moved = removal.counts
+        if inserted:
             return 0
         before, after = self._trace.at(number - 1), self._trace.at(number)
         last = before.op(op.id)
@@ -80,10 +84,10 @@ class Deaths:
             return 0
         if op.regions and any(after.find_op(each.id) for each in self._module.walk(op)):
             return 0  # its body lives on elsewhere
-        if removal.kind == "dead" or not any(removal.counts[2:]):
+        if removal.kind == "dead" or not (modified or moved):
             return number
         # A step that changes other ops may have handed them this op's work, as inlining a call does.
-        if removal.kind in ("pattern", "fold") or removal.counts[3] or op.name in traits.CALL:
+        if removal.kind in ("pattern", "fold") or moved or op.name in traits.CALL:
             return 0
         users = (user for value in last.results for user in before.iter_users(value.id))
         return 0 if any(after.find_op(user.id) for user in users) else number

@@ -14,6 +14,7 @@ from irviz.graph.control import (
     shared_writes,
 )
 from irviz.graph.memory import Memory, is_outside, loaded, memories
+from irviz.graph.ops import defined_by, entry_arguments
 from irviz.ir import Module, Op, Value, traits
 from irviz.ir.symbols import is_symbol
 from irviz.progress import Progress
@@ -23,6 +24,11 @@ Point = int | tuple[int, int] | tuple[int, int, int]
 hands on, or its `_START`. A triple is a set of writes. These keep a loop's carried values apart."""
 _START = -1
 """All that an op with regions, a branch or a call needs before it hands anything on."""
+
+
+def _returned(op: Op, slot: int) -> Point:
+    """One value that a function returns. The return as a whole depends on all of them."""
+    return op.id, _START - 1 - slot
 
 
 class Slice(set[int]):
@@ -85,10 +91,8 @@ class Dependences:
         for op in self._ops.values():  # in source order, so a holder comes first
             if op.parent in hidden:
                 inside.discard(op.id)
-            if op.regions and (
-                op.parent in hidden or (op.name in traits.STARTS_FOLDED and op.id not in opened)
-            ):
-                hidden.update(*op.regions)
+            if op.parent in hidden or (op.name in traits.STARTS_FOLDED and op.id not in opened):
+                hidden.update(op.blocks)
         found = Slice(inside)
         values = filter(None, map(module.find_value, sorted(ids - self._ops.keys())))
         found.arguments = [
@@ -102,8 +106,7 @@ class Dependences:
         found: set[Point] = {id}
         for op in self._module.walk(self._ops[id]) if id in self._ops else ():
             found.update([op.id, (op.id, _START)], ((op.id, slot) for slot in self._handed.get(op.id, ())))
-            found.update(value.id for value in op.results)
-            found.update(value.id for block in self._module.blocks_of(op) for value in block.arguments)
+            found.update(value.id for value in defined_by(self._module, op))
         for crossing in (to_callers, to_callees):
             pending = list(found)
             while pending:
@@ -127,11 +130,7 @@ class Dependences:
             self._hand_over(branch_handovers(module, op))
         if op.regions:
             self._add_regions(op)
-        elif (
-            op.name in traits.CALL
-            and (callee := self._symbols.definition(module, op))
-            and any(callee.regions)
-        ):
+        elif op.name in traits.CALL and (callee := self._symbols.definition(module, op)) and callee.blocks:
             self._add_call(op, callee)
         start, handed = self._start(op), self._handed.get(op.id, ())
         add([op.parent, *(value for slot, value in enumerate(op.operands) if slot not in handed)], start)
@@ -150,10 +149,8 @@ class Dependences:
     def _add_regions(self, op: Op) -> None:
         module, add, start = self._module, self._within.add, (op.id, _START)
         self._holders.update((value.id, op.id) for value in op.results)
-        entries = [module.block(region[0]) for region in op.regions if region]
-        arguments = [value.id for block in entries for value in block.arguments]
-        ends = [end for region in op.regions for end in exits(module, region)]
-        for target in chain([op.id], arguments, (block.id for block in entries)):
+        arguments, ends = [value.id for value in entry_arguments(module, op)], exits(module, op.blocks)
+        for target in (op.id, *arguments, *(region[0] for region in op.regions if region)):
             add([start], target)
         if (handovers := region_handovers(module, op)) is None:
             yields = [end.id for end in ends]
@@ -184,8 +181,7 @@ class Dependences:
             self._entering.add([(call.id, slot)], argument.id)
         for end in exits(module, callee.regions[0] or callee.regions[-1]):
             for slot, (value, result) in enumerate(zip(end.operands, call.results, strict=False)):
-                # The return has been added as a whole, or will be. This point of it is only this value's.
-                if (returned := (end.id, _START - 1 - slot)) not in self._within.backward:
+                if (returned := _returned(end, slot)) not in self._within.backward:
                     self._within.add([value, end.parent], returned)
                 self._leaving.add([returned], result.id)
 
@@ -194,15 +190,15 @@ class Dependences:
         last: dict[object, int] = {}
         for read in self._progress.checking(memory.reads):
             op, mask = self._ops[read.op], read.same | read.overlapping
-            if mask and (writes := (scope.id, mask, 0)) not in self._within.backward:
+            if not mask:
+                continue
+            if (writes := (scope.id, mask, 0)) not in self._within.backward:
                 # A buffer's writes mostly add up, so each set is kept as the last one and what is new.
                 earlier = 0 if last.get(read.buffers, 0) & ~mask else last.get(read.buffers, 0)
                 add([*memory.writers(mask & ~earlier), *[(scope.id, earlier, 0)] * bool(earlier)], writes)
                 last[read.buffers] = mask
-            returned = [(op.id, _START - 1 - slot) for slot, id in enumerate(op.operands) if id == read.value]
-            for target in (
-                [self._start(op), *filter(self._within.backward.__contains__, returned)] if mask else ()
-            ):
+            returned = [_returned(op, slot) for slot, id in enumerate(op.operands) if id == read.value]
+            for target in [self._start(op), *filter(self._within.backward.__contains__, returned)]:
                 add([writes], target)
         for call in self._calls.get(scope.id, ()):
             self._leaving.add([id for id, buffers in memory.writes if is_outside(buffers)], call.id)

@@ -10,11 +10,6 @@ from irviz.tensors.shapes import parse_shape
 from irviz.text.affine_maps import parse_maps
 
 _OUTS = re.compile(r"\bouts\s*\(([^:)]*)")
-_SOURCE_FIRST = ("memref.copy", "bufferization.materialize_in_destination")
-_TARGET_FIRST = ("gpu.memcpy", "llvm.intr.memcpy", "llvm.intr.memmove")
-_ADDRESS_FIRST = ("tt", "spirv")
-_PLAIN_DIALECTS = ("!torch.", "!llvm.", "!tosa.", "!hw.", "!seq.")
-"""Their types are buffers or plain values, and never handles."""
 _LONGEST_VIEW_CHAIN = 32
 
 
@@ -35,12 +30,7 @@ def is_buffer(type: str | None) -> bool:
 
 
 def may_hold_buffer(type: str | None) -> bool:
-    """A handle or a token that was made from a buffer may stand for it."""
-    return (
-        type is None
-        or (type.startswith("!") and not type.startswith(_PLAIN_DIALECTS))
-        or type in traits.BUFFER_TYPE
-    )
+    return type is None or type in traits.HANDLE_TYPE or type in traits.BUFFER_TYPE
 
 
 def is_on_tensors(op: Op) -> bool:
@@ -64,9 +54,8 @@ def taken_buffers(module: Module, op: Op) -> list[int]:
     """The operands through which an op may reach memory."""
     if touches_nothing(op) or is_on_tensors(op):
         return []
-    return [
-        value.id for value in map(module.find_value, op.operands) if value and may_hold_buffer(value.type)
-    ]
+    operands = filter(None, map(module.find_value, op.operands))
+    return [value.id for value in operands if may_hold_buffer(value.type)]
 
 
 def viewed_buffer(module: Module, value: Value) -> Value:
@@ -98,11 +87,11 @@ def effects(module: Module, op: Op, buffers: Sequence[int]) -> Effects:
     if name in traits.WRITE:
         if name in traits.GLOBAL and any(value.startswith("@") for _, value in op.properties + op.attributes):
             return Effects(stores=buffers)
-        address, *stored = buffers if op.dialect in _ADDRESS_FIRST else buffers[::-1]
+        address, *stored = buffers if name in traits.ADDRESS_FIRST else buffers[::-1]
         return Effects((), [address], stores=stored)
-    if name in _SOURCE_FIRST and len(op.operands) == 2:
+    if name in traits.COPY_FROM_FIRST and len(op.operands) == 2:
         return _only(buffers, op.operands[:1], op.operands[1:], op.operands[1:])
-    if name in _TARGET_FIRST:
+    if name in traits.COPY_TO_FIRST:
         pair = [value.id for value in map(module.find_value, buffers) if value and is_buffer(value.type)]
         if len(pair) == 2:
             return Effects(pair[1:], pair[:1])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Literal, NamedTuple
 
 from irviz.graph.buffers import Symbols
@@ -105,7 +104,7 @@ class SideBuilder:
             bodies = [self._body(Block(0, 0), "")]
         else:
             holder = module.find_op(place)
-            blocks = [id for id in chain(*holder.regions) if id in self._drawn.top_blocks] if holder else []
+            blocks = [id for id in holder.blocks if id in self._drawn.top_blocks] if holder else []
             bodies = [self._body(module.block(id), self._title(id) * is_labelled) for id in blocks]
         bodies = bodies or [ItemBlock(Block(0, 0), "")]
         self._add_users(bodies, place)
@@ -157,7 +156,7 @@ class SideBuilder:
         item = self.items[op.id] = Item("op", op.id, op, self._role(op), results=op.results)
         item.is_opened = op.id in self._choices.opened
         levels = self._drawn.levels.get(op.id, [])
-        blocks = list(chain(*(levels[-1] if levels else op).regions))
+        blocks = (levels[-1] if levels else op).blocks
         if levels:
             item.remarks.append(f"{len(levels)} level{'s' * (len(levels) > 1)} down, in {levels[-1].name}")
         for id in blocks:
@@ -279,7 +278,7 @@ class SideBuilder:
         while waiting:
             values, memory = memory_around(module, [next(iter(waiting))], self._symbols, set())
             waiting = {value: None for value in waiting if value not in values}
-            drawn = sum(1 << number for number, (id, _) in enumerate(memory.writes) if id in nests)
+            drawn = memory.mask_of(nests)
             for read in (each for each in memory.reads if each.op in nests):
                 for write in memory.writers(read.same & drawn):
                     pairs = zip(nests[write], nests[read.op], strict=False)

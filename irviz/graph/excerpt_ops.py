@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from irviz.graph.ops import holds_at_most, is_leaf, outer_operands
@@ -132,7 +132,7 @@ class DrawnOps:
                 comes_or_goes and self.cards <= MOST_BESIDE_OPEN_BODY and op.name not in traits.STARTS_FOLDED
             )
             if op.id in choices.opened or (starts_open and holds_at_most(module, op.id, LARGEST_OPEN_BODY)):
-                for block in chain(*op.regions):
+                for block in op.blocks:
                     children = list(islice(module.ops_in(block), MOST_NESTED))
                     self.by_block.setdefault(block, {}).update((child.id, child) for child in children)
                     pending += [(child, depth + 1) for child in children]

@@ -6,7 +6,7 @@ A write is wired as if it were a value, under its op's id, so it crosses frames 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice, pairwise, product
+from itertools import islice, pairwise, product
 
 from irviz.graph.buffers import Symbols
 from irviz.graph.control import Handover, exits, is_control_flow, region_handovers
@@ -25,6 +25,7 @@ from irviz.graph.nodes import (
 )
 from irviz.graph.union import ALWAYS, StepMasks, StepUnion, changed_between, united
 from irviz.graph.visibility import MOST_CARRIED, Visibility
+from irviz.ir import traits
 
 MOST_WRITES = 8
 """A read that may see more has a chip that counts the others."""
@@ -119,9 +120,8 @@ class ImplicitWires:
         """The ops of a node that may take a buffer. Most of a model's nodes are dismissed by their names."""
         op = node.versions[-1][1]
         if node.kind == "group":
-            members = [
-                each for id in node.members for each in versions_in(self._union, id, 0, node.step_mask)
-            ]
+            mask = node.step_mask
+            members = [each for id in node.members for each in versions_in(self._union, id, 0, mask)]
             return members + nested_versions(self._visibility, members)
         if touches_nothing(op) and not op.regions:
             return []
@@ -158,11 +158,11 @@ class ImplicitWires:
         must_show = node.kind == "frame" and bool(inside) and self._visibility.only is not None
         for writer in writers:
             for reader, mask in self._readers.get(writer, {}).items():
-                if must_show and not any(
+                if reader in inside or not mask & node.step_mask:
+                    continue
+                if not must_show or any(
                     self._visibility.shows(op, own) for own, op in self._union.ops(reader)
                 ):
-                    continue
-                if reader not in inside and mask & node.step_mask:
                     node.writes[writer] = node.writes.get(writer, 0) | mask & node.step_mask
                     node.outputs.setdefault(writer, len(node.outputs))
 
@@ -204,11 +204,9 @@ class ImplicitWires:
                 _add_yield(node, own, target.id)
                 results[op.id, slot, mask, body] = target.id
         for mask, op in frame.versions:
-            ends = exits(self._union.module(mask), op.regions[0]) if op.name.endswith(".forall") else []
-            for (_, node, own), value in product(
-                [each for end in ends for each in shown(end.id, mask)], op.results
-            ):
-                _add_yield(node, own, value.id)
+            for end in exits(self._union.module(mask), op.regions[0]) if op.name in traits.FORALL else ():
+                for (_, node, own), value in product(shown(end.id, mask), op.results):
+                    _add_yield(node, own, value.id)
         for mask, each in handovers:
             for body, argument, own in shown(each.target.id, mask):
                 if each.op.id == frame.id:
@@ -230,8 +228,8 @@ class ImplicitWires:
             while mask:
                 module, own = union.module(mask), mask
                 bit = mask & -mask
-                ends = [end.id for region in op.regions for end in exits(module, region)]
-                for versions_of, ids in ((union.ops, ends), (union.blocks, list(chain(*op.regions)))):
+                ends = [end.id for end in exits(module, op.blocks)]
+                for versions_of, ids in ((union.ops, ends), (union.blocks, op.blocks)):
                     for id in ids:
                         own &= next((each for each, _ in versions_of(id) if each & bit), ALWAYS)
                 if not ends and bit < 1 << len(union.steps) - 1:

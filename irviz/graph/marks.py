@@ -46,7 +46,7 @@ class Marks:
             return None
         if id not in self._known:
             op = self._after.find_op(id)
-            changes = compare(self._before, self._after, [id], chain(*op.regions) if op else ())
+            changes = compare(self._before, self._after, [id], op.blocks if op else ())
             mark = next((mark for mark, ids in zip(MARKS, changes, strict=True) if ids), None)
             self._known[id] = mark or ("moved" if id in self._moved else None)
         return self._known[id]

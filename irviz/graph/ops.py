@@ -23,13 +23,22 @@ def is_minor(module: Module, op: Op) -> bool:
     return is_leaf(module, op) or (op.symbol is not None and not any(op.regions))
 
 
+def entry_arguments(module: Module, op: Op) -> list[Value]:
+    """Of the first block of each region."""
+    return [value for region in op.regions if region for value in module.block(region[0]).arguments]
+
+
+def defined_by(module: Module, op: Op) -> list[Value]:
+    """Its results, and the arguments of all its blocks."""
+    return [*op.results, *(value for block in module.blocks_of(op) for value in block.arguments)]
+
+
 def outer_operands(module: Module, op: Op) -> list[int]:
     """The op's operands, then the values that its regions use from outside it."""
     if not op.regions or op.symbol is not None:
         return list(op.operands)
     nested = list(module.walk(op))
-    own = {value.id for each in nested for value in each.results}
-    own.update(value.id for each in nested for block in module.blocks_of(each) for value in block.arguments)
+    own = {value.id for each in nested for value in defined_by(module, each)}
     captured = dict.fromkeys(value for each in nested[1:] for value in each.operands if value not in own)
     return [*op.operands, *captured]
 
@@ -47,5 +56,5 @@ def owning_op(module: Module, value: Value) -> int:
 
 
 def region_title(op: Op, number: int) -> str:
-    titles = ("then", "else") if op.name.endswith(".if") else ("before", "after") * (op.name == "scf.while")
+    titles = ("then", "else") if op.name in traits.IF else ("before", "after") * (op.name == "scf.while")
     return titles[number] if number < len(titles) else f"region {number}"

@@ -5,7 +5,7 @@ id, for a block argument or for one of an op's several results.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, takewhile
 
 from irviz.graph.buffers import Symbols
 from irviz.graph.control import handovers_near, handovers_to
@@ -13,33 +13,24 @@ from irviz.graph.dependences import Dependences, Slice
 from irviz.graph.effects import taken_buffers
 from irviz.graph.memory import memory_around
 from irviz.graph.nodes import MOST_WIRES
+from irviz.graph.ops import outer_operands
 from irviz.ir import Module, Op
-from irviz.ir.symbols import is_symbol
 from irviz.progress import Progress
 
 
 def direct_producers(module: Module, op: Op) -> Iterator[Op]:
     """The ops that define this op's operands, in operand order, then those that its regions capture."""
-    nested = list(module.walk(op)) if op.regions and not is_symbol(op) else [op]
-    inside = {each.id for each in nested[1:]}
-    for user in nested:
-        for producer in map(module.defining_op, user.operands):
-            if producer and producer.id not in inside:
-                yield producer
+    return filter(None, map(module.defining_op, outer_operands(module, op)))
 
 
 def direct_users(module: Module, op: Op) -> Iterator[Op]:
     """The ops that use this op's results. A use inside a region also counts for the ops around it."""
+    common = module.block(op.parent).parent if op.parent else 0
     for value in op.results:
         for user in module.users(value.id):
             yield user
             if user.parent != op.parent:
-                around = []
-                for ancestor in module.ancestors(user):
-                    if ancestor.id == module.block(op.parent).parent:
-                        break
-                    around.append(ancestor)
-                yield from around
+                yield from takewhile(lambda each: each.id != common, module.ancestors(user))
 
 
 def producers(module: Module, op: int, progress: Progress | None = None) -> Slice:
@@ -64,7 +55,7 @@ def paths(module: Module, one: int, other: int, progress: Progress | None = None
 def through_memory(module: Module, op: Op, symbols: Symbols | None = None) -> tuple[list[Op], list[Op]]:
     """The writes to its buffers that an op may read, and the reads that may see what it writes."""
     _, memory = memory_around(module, taken_buffers(module, op), symbols or Symbols(), set())
-    own = sum(1 << number for number, (id, _) in enumerate(memory.writes) if id == op.id)
+    own = memory.mask_of([op.id])
     writes = (id for read in memory.reads if read.op == op.id for id in memory.writers(read.same))
     reads = (read.op for read in memory.reads if read.same & own)
     return list(map(module.op, dict.fromkeys(writes))), list(map(module.op, dict.fromkeys(reads)))
@@ -93,8 +84,7 @@ def _ties(op: Op) -> int:
 
 
 def _neighbors(module: Module, op: Op, symbols: Symbols) -> Iterator[Op]:
-    yield from chain(direct_producers(module, op), direct_users(module, op))
-    yield from chain(*indirect(module, op, symbols))
+    return chain(direct_producers(module, op), direct_users(module, op), *indirect(module, op, symbols))
 
 
 def indirect(module: Module, op: Op, symbols: Symbols | None = None) -> tuple[list[Op], list[Op]]:

@@ -137,7 +137,7 @@ class Visibility(NamedTuple):
 
     def _is_carried(self, argument: Value, block: Block) -> bool:
         holder = self.union.ops(block.parent)[-1][1]
-        if not is_control_flow(holder) or holder.name.endswith(".parallel"):
+        if not is_control_flow(holder) or holder.name in traits.PARALLEL:
             return False
         return 0 < len(holder.results) <= MOST_CARRIED and argument in block.arguments[-len(holder.results) :]
 

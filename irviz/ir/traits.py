@@ -4,7 +4,7 @@ The patterns follow the habits that dialects share, so they also cover dialects 
 """
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 
 MODULE = "builtin.module"
 CONVERSION_CAST = "builtin.unrealized_conversion_cast"
@@ -15,7 +15,7 @@ class Trait:
 
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
-        self._search = lru_cache(maxsize=4096)(re.compile(pattern).search)
+        self._search = lru_cache(maxsize=4096)(partial(re.search, pattern))  # compiled when first asked
 
     def __contains__(self, name: str) -> bool:
         return self._search(name) is not None
@@ -28,6 +28,9 @@ LEAF = Trait(
     CONSTANT.pattern + r"|(?i:const|empty|init_tensor|undef|poison|global|addressof|novalue|\.zero$)"
 )
 """With no operands, it gives a value that nothing computed, and is drawn as a chip on its users."""
+
+PLACEHOLDER = Trait(r"(?:^|\.)(?:empty|none|undef|poison)$")
+"""A leaf whose name says all there is to say of its value."""
 
 LIST = Trait(r"^torch\.prim\.ListConstruct$")
 """Its result is the list of its operands."""
@@ -45,11 +48,27 @@ FLAG = Trait(
 TERMINATOR = Trait(r"(?<![\w$.])(?:[\w$.]*\.)?(?:return|yield|terminator)(?![\w$.])")
 """It ends a region, and hands its operands to the op around it."""
 
+LOOP_CONDITION = Trait(r"\.condition$")
+"""It ends the region of a `WHILE` that decides whether to go on."""
+
+CONDITIONAL_BRANCH = Trait(r"(?i)cond")
+"""If it has two successors, it takes the first when its condition is true."""
+
+IF = Trait(r"\.if$")
+
 CONDITIONAL = Trait(r"(?:if|switch)$")
 """Its operands choose one of its regions, which have no arguments."""
 
 LOOP = Trait(r"\.(?:for|forall|while|parallel|do_loop|Loop|loop|loop_nest)$")
 """It runs its regions any number of times. Its last operands are the first of the values that it carries."""
+
+WHILE = Trait(r"\.while$")
+
+PARALLEL = Trait(r"\.parallel$")
+"""A loop whose results are reductions, which its body doesn't see."""
+
+FORALL = Trait(r"\.forall$")
+"""A loop whose terminator has no operands: the ops in that write to the loop's shared arguments."""
 
 KNOWN_CONTROL_FLOW = Trait(r"^(?:scf|affine|memref|stablehlo|mhlo|torch|emitc)\.")
 """If its name says that it is a loop or a conditional, it hands values on as `scf` does, and does no more."""
@@ -58,6 +77,8 @@ SEQUENTIAL_LOOP = Trait(r"\.(?:for|while|Loop)$")
 """One iteration ends before the next begins."""
 
 RUNS_ONCE = Trait(r"\.(?:execute_region|alloca_scope)$")
+
+SYMBOL_TABLE = Trait(r"module$")
 
 HOLDS_PROGRAM = Trait(r"module|func$|^(?:flow|stream|hal)\.(?:executable|dispatch\.region)")
 """It is a function, or something that functions are kept in."""
@@ -83,6 +104,12 @@ COPY = Trait(
 )
 """It copies the contents of one buffer to another: `memref.copy`, `linalg.copy`, `gpu.memcpy`."""
 
+COPY_FROM_FIRST = Trait(r"^(?:memref\.copy|bufferization\.materialize_in_destination)$")
+"""It overwrites all of its second operand with its first."""
+
+COPY_TO_FIRST = Trait(r"^(?:gpu\.memcpy|llvm\.intr\.mem(?:cpy|move))$")
+"""It writes some of the first buffer that it takes from the second."""
+
 READ = Trait(
     r"^(?:memref|affine|vector|llvm|tt|ttg|gpu|amdgpu|emitc|fir|ptr|spirv|util|ml_program|flow|iree_tensor_ext)\."
     r"(?:\w+\.)*(?:\w+_|masked|expand)?(?:[lL]oad(?:_const|_matrix)?|gather|transfer_read)$"
@@ -95,6 +122,9 @@ WRITE = Trait(
     r"(?:\w+\.)*(?:\w+_|masked|compress)?(?:[sS]tore(?:_matrix)?|scatter|transfer_write|memset)$"
 )
 """It writes some of the buffer that it takes, and reads none."""
+
+ADDRESS_FIRST = Trait(r"^(?:tt|spirv)\.")
+"""Such a write takes its address before its value. Any other takes it after."""
 
 WHOLE_VIEW = Trait(
     r"^memref\.(?:cast|memory_space_cast|expand_shape|collapse_shape|transpose|assume_alignment)$"
@@ -137,3 +167,6 @@ BUFFER_TYPE = Trait(
     r"|^!llvm\.(?:struct|array)<.*\bptr\b"
 )
 """Of a type: its values refer to memory."""
+
+HANDLE_TYPE = Trait(r"^!(?!(?:torch|llvm|tosa|hw|seq)\.)")
+"""Of a type: it may be a handle or a token, which stands for the buffer that it was made from."""
