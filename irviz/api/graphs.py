@@ -40,7 +40,7 @@ class Graph:
         """All its ops in source order, or those of a line, a `%value` or a search."""
         ops = self._records()
         if query is not None:
-            ids = matching_ops(self._figure, self._module.step, self._subject.query(query))
+            ids = matching_ops(self._figure, self._subject.query(query))
             ops = (self._module.op(id) for id in ids if self._only is None or id in self._only)
         return [Op(self._trace, self._module.step, op) for op in ops]
 

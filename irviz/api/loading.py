@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from irviz import trace as core
 from irviz.analysis.lit.lit_file import LitFile
@@ -14,6 +15,7 @@ from irviz.engines import recording
 from irviz.engines.command_recording import Command
 from irviz.engines.tool_offers import stand_in
 from irviz.errors import IrvizError, UsageError
+from irviz.export.request import FilePath
 from irviz.inputs.command_launch import Launch, run_command, split_command
 from irviz.inputs.document import Document
 from irviz.inputs.lines import choose_module, holder_of, split_line
@@ -22,7 +24,7 @@ from irviz.inputs.recipes import choose_recipe
 from irviz.ir import Problem
 from irviz.progress import Progress
 from irviz.store.database import Store
-from irviz.trace.recipe import DEFAULT_TIMEOUT
+from irviz.trace.recipe import DEFAULT_TIMEOUT, Recipe
 
 _SIGN_OF_MLIR = re.compile(r'[\n{%"]')
 
@@ -41,11 +43,11 @@ def record(
     source: object,
     pipeline: str = "",
     *,
-    patterns: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
+    patterns: FilePath | Iterable[FilePath] = (),
     module: int | None = None,
-    opt: str | os.PathLike[str] = "",
+    opt: FilePath = "",
     opt_args: Iterable[str] = (),
-    llvm: str | os.PathLike[str] = "",
+    llvm: FilePath = "",
     disable: str | Iterable[str] = (),
     skip: int | Iterable[int] = (),
     max_steps: int | None = None,
@@ -59,15 +61,12 @@ def record(
     """
     _check_limit(max_steps)
     skipped = tuple(skip) if isinstance(skip, Iterable) else (skip,)
-    if min(skipped, default=1) < 1 or not 0 < timeout < math.inf:
-        raise UsageError("`skip` counts steps from 1, and `timeout` is a positive number of seconds")
-    if (opt_args or llvm) and not opt:
-        raise UsageError("`opt_args` and `llvm` are about your own compiler; name that with `opt`")
+    if min(skipped, default=1) < 1:
+        raise UsageError("`skip` counts steps from 1")
+    asked = _compiler(opt, opt_args, llvm, timeout, trust)
     document, module = opened(source, module)
-    asked = core.Recipe(
-        pipeline.strip(), listed(patterns), os.fspath(opt), listed(opt_args), os.fspath(llvm),
-        listed(disable), skipped, max_steps, timeout, trusted=trust,
-    )  # fmt: skip
+    asked = replace(asked, pipeline=pipeline.strip(), patterns=listed(patterns))
+    asked = replace(asked, disabled=listed(disable), skipped=skipped, max_steps=max_steps)
     recipe, notes = choose_recipe(document, asked)
     if standing := stand_in(document.text, recipe):
         notes.append(standing.note)
@@ -81,9 +80,9 @@ def record(
 
 
 def record_command(
-    command: str | Iterable[str | os.PathLike[str]],
+    command: str | Iterable[FilePath],
     *,
-    cwd: str | os.PathLike[str] = ".",
+    cwd: FilePath = ".",
     env: Mapping[str, str] | None = None,
     disable: str | Iterable[str] = (),
     max_steps: int | None = None,
@@ -102,12 +101,12 @@ def record_command(
 
 
 def run_test(
-    source: str | os.PathLike[str],
+    source: FilePath,
     *,
     module: int | None = None,
-    opt: str | os.PathLike[str] = "",
+    opt: FilePath = "",
     opt_args: Iterable[str] = (),
-    llvm: str | os.PathLike[str] = "",
+    llvm: FilePath = "",
     timeout: float = DEFAULT_TIMEOUT,
     trust: bool = False,
 ) -> TestReport:
@@ -115,16 +114,20 @@ def run_test(
 
     The report's `passed` is true only if every module passes. Its fields are the command's JSON keys.
     """
-    if (opt_args or llvm) and not opt:
-        raise UsageError("`opt_args` and `llvm` are about your own compiler; name that with `opt`")
+    asked = _compiler(opt, opt_args, llvm, timeout, trust)
     document, module = opened(source, module)
-    asked = core.Recipe(
-        "", (), os.fspath(opt), listed(opt_args), os.fspath(llvm), timeout=timeout, trusted=trust
-    )
     file = LitFile(document, asked, Progress())
     line = _split_line(source)[1]
     report = run_tests(file, module, None if line is None else holder_of(document, line).function)
     return with_steps(file, report)
+
+
+def _compiler(opt: FilePath, opt_args: Iterable[str], llvm: FilePath, timeout: float, trust: bool) -> Recipe:
+    if (opt_args or llvm) and not opt:
+        raise UsageError("`opt_args` and `llvm` are about your own compiler; name that with `opt`")
+    if not 0 < timeout < math.inf:
+        raise UsageError("`timeout` is a positive number of seconds")
+    return Recipe("", (), os.fspath(opt), listed(opt_args), os.fspath(llvm), timeout=timeout, trusted=trust)
 
 
 def _check_limit(max_steps: int | None) -> None:
@@ -176,5 +179,5 @@ def _part(document: Document, module: int | None) -> core.Trace:
     return document.traces[(module or 1) - 1]
 
 
-def listed(names: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
+def listed(names: FilePath | Iterable[FilePath]) -> tuple[str, ...]:
     return tuple(os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names))

@@ -22,11 +22,13 @@ from irviz.api.ops import step_number
 from irviz.engines.custom_syntax import spell_out
 from irviz.errors import IrvizError, UsageError, diagnostic
 from irviz.evaluate.inputs import given_of
+from irviz.export.choosing import function_id
 from irviz.export.request import FilePath
 from irviz.inputs.command_launch import CommandRun
 from irviz.ir import Problem
 from irviz.ir.symbols import function_name
 from irviz.store import saving
+from irviz.text.wording import counted
 from irviz.trace.trace import module_name, tally
 
 
@@ -98,11 +100,11 @@ class Steps(tuple[Step, ...]):
 
     def _repr_html_(self) -> str:
         rows = (step._row() if step else None for step in notebooks.ends(self))
-        return notebooks.table(_count(self, "step"), ("step", "pass", "what", "ops"), rows)
+        return notebooks.table(counted(len(self), "step"), ("step", "pass", "what", "ops"), rows)
 
     def __repr__(self) -> str:
         lines = (f"\n  {step or '…'}" for step in notebooks.ends(self))
-        return f"<irviz.Steps: {_count(self, 'step')}{''.join(lines)}>"
+        return f"<irviz.Steps: {counted(len(self), 'step')}{''.join(lines)}>"
 
 
 class Trace:
@@ -218,11 +220,7 @@ class Trace:
 
     def _function(self, name: str | None) -> str | None:
         """A misspelt name would otherwise give an empty answer."""
-        name = function_name(name)
-        ends = map(self._trace.at, (0, len(self._trace.steps)))
-        if name and not any(function_named(module, name) for module in ends):
-            raise UsageError(f"there is no function @{name}", self._trace.source.file)
-        return name
+        return function_name(name) if function_id(self._trace, name) else None
 
     def _repr_html_(self) -> str:
         steps = self._trace.steps
@@ -235,9 +233,8 @@ class Trace:
     def __repr__(self) -> str:
         stopped = f", stopped: {self.error}" if self.error else ""
         part = f", module {self.module} of {self.module_count}" * (self.module_count > 1)
-        return (
-            f"<irviz.Trace of {self._trace.source.file}{part}: {_count(self._trace.steps, 'step')}{stopped}>"
-        )
+        steps = counted(len(self._trace.steps), "step")
+        return f"<irviz.Trace of {self._trace.source.file}{part}: {steps}{stopped}>"
 
 
 class Recording:
@@ -264,8 +261,4 @@ class Recording:
 
     def __repr__(self) -> str:
         program = Path(self._run.launch.command.shown[0]).name
-        return f"<irviz.Recording of {program}: {_count(self.traces, 'module')}, status {self.status}>"
-
-
-def _count(items: Sequence[object], noun: str) -> str:
-    return f"{len(items):,} {noun}{'s' * (len(items) != 1)}"
+        return f"<irviz.Recording of {program}: {counted(len(self.traces), 'module')}, status {self.status}>"

@@ -47,8 +47,8 @@ def compare(
     other: object = None,
     *,
     pipeline: str = "",
-    opt: str | os.PathLike[str] = "",
-    versus_opt: str | os.PathLike[str] = "",
+    opt: FilePath = "",
+    versus_opt: FilePath = "",
     opt_args: Iterable[str] = (),
     trust: bool = False,
 ) -> Review:

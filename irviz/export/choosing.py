@@ -2,10 +2,10 @@
 
 import difflib
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain, product
+from itertools import chain, islice, product
 from typing import TYPE_CHECKING
 
 from irviz.drawing.diagrams import draw_diagrams
@@ -102,15 +102,17 @@ def _view(request: Request, scope: int) -> View:
 
 
 def _figures(request: Request, trace: Trace, scope: int | None) -> Iterator[Figure]:
-    view = _view(request, _function(trace, request.function) or scope or 0)
+    view = _view(request, function_id(trace, request.function) or scope or 0)
     steps = _step_numbers(trace, request.spans, view.scope)
-    if request.combine and (gap := _gap(trace, steps, view.scope)):
-        raise UsageError(f"--combine would show step {gap} too; give it one range, such as 3-5")
-    spans = [(steps[0], steps[-1])] if request.combine else [(step, step) for step in steps]
-    whole = Figure(
-        trace, spans[-1][1] if request.graph and not spans[1:] else max(steps[0] - 1, 0), steps[-1], view
-    )
-    folded, opened = (frozenset(chain(*_matches(whole, each))) for each in (request.fold, request.open))
+    spans = [(step, step) for step in steps]
+    if request.combine:
+        spans, between = [(steps[0], steps[-1])], sorted(set(range(steps[0], steps[-1])) - set(steps))
+        if gap := next(_steps_within(trace, view.scope, between), 0):
+            raise UsageError(f"--combine would show step {gap} too; give it one range, such as 3-5")
+    start = steps[-1] if request.graph and not spans[1:] else max(steps[0] - 1, 0)
+    whole = Figure(trace, start, steps[-1], view)
+    folded = frozenset(id for query in request.fold for id in _matches(whole, query))
+    opened = frozenset(id for query in request.open for id in _matches(whole, query))
     view = replace(view, folded=folded, unfolded=opened)
     if request.fold_repeats:
         view = replace(view, opened_layers=_layers_around(whole, opened))
@@ -120,7 +122,8 @@ def _figures(request: Request, trace: Trace, scope: int | None) -> Iterator[Figu
         if request.graph:
             figure = figure._replace(first=last)
         if request.unfold:
-            figure = _unfolded(figure)
+            holders = frozenset(op.id for module in figure.modules for op in module.walk() if op.regions)
+            figure = figure.with_view(unfolded=holders - folded)
         if request.select:
             yield _selected(figure, request)
         else:
@@ -151,40 +154,34 @@ def _changed_functions(trace: Trace, first: int, last: int) -> set[int]:
     return found
 
 
-def _steps_within(trace: Trace, scope: int, among: Iterable[int] | None = None) -> list[int]:
-    """The steps that changed this op or something in it; all of them for scope 0."""
-    numbers = range(1, len(trace.steps) + 1) if among is None else among
-    return [step for step in numbers if not scope or scope in _changed_functions(trace, step - 1, step)]
+def _steps_within(trace: Trace, scope: int, steps: Iterable[int]) -> Iterator[int]:
+    """Those that changed this op or something in it; all of them for scope 0."""
+    return (step for step in steps if not scope or scope in _changed_functions(trace, step - 1, step))
 
 
-def _function(trace: Trace, name: str | None) -> int:
+def function_id(trace: Trace, name: str | None) -> int:
+    """In the input or the result; 0 for no name."""
     if not (name := function_name(name)):
         return 0
     ops = (op for step in (0, len(trace.steps)) for op in functions(trace.at(step)))
     if found := next((op.id for op in ops if op.symbol == name), 0):
         return found
-    raise UsageError(f"there is no function @{name}")
-
-
-def _gap(trace: Trace, steps: list[int], scope: int) -> int:
-    """The first step that lies between these and is not one of them; 0 if there is none."""
-    between = {step for step in _steps_within(trace, scope) if steps[0] < step < steps[-1]}
-    return min(between - set(steps), default=0)
+    raise UsageError(f"there is no function @{name}", trace.source.file)
 
 
 def _step_numbers(trace: Trace, spans: list[tuple[str, str]], scope: int) -> list[int]:
     """In order. With a function chosen, `last`, names and ranges keep to the steps that changed it."""
-    chosen: set[int] = set()
+    chosen, every = set[int](), range(1, len(trace.steps) + 1)
     for span in spans:
         if span == ("last", "last"):
-            chosen.update(_steps_within(trace, scope)[-1:])
+            chosen.update(islice(_steps_within(trace, scope, reversed(every)), 1))
         elif span == ("all", "all"):
-            chosen.update(_steps_within(trace, scope))
+            chosen.update(_steps_within(trace, scope, every))
         elif span[0] == span[1]:
             chosen.add(_step_number(trace, span[0], scope))
         else:
             first, last = sorted(_step_number(trace, end, scope) for end in span)
-            chosen.update(step for step in (0, *_steps_within(trace, scope)) if first <= step <= last)
+            chosen.update([0] * (not first), _steps_within(trace, scope, range(first or 1, last + 1)))
     return sorted(chosen) or [0]
 
 
@@ -208,7 +205,7 @@ def _step_number(trace: Trace, text: str, scope: int) -> int:
     if found:
         times = "once" if len(found) == 1 else f"{len(found):,} times"
         raise UsageError(f"there is no step {text}: {name} was applied only {times}")
-    names = (trace.steps.summary(step).name for step in _steps_within(trace, scope))
+    names = (trace.steps.summary(step).name for step in _steps_within(trace, scope, range(1, count + 1)))
     raise _NeverApplied(name, names, trace.source.file)
 
 
@@ -221,7 +218,7 @@ def applications(trace: Trace, name: str, scope: int = 0) -> list[int]:
 
     summaries = trace.steps.summaries()
     found = [each.number for each in summaries if is_named(each.name, each.caption, each.name.split("<")[0])]
-    return _steps_within(trace, scope, found)
+    return list(_steps_within(trace, scope, found))
 
 
 def _layers_around(figure: Figure, ids: frozenset[int]) -> frozenset[tuple[int, int]]:
@@ -231,34 +228,26 @@ def _layers_around(figure: Figure, ids: frozenset[int]) -> frozenset[tuple[int, 
 
 
 def _selected(figure: Figure, request: Request) -> Figure:
-    groups = _matches(figure, request.select)
+    groups = [_matches(figure, query) for query in request.select]
     for query, ids in zip(request.select, groups, strict=True):
         is_asked_for = request.diagram and not (request.slice or query.startswith("id:"))
         if is_asked_for and not any(draw_diagrams(*figure[:3], [id], figure.view) for id in ids):
-            op = figure.trace.at(figure.last).find_op(ids[0]) or figure.trace.at(figure.first).op(ids[0])
+            op = figure.modules[-1].find_op(ids[0]) or figure.modules[0].op(ids[0])
             raise UsageError(f"{op.name} has no dimension diagram, and {query!r} matches no op that has")
-    found = tuple(dict.fromkeys(id for group in groups for id in group))
-    if request.slice:
-        figure = _sliced(figure, request.slice, groups)
-        found = tuple(sorted(figure.view.only or ()))
+    ops = tuple(dict.fromkeys(chain(*groups)))
+    only = _slice(figure, request.slice, groups) if request.slice else None
     if request.diagram:
-        return figure._replace(diagram=found)
-    if request.slice:
-        return figure
-    return _around(figure, found, 1 if request.distance is None else request.distance)
+        return figure._replace(diagram=ops if only is None else tuple(sorted(only)))
+    if only is None:
+        distance = 1 if request.distance is None else request.distance
+        only = {id for module in figure.modules for id in neighborhood(module, ops, distance)}
+    return figure.with_view(kind="context", only=frozenset(only), cropped=False)
 
 
-def _around(figure: Figure, ops: Collection[int], distance: int) -> Figure:
-    """Only these ops, and those within so many edges of them on either side of the change, in context."""
-    modules = figure.trace.at(figure.first), figure.trace.at(figure.last)
-    near = frozenset(id for module in modules for id in neighborhood(module, ops, distance))
-    return figure.with_view(kind="context", only=near, cropped=False)
-
-
-def _sliced(figure: Figure, kind: str, groups: Sequence[Sequence[int]]) -> Figure:
-    """Only the `producers` or the `users` of these ops, or what lies `between` two groups of them."""
+def _slice(figure: Figure, kind: str, groups: Sequence[Sequence[int]]) -> set[int]:
+    """The `producers` or the `users` of these ops, or what lies `between` two groups of them."""
     found: set[int] = set()
-    for module in map(figure.trace.at, {figure.first, figure.last}):
+    for module in figure.modules:
         if kind == "between":
             down, up = ([_reached(way, module, group) for group in groups] for way in (users, producers))
             found |= (down[0] & up[1]) | (down[1] & up[0])
@@ -266,7 +255,7 @@ def _sliced(figure: Figure, kind: str, groups: Sequence[Sequence[int]]) -> Figur
             found |= _reached(users if kind == "users" else producers, module, chain(*groups))
     if not found:
         raise UsageError("there is no path between those two ops: neither depends on the other")
-    return figure.with_view(kind="context", only=frozenset(found), cropped=False)
+    return found
 
 
 def _reached(way: Callable[[Module, int], set[int]], module: Module, ops: Iterable[int]) -> set[int]:
@@ -277,44 +266,28 @@ def _reached(way: Callable[[Module, int], set[int]], module: Module, ops: Iterab
     return found
 
 
-def _unfolded(figure: Figure) -> Figure:
-    """With every region open."""
-    modules = figure.trace.at(figure.first), figure.trace.at(figure.last)
-    holders = frozenset(op.id for module in modules for op in module.walk() if op.regions)
-    return figure.with_view(unfolded=holders - figure.view.folded)
+def _matches(figure: Figure, query: str) -> list[int]:
+    """As `matching_ops`, but raises if there is none."""
+    if ids := matching_ops(figure, query):
+        return ids
+    results = _search(figure, query)
+    if results.at(figure.first) or results.at(figure.last):
+        raise UsageError(f"no op of this function matches {query!r}")
+    when = f" at step {figure.last}, {results.elsewhere()}" if figure.trace.steps else ""
+    raise UsageError(f"no op matches {query!r}{when}")
 
 
-def _matches(figure: Figure, queries: Iterable[str]) -> list[list[int]]:
-    """The ops of each query, before or after the change. Raises if one has none."""
-    groups = []
-    for query in queries:
-        steps = dict.fromkeys((figure.first, figure.last))
-        groups.append(list(dict.fromkeys(id for step in steps for id in matching_ops(figure, step, query))))
-        if not groups[-1]:
-            raise UsageError(_no_match(figure, query))
-    return groups
-
-
-def matching_ops(figure: Figure, step: int, query: str) -> list[int]:
-    """Those of the figure's scope, in source order."""
-    module, ids = figure.trace.at(step), set(_search(figure, query).at(step))
-    top = module.find_op(figure.view.scope or module.root.id)
-    if not top:
-        return []
-    if len(ids) > 1:
-        return [op.id for op in module.walk(top) if op.id in ids]
-    return [
-        id for id in ids if id == top.id or any(op.id == top.id for op in module.ancestors(module.op(id)))
-    ]
+def matching_ops(figure: Figure, query: str) -> list[int]:
+    """Those of the figure's scope, before or after the change, in source order."""
+    results, found = _search(figure, query), list[int]()
+    for module in figure.modules:
+        ids, top = set(results.at(module.step)), module.find_op(figure.view.scope or module.root.id)
+        if top and len(ids) > 1:
+            found += (op.id for op in module.walk(top) if op.id in ids)
+        elif top:  # one op needs no walk
+            found += (op.id for op in map(module.op, ids) if top in (op, *module.ancestors(op)))
+    return list(dict.fromkeys(found))
 
 
 def _search(figure: Figure, query: str) -> Results:
     return search(figure.trace, Query.parse(f"line:{query}" if query.isdecimal() else query))
-
-
-def _no_match(figure: Figure, query: str) -> str:
-    results = _search(figure, query)
-    if results.at(figure.first) or results.at(figure.last):
-        return f"no op of this function matches {query!r}"
-    when = f" at step {figure.last}, {results.elsewhere()}" if figure.trace.steps else ""
-    return f"no op matches {query!r}{when}"

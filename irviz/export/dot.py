@@ -1,6 +1,7 @@
 """The dataflow graph in Graphviz's language, for tools that make their own layout."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import networkx
 
@@ -44,15 +45,10 @@ def to_dot(figure: Figure, transparent: bool, progress: Progress) -> str:
         lines += _graph(trace.at(figure.last), figure.view.scope, "n", {}, figure.view.only)
         return "\n".join([*lines, "}\n"])
 
-    sides = {"before": trace.at(figure.first), "after": trace.at(figure.last)}
     marks, shown = _rewrite(figure, progress) if figure.is_rewrite else _context(figure)
-    for (side, module), only in zip(sides.items(), shown, strict=True):
-        lines += [
-            f"subgraph cluster_{side} {{",
-            f"label={side}",
-            *_graph(module, figure.view.scope, side, marks, only),
-            "}",
-        ]
+    for side, module, only in zip(("before", "after"), figure.modules, shown, strict=True):
+        graph = _graph(module, figure.view.scope, side, marks, only)
+        lines += f"subgraph cluster_{side} {{", f"label={side}", *graph, "}"
     is_one_step = figure.last == figure.first + 1
     caption = f"step {figure.last}: {without_folders(trace.caption(figure.last))}"
     caption = caption if is_one_step else f"steps {figure.first + 1} to {figure.last}"
@@ -65,9 +61,8 @@ def _context(figure: Figure) -> tuple[Marks, list[frozenset[int] | None]]:
     changes = zip(trace.changes(first, last), MARKS, strict=True)
     marks = {id: (SIGNS[mark], mark_color(view.theme, mark)) for ids, mark in changes for id in ids}
     if view.only is None and view.cropped:
-        return marks, [
-            frozenset(neighborhood(trace.at(first), marks) | neighborhood(trace.at(last), marks))
-        ] * 2
+        near = frozenset(id for module in figure.modules for id in neighborhood(module, marks))
+        return marks, [near] * 2
     return marks, [view.only] * 2
 
 
@@ -137,11 +132,7 @@ def _nodes(module: Module, graph: "networkx.MultiDiGraph[int]", prefix: str, mar
             if id in children:
                 yield f'subgraph cluster_{prefix}{id} {{ label=""'
             node = graph.nodes[id]
-            look = (
-                _op_look(module, node["op"], marks)
-                if "op" in node
-                else _argument_look(node["name"], type_label(module, node["type"]))
-            )
+            look = _op_look(module, node["op"], marks) if "op" in node else _argument_look(module, node)
             yield f"{prefix}{id} [{look}]"
             if id in children:
                 pending.append(iter(children[id]))
@@ -161,8 +152,9 @@ def _op_look(module: Module, op: Op, marks: Marks) -> str:
     return f'{label}, color="{color}", penwidth=2' if color else label
 
 
-def _argument_look(name: str, type: str) -> str:
-    return f'label={_quoted([f"{name}  {type}"])}, style="rounded,dashed"'
+def _argument_look(module: Module, node: dict[str, Any]) -> str:
+    text = f"{node['name']}  {type_label(module, node['type'])}"
+    return f'label={_quoted([text])}, style="rounded,dashed"'
 
 
 def _quoted(lines: Sequence[str]) -> str:

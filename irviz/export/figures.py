@@ -15,6 +15,7 @@ from irviz.drawing.view import View
 from irviz.errors import UsageError
 from irviz.export import limits
 from irviz.export.request import Request
+from irviz.ir import Module
 from irviz.progress import Progress
 from irviz.trace import Trace
 from irviz.trace.paths import without_folders
@@ -44,6 +45,11 @@ class Figure(NamedTuple):
 
     def with_view(self, **changes: Any) -> "Figure":
         return self._replace(view=replace(self.view, **changes))
+
+    @property
+    def modules(self) -> list[Module]:
+        """The IR before and after, or only one if it is no change."""
+        return [self.trace.at(step) for step in dict.fromkeys((self.first, self.last))]
 
     @property
     def is_change(self) -> bool:
@@ -81,7 +87,7 @@ def _draw(figure: Figure, progress: Progress | None) -> Drawing:
     if ops is None:
         return draw_change(trace, first, last, view) if figure.is_change else draw_graph(trace, last, view)
     if (drawing := draw_diagrams(trace, first, last, ops, view)) is None:
-        names = {op.name for id in ops for step in (first, last) if (op := trace.at(step).find_op(id))}
+        names = {op.name for id in ops for module in figure.modules if (op := module.find_op(id))}
         steps = f"step {last}" if last - first <= 1 else f"the range from step {first + 1} to {last}"
         subject = " or ".join(sorted(names)) or (steps if last else "the input")
         raise UsageError(f"{subject} has no dimension diagram", trace.source.file)

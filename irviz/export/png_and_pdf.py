@@ -36,7 +36,7 @@ _preparing, _seeding = threading.Lock(), threading.Lock()
 def prepare() -> None:
     """Make Qt ready to paint. A program with a window calls this before it paints on another thread."""
     with _preparing:
-        start_qt()
+        _start_qt()
         _rehearse()
 
 
@@ -137,7 +137,7 @@ def _whole_size(drawing: Drawing, scale: float) -> tuple[int, int]:
     return max(1, math.ceil(drawing.width * scale)), max(1, math.ceil(drawing.height * scale))
 
 
-def start_qt() -> None:
+def _start_qt() -> None:
     if QApplication.instance():
         return
     if threading.current_thread() is threading.main_thread():

@@ -58,7 +58,7 @@ def encode(
 ) -> bytes:
     """The contents of one file. Each format's module is loaded only when it is asked for."""
     if request.format == "html":
-        from irviz.export.page import to_page
+        from irviz.export.page.steps import to_page
 
         return to_page(figures, progress).encode()
     if request.format == "dot":

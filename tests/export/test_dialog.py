@@ -28,7 +28,7 @@ def window(qtbot):
 def dialog(qtbot, window):
     trace = concat_trace()
     [change] = step_figures(trace, [1], View())
-    dialog = ExportDialog(trace, 0, 1, change.view, Selection(trace.step(1).root), window)
+    dialog = ExportDialog(change, Selection(trace.step(1).root), window)
     dialog.open()
     yield dialog
     qtbot.waitUntil(lambda: not dialog.runner.busy)
@@ -87,7 +87,7 @@ def test_a_gif_with_the_ir_is_in_the_view_that_was_chosen(dialog, choose):
 
 
 def test_a_plain_file_offers_only_what_it_has(qtbot):
-    dialog = ExportDialog(read("func.func @f() { return }"), 0, 0, View())
+    dialog = ExportDialog(Figure(read("func.func @f() { return }"), 0, 0, View()))
     qtbot.addWidget(dialog)
     qtbot.waitUntil(lambda: not dialog.runner.busy)
     assert offered(dialog.form.subject) == ["graph"]

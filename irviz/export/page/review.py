@@ -35,6 +35,7 @@ def write_review(
 ) -> None:
     check_name(path)
     page, view = data.PageWriter(AUTO), View(theme=AUTO, sides=(words(names[0]), words(names[1])))
+    summary = list(map(words, summary))
     modules = [_summary(summary), *(_module(each, view, page, progress) for each in differences)]
     subtitle = f"{view.sides[0]} → {view.sides[1]} · {summary[0]}"
     html = page.html(printable(PurePath(file).name), subtitle, modules)
@@ -43,7 +44,7 @@ def write_review(
 
 
 def _summary(lines: list[str]) -> data.Module:
-    frame = data.Frame("summary", 0, 0, lines[0], "", None, "summary", sentences=list(map(words, lines[1:])))
+    frame = data.Frame("summary", 0, 0, lines[0], "", None, "summary", sentences=lines[1:])
     return data.Module("", "", data.Ir(), [frame], [data.Row("frame", "Summary", frame=0)])
 
 

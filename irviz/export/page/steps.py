@@ -14,7 +14,7 @@ from irviz.export.page.states import StateWriter
 from irviz.ir.symbols import enclosing_function
 from irviz.progress import Progress
 from irviz.text.wording import counted
-from irviz.trace import StepSummary, Trace
+from irviz.trace import Recipe, StepSummary, Trace
 from irviz.trace.paths import without_folders
 from irviz.trace.step_tree import (
     FEW_STEPS,
@@ -40,12 +40,9 @@ def to_page(figures: Sequence[Figure], progress: Progress) -> str:
     modules = [_module(own, len(groups) > 1, page, progress) for own in groups]
     share = f"{len(groups)} of " * (len(groups) < count)
     which = f"{share}{count} modules" if groups[1:] else f"module {figures[0].module[0]} of {count}"
-    recipe = (
-        [*(PurePath(each).name for each in trace.recipe.patterns), trace.recipe.pipeline]
-        if trace.recipe
-        else []
-    )
-    subtitle = " · ".join(filter(None, [which * (count > 1), *recipe, trace.engine * (not trace.command)]))
+    recipe = trace.recipe or Recipe("")
+    run = [*(PurePath(each).name for each in recipe.patterns), recipe.pipeline]
+    subtitle = " · ".join(filter(None, [which * (count > 1), *run, trace.engine * (not trace.command)]))
     html = page.html(printable(view.title or PurePath(trace.source.file).name), words(subtitle), modules)
     limits.check_page(len(figures), len(html))
     return html
@@ -83,9 +80,7 @@ def _span(figure: Figure) -> tuple[int, int]:
 def _whole(figures: list[Figure], step: int) -> Figure:
     """The graph of the function that all the figures are in, or else of the module."""
     trace, view = figures[0].trace, figures[0].view
-    is_shared = all(figure.view.scope == view.scope for figure in figures) and trace.at(step).find_op(
-        view.scope
-    )
+    is_shared = len({each.view.scope for each in figures}) == 1 and trace.at(step).find_op(view.scope)
     return Figure(trace, step, step, replace(view, only=None, scope=view.scope if is_shared else 0))
 
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
 from irviz.analysis.command_lines import run_settings
 from irviz.engines.custom_syntax import print_step, spell_out
+from irviz.export.figures import Figure
 from irviz.gui.commands import SEPARATOR, Action, Menu, OpAction, StepAction
 from irviz.gui.dialogs.export import ExportDialog
 from irviz.gui.dialogs.export_form import Selection
@@ -74,19 +75,11 @@ def _write(traces: list[Trace], file_problems: list[Problem], path: Path, job: J
 def _export_dialog(tab: Tab) -> ExportDialog:
     session = tab.session
     selection = Selection(session.selection, tab.explorer.path_start, frozenset(session.highlighted))
-    module, all_modules = (session.module + 1, len(session.document.traces)), tab.pipeline_runs.all_modules()
-    change = tab.graph.loader.index + 1 if tab.graph.loader.count > 1 else 0
-    dialog = ExportDialog(
-        session.trace,
-        *session.span,
-        tab.graph.view,
-        selection,
-        tab,
-        module=module,
-        all_modules=all_modules,
-        change=change,
-        source=_source(tab),
-    )
+    module, loader = (session.module + 1, len(session.document.traces)), tab.graph.loader
+    changes = range(loader.index + 1, loader.index + 2) if loader.count > 1 else None
+    first, last = sorted(session.span)
+    shown = Figure(session.trace, first, last, tab.graph.view, module=module, changes=changes)
+    dialog = ExportDialog(shown, selection, tab, tab.pipeline_runs.all_modules(), _source(tab))
     dialog.exported.connect(session.said)
     dialog.finished.connect(dialog.deleteLater)
     return dialog

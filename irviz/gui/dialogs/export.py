@@ -10,7 +10,6 @@ from PySide6.QtGui import QAction, QGuiApplication, QImage, QKeySequence
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QGridLayout, QMenu, QMessageBox, QWidget
 
 from irviz.analysis.values import valuation
-from irviz.drawing.pictures import View
 from irviz.drawing.shapes import Drawing
 from irviz.engines.custom_syntax import spell_spans
 from irviz.errors import IrvizError
@@ -29,14 +28,13 @@ from irviz.export.writing import (
 from irviz.gui import plain
 from irviz.gui.dialogs.export_form import Choice, ExportForm, Selection
 from irviz.gui.dialogs.export_preview import Preview, PreviewPane, make_preview
-from irviz.gui.dialogs.export_text import Source, Syntax, as_text
+from irviz.gui.dialogs.export_text import SYNTAXES, Source, Syntax, as_text
 from irviz.gui.jobs import Job, JobRunner
 from irviz.progress import Progress
 from irviz.text.wording import counted
 from irviz.trace import Trace
 
 AllModules = Callable[[Job], list[Trace]]
-SYNTAXES: dict[Syntax, str] = {"command": "command", "sphinx": "Sphinx directive", "mkdocs": "MkDocs fence"}
 
 
 class Clipping(NamedTuple):
@@ -54,31 +52,19 @@ class ExportDialog(QDialog):
 
     def __init__(
         self,
-        trace: Trace,
-        first: int,
-        last: int,
-        view: View,
+        shown: Figure,
         selection: Selection | None = None,
         parent: QWidget | None = None,
-        *,
-        module: tuple[int, int] = (1, 1),
         all_modules: AllModules | None = None,
-        change: int = 0,
         source: Source | None = None,
     ) -> None:
-        """`first` and `last` are the steps on screen, equal for a single graph.
-
-        `module` is as in `Figure`. Where the input has several, `all_modules` records them. Where the
-        step has several changes, `change` is the number of the one on screen.
-        """
+        """`shown` is what is on screen. Where the input has several modules, `all_modules` records them."""
         super().__init__(parent)
         self.setWindowTitle("Export")
         self.resize(980, 600)
-        self._trace, self._all_modules = trace, all_modules or (lambda _: [trace])
+        self._trace, self._all_modules = shown.trace, all_modules or (lambda _: [shown.trace])
         self._source = source or Source()
         self._window = parent.window() if parent else None
-        shown = Figure(trace, min(first, last), max(first, last), view, module=module)
-        shown = shown._replace(changes=range(change, change + 1) if change else None)
         self.form = ExportForm(shown, selection or Selection(), parent is not None)
         self.preview = PreviewPane()
         self.status = plain.label(role="muted", wrap=True)
@@ -88,11 +74,10 @@ class ExportDialog(QDialog):
         self.copy_button.setShortcut(QKeySequence.StandardKey.Copy)
         self.copy_as_button = buttons.addButton("Cop&y as", QDialogButtonBox.ButtonRole.ActionRole)
         self.copy_as_button.setMenu(menu := QMenu(self))
-        self.copy_as = {
-            syntax: menu.addAction(name[0].upper() + name[1:]) for syntax, name in SYNTAXES.items()
-        }
-        for syntax, action in self.copy_as.items():
-            action.setData(syntax)
+        self.copy_as: dict[Syntax, QAction] = {}
+        for syntax, name in SYNTAXES.items():
+            self.copy_as[syntax] = menu.addAction(name[0].upper() + name[1:])
+            self.copy_as[syntax].setData(syntax)
         menu.triggered.connect(self._copy_text)
         self.save_button = buttons.addButton("&Save…", QDialogButtonBox.ButtonRole.AcceptRole)
         self.save_button.setDefault(True)
@@ -132,8 +117,8 @@ class ExportDialog(QDialog):
             self.runner.start(write, self._on_saved, message="Saving…")
 
     def _copy_text(self, action: QAction) -> None:
-        write = partial(_text_clipping, self.form.choice(), self._source, action.data(), self._file_name())
-        self.runner.start(write, self._on_copied, message="Copying…")
+        write = partial(as_text, self.form.choice(), self._source, action.data(), self._file_name())
+        self.runner.start(lambda job: Clipping(None, "", *write(job)), self._on_copied, message="Copying…")
 
     def _refresh(self) -> None:
         choice = self.form.choice()
@@ -145,11 +130,11 @@ class ExportDialog(QDialog):
             action.setEnabled(syntax == "command" or (is_one_file and format not in ("dot", "html")))
         self.preview.show_content(QImage())
         self.runner.abandon()
-        if not self._is_of_window():
-            self.runner.start(lambda job: make_preview(choice, job), self._on_previewed, message="Drawing…")
-            return
-        image = self._window_image()
-        self._on_previewed(Preview(image, f"{image.width():,} × {image.height():,} pixels"))
+        if self._is_of_window():
+            image = self._window_image()
+            self._on_previewed(Preview(image, f"{image.width():,} × {image.height():,} pixels"))
+        else:
+            self.runner.start(partial(make_preview, choice), self._on_previewed, message="Drawing…")
 
     def _is_of_window(self) -> bool:
         return bool(self.form.subject.currentData() == "window")
@@ -245,13 +230,6 @@ def _ignore(warning: str) -> None:
 def _write_image(image: QImage, path: Path) -> list[Path]:
     write_files([(path, to_png(image))])
     return [path]
-
-
-def _text_clipping(
-    choice: Choice, source: Source, syntax: Syntax, output: str, progress: Progress
-) -> Clipping:
-    text, remark = as_text(choice, source, syntax, output, progress)
-    return Clipping(text=text, remark=". ".join(filter(None, [f"Copied the {SYNTAXES[syntax]}", remark])))
 
 
 def _clipping(choice: Choice, progress: Progress) -> Clipping:

@@ -279,7 +279,7 @@ class ExportForm(QWidget):
         return replace(request, diagram=subject == "step diagram")
 
     def _existing(self, ids: Iterable[int], steps: Sequence[int] | None = None) -> list[int]:
-        modules = list(map(self._shown.trace.at, steps or (self._shown.last, self._shown.first)))
+        modules = list(map(self._shown.trace.at, steps)) if steps else self._shown.modules
         return [id for id in ids if id and any(module.find_op(id) for module in modules)]
 
     def _subjects(self, has_window: bool) -> dict[str, str]:

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
@@ -18,6 +17,7 @@ from irviz.progress import Progress
 
 Syntax = Literal["command", "sphinx", "mkdocs"]
 
+SYNTAXES: dict[Syntax, str] = {"command": "command", "sphinx": "Sphinx directive", "mkdocs": "MkDocs fence"}
 MOST_NAMED_OPS = 12
 """More ops than this go by their ids, since finding a name for each searches the module."""
 
@@ -35,9 +35,9 @@ class Source(NamedTuple):
 def as_text(
     choice: Choice, source: Source, syntax: Syntax, output: str, progress: Progress
 ) -> tuple[str, str]:
-    """The text, and what the user should know about it."""
+    """The text to copy, and what to tell the user of it."""
     request, (number, count) = _lasting(choice, progress), choice.shown.module
-    remarks = []
+    remarks = [f"Copied the {SYNTAXES[syntax]}"]
     settings: Settings = [("module", str(number))] if count > 1 and not choice.is_of_all else []
     settings += [("function", request.function)] if request.function else []
     settings += [*(source.settings if request.wants_steps else ()), *request.texts()]
@@ -96,19 +96,20 @@ def _lasting(choice: Choice, progress: Progress) -> Request:
     if choice.is_of_all:
         return request
     figures = choice.drawn_by(request)
-    for changes in _rewordings(choice, figures[0]):
+
+    def reworded(**changes: Any) -> Request:
         progress.check()
         with suppress(UsageError):
-            if choice.drawn_by(reworded := replace(request, **changes)) == figures:
-                request = reworded
-    if len(request.select + request.fold + request.open) > MOST_NAMED_OPS:
+            if choice.drawn_by(other := replace(request, **changes)) == figures:
+                return other
         return request
-    for field in ("select", "fold", "open"):
-        names = tuple(_op_name(figures[0], query) for query in progress.checking(getattr(request, field)))
-        with suppress(UsageError):
-            changes = {field: names}
-            if choice.drawn_by(reworded := replace(request, **changes)) == figures:
-                request = reworded
+
+    for changes in _rewordings(choice, figures[0]):
+        request = reworded(**changes)
+    if len(request.select + request.fold + request.open) <= MOST_NAMED_OPS:
+        for field in ("select", "fold", "open"):
+            queries = progress.checking(getattr(request, field))
+            request = reworded(**{field: tuple(_op_name(figures[0], query) for query in queries)})
     return request
 
 
@@ -132,9 +133,9 @@ def _rewordings(choice: Choice, figure: Figure) -> Iterator[dict[str, Any]]:
 
 def _op_name(figure: Figure, query: str) -> str:
     """A value's name or a line, if that means only this op."""
-    id, steps = int(query.removeprefix("id:")), {figure.first, figure.last}
-    if op := next(filter(None, (figure.trace.at(step).find_op(id) for step in steps)), None):
+    id = int(query.removeprefix("id:"))
+    if op := next(filter(None, (module.find_op(id) for module in figure.modules)), None):
         for name in (*(value.name for value in op.results[:1]), str(op.line)):
-            if {each for step in steps for each in islice(matching_ops(figure, step, name), 2)} == {id}:
+            if matching_ops(figure, name) == [id]:
                 return name
     return query
