@@ -282,5 +282,41 @@ def subject(trace: Trace, step: StepSummary) -> tuple[str, str]:
     return op.name, op.results[0].name if op.results else f"@{op.symbol}" if op.symbol else ""
 
 
+class RowWords(NamedTuple):
+    name: str
+    note: str
+    """How many steps it stands for, or why there are none."""
+    target: str = ""
+
+
+def row_words(trace: Trace, row: Row, last_run_is: str = "") -> RowWords:
+    """Of a pass, a bundle or a run. `last_run_is` is the note if the trace's last pass run has no steps."""
+    if row.kind == "run":
+        return RowWords(step_name(trace, trace.steps.summary(row.first)), f"×{len(row.children):,}")
+    if not isinstance(row, PassRow):
+        headings = [each for each in row.children if isinstance(each, PassRow)]
+        note = "no steps" if any(each.is_parent for each in headings) else "no change"
+        return RowWords(f"{sum(each.runs for each in headings):,} passes", note)
+    if row.count:
+        note = f"{row.listed:,} of " * (row.listed < row.count) + f"{row.count:,}"
+    elif last_run_is and row.run == len(trace.passes) - 1:
+        note = last_run_is
+    else:
+        note = "not shown" if row.run in unshown_runs(trace) else "" if row.is_parent else "no change"
+    run = trace.passes[row.run]
+    return RowWords(
+        run.name, note, f"×{row.runs:,}" if row.runs > 1 else "".join(run.target.partition("@")[1:])
+    )
+
+
+def is_own_change(trace: Trace, step: StepSummary) -> bool:
+    """Did the pass make it with no pattern?"""
+    return step.kind == "other" and step.name == trace.pass_name(step)
+
+
+def step_name(trace: Trace, step: StepSummary) -> str:
+    return "the pass itself" if is_own_change(trace, step) else without_namespaces(step.name)
+
+
 def without_namespaces(name: str) -> str:
     return _NAMESPACES.sub("", name[:400])

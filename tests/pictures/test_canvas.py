@@ -255,7 +255,9 @@ def test_name_groups_open_a_level_at_a_time(driver):
     driver.settle()
     assert driver.pane.view.folded_names == {"net/layer0", "net/layer1/mix", "net/layer2"}
     driver.show(read(GENERIC), 0, 0, replace(driver.pane.view, folded_names=frozenset()))
-    with driver.qtbot.waitSignal(driver.pane.found_no_names):
+    with driver.qtbot.waitSignal(
+        driver.pane.said, check_params_cb=lambda words: "no location names" in words
+    ):
         driver.pane.toggle_name_groups()
 
 

@@ -49,12 +49,10 @@ class ContextCanvas(Canvas):
 
     view_changed = Signal(object)
     """The new `View`, after something was folded or unfolded."""
-    found_no_names = Signal()
-    """There were no location names to fold by."""
+    said = Signal(str)
+    """Why something that was asked for had no effect."""
     legend_changed = Signal()
-    """The `wire_kinds` or the `categories` have."""
-    found_no_layers = Signal()
-    """Repeated layers were to be folded, and there are none."""
+    """The `wire_kinds` or the `categories` have changed."""
 
     def __init__(self) -> None:
         super().__init__("Graph")
@@ -274,7 +272,7 @@ class ContextCanvas(Canvas):
         if self._awaits_layers and scene and scene.view.fold_repeats:
             self._awaits_layers = False
             if not scene.layout.visibility.layers and scene.view.only is None:
-                self.found_no_layers.emit()
+                self.said.emit("No layers repeat here")
         self._arrange()
         if scene is None:
             self._tiles.clear()
@@ -341,7 +339,7 @@ class ContextCanvas(Canvas):
     def _fold_names(self, module: Module, within: str) -> None:
         def fold(names: frozenset[str]) -> None:
             if not (names or within):
-                self.found_no_names.emit()
+                self.said.emit("These ops have no location names to fold by")
             names |= self.view.folded_names - {within}
             self._change_view(replace(self.view, folded_names=names, fold_repeats=False))
 

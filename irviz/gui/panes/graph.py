@@ -11,7 +11,7 @@ from irviz.drawing.view import View, ViewKind
 from irviz.graph.excerpt import MOST_RINGS
 from irviz.graph.marks import MARKS, Role, matched_op
 from irviz.graph.ops import is_leaf
-from irviz.graph.rewrite import BATCH
+from irviz.graph.rewrite import BATCH, Rewrite
 from irviz.gui.canvas.base import with_fold
 from irviz.gui.canvas.context_canvas import ContextCanvas
 from irviz.gui.canvas.rewrite_canvas import RewriteCanvas
@@ -99,8 +99,7 @@ class SessionGraph(QWidget):
         if (rewrite := self.loader.rewrite) and 0 <= index < self.loader.count:
             self._revealed = 0
             self.loader.go_to(index)
-            ops = [next(rewrite.versions(id)) for id in rewrite.changes[index].ops]
-            self._tell_the_others(min(ops, key=lambda each: is_leaf(*each))[1].id, lasting=False)
+            self._tell_the_others(_most_telling_first(rewrite, index)[0], lasting=False)
 
     def zoom_to_selection(self) -> None:
         self._reveal_selection()
@@ -137,7 +136,7 @@ class SessionGraph(QWidget):
         session, bar = self._session, self.bar
         session.trace_changed.connect(self.context.wire_kinds.clear)
         session.trace_changed.connect(self._show_step)
-        self.context.legend_changed.connect(self._show_bars)
+        self.context.legend_changed.connect(self._show_legend)
         session.step_changed.connect(self._show_step)
         session.trace_grew.connect(self._look_for_new_deaths)
         session.view_changed.connect(self._show_view)
@@ -148,10 +147,7 @@ class SessionGraph(QWidget):
             canvas.selected.connect(self._tell_the_others)
             canvas.activated.connect(self.activated)
             canvas.context_menu_requested.connect(self.context_menu_requested)
-        self.context.found_no_names.connect(
-            lambda: session.say("These ops have no location names to fold by")
-        )
-        self.context.found_no_layers.connect(lambda: session.say("No layers repeat here"))
+        self.context.said.connect(session.say)
         self.context.view_changed.connect(session.set_view)
         self.rewrite.fold_requested.connect(self.toggle_fold)
         self.rewrite.users_requested.connect(session.highlight)
@@ -184,7 +180,6 @@ class SessionGraph(QWidget):
             had_focus = hidden is not None and hidden.hasFocus()
             self.context.clear()
             self._views.setCurrentWidget(canvas)
-            self._show_bars()
             self.setFocusProxy(canvas)
             if had_focus:
                 canvas.setFocus()
@@ -203,13 +198,9 @@ class SessionGraph(QWidget):
     def _show_context(self) -> None:
         if self.shows_rewrite:
             return
-        session, rewrite, focus = self._session, self.loader.rewrite, list[int]()
+        session, rewrite, index, focus = self._session, self.loader.rewrite, self.loader.index, list[int]()
         if rewrite and rewrite.changes[1:] and (rewrite.first, rewrite.last) == session.span:
-            change = rewrite.changes[self.loader.index]
-            focus = [
-                *sorted(change.ops, key=lambda id: is_leaf(*next(rewrite.versions(id)))),
-                *change.users[:1],
-            ]
+            focus = [*_most_telling_first(rewrite, index), *rewrite.changes[index].users[:1]]
         self.context.show_steps(session.trace, *session.span, session.view, tuple(focus))
 
     def _show_unless_shown(self) -> None:
@@ -242,8 +233,7 @@ class SessionGraph(QWidget):
 
     def _show_selection(self) -> None:
         self.canvas.select(self._session.selection, reveal=False)
-        if not self.shows_rewrite:  # whose breadcrumb is the change's
-            self._show_bars()
+        self._show_breadcrumb()
 
     def _show_highlight(self) -> None:
         """A slice or a search reaches beyond the rewrite."""
@@ -252,36 +242,42 @@ class SessionGraph(QWidget):
         self.canvas.highlight(self._session.highlighted | self._session.highlighted_arguments)
 
     def _show_bars(self) -> None:
-        session, bar, is_rewrite = self._session, self.bar, self.shows_rewrite
+        view, bar, is_rewrite = self._session.view, self.bar, self.shows_rewrite
         bar.rewrite.setEnabled(self.can_show_rewrite)
         bar.rewrite.setChecked(is_rewrite)
         bar.context.setChecked(not is_rewrite)
-        bar.widen.setEnabled(is_rewrite and session.view.rings < MOST_RINGS)
-        bar.narrow.setEnabled(is_rewrite and session.view.rings > 0)
-        roles: set[Role] = set()
-        crumbs, wires = [], self.context.wire_kinds
-        if is_rewrite and (shown := self.loader.shown):
-            roles, crumbs, wires = shown.roles, shown.crumbs, shown.wire_kinds
-        elif not is_rewrite:
+        bar.layers.setChecked(view.fold_repeats)
+        bar.values.setChecked(bool(view.values))
+        bar.widen.setEnabled(is_rewrite and view.rings < MOST_RINGS)
+        bar.narrow.setEnabled(is_rewrite and view.rings > 0)
+        self._show_breadcrumb()
+        self._show_legend()
+
+    def _show_breadcrumb(self) -> None:
+        session, crumbs = self._session, []
+        if self.shows_rewrite:
+            crumbs = self.loader.shown.crumbs if self.loader.shown else []
+        elif found := session.locate(session.selection) or session.locate(session.view.scope):
+            module, op = found
+            nest = [*[op] * any(op.regions), *module.ancestors(op)]
+            crumbs = breadcrumb([(module, each) for each in reversed(nest)])
+        self.bar.breadcrumb.show_place(crumbs)
+
+    def _show_legend(self) -> None:
+        session, view, shown = self._session, self._session.view, self.loader.shown
+        roles, wires, colors = set[Role](), self.context.wire_kinds, []
+        if not self.shows_rewrite:
             roles = {mark for mark, ids in zip(MARKS, session.changes, strict=True) if ids}
             roles.update(["dead"] if session.changes.erased or session.changes.modified else [])
-            if found := session.locate(session.selection) or session.locate(session.view.scope):
-                module, op = found
-                crumbs = breadcrumb(
-                    [(module, each) for each in (*[op] * any(op.regions), *module.ancestors(op))][::-1]
-                )
-        bar.breadcrumb.show_place(crumbs)
-        root = matched_op(session.trace, *session.span)
-        # A step's marks leave no room for the kinds, whose colours it dims.
-        explains_colors = not is_rewrite and not (self.can_show_rewrite and session.view.color_by == "kind")
-        colors = color_entries(self.context.categories, session.view) if explains_colors else []
-        if values := session.view.values:
-            colors.append(([], f"values on {values.title}"))
-        bar.layers.setChecked(session.view.fold_repeats)
-        bar.values.setChecked(bool(values))
-        self.legend.show_row(
-            role_legend(roles, bool(root), session.theme, wires, colors=colors), session.theme
-        )
+            # A step's marks leave no room for the kinds, whose colours it dims.
+            if not (self.can_show_rewrite and view.color_by == "kind"):
+                colors = color_entries(self.context.categories, view)
+        elif shown:
+            roles, wires = shown.roles, shown.wire_kinds
+        if view.values:
+            colors.append(([], f"values on {view.values.title}"))
+        has_root = bool(matched_op(session.trace, *session.span))
+        self.legend.show_row(role_legend(roles, has_root, view.theme, wires, colors=colors), view.theme)
         self.legend.setVisible(self.can_show_rewrite or bool(wires or colors))
 
     def _look_for_new_deaths(self) -> None:
@@ -302,13 +298,17 @@ class SessionGraph(QWidget):
         self._revealed = 0 if self._is_selecting else op
         if not self._revealed:
             return
+        is_changed = any(op in ids for ids in self._session.changes)
         if self._needs_context and not self._session.highlighted:
-            self._needs_context = not any(op in ids for ids in self._session.changes)
+            self._needs_context = not is_changed
             self._show_unless_shown()
         if self.shows_rewrite and not self.rewrite.boxes_of(op):
             self.loader.go_to_op(op)
-            self._needs_context = not (
-                self.rewrite.boxes_of(op) or any(op in ids for ids in self._session.changes)
-            )
+            self._needs_context = not (is_changed or self.rewrite.boxes_of(op))
             self._show_unless_shown()
         self.canvas.select(op)
+
+
+def _most_telling_first(rewrite: Rewrite, index: int) -> list[int]:
+    """The ops of one change, with constants and other leaves last."""
+    return sorted(rewrite.changes[index].ops, key=lambda id: is_leaf(*next(rewrite.versions(id))))

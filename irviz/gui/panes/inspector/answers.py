@@ -28,15 +28,16 @@ from irviz.gui.panes.inspector.rich_text import (
     Pages,
     RichText,
     code,
+    line_of,
     link,
     muted,
+    op_link,
     paged,
     source_link,
     table,
     title,
 )
 from irviz.gui.state.session import Notice, Session
-from irviz.ir import Op
 from irviz.tensors.shapes import short_type
 from irviz.text.wording import elide
 from irviz.trace import Trace
@@ -184,12 +185,10 @@ def _history(trace: Trace, id: int, pages: Pages, job: Job) -> str:
         return _row(each.step, id, f"{what}: {cause}" + (f" {muted('→')} {instead}" if instead else ""))
 
     def ancestor(each: Relative) -> tuple[str, str]:
-        line = muted(f" line {each.op.line:,}") if each.op.line else ""
-        return _row(each.step, each.op.id, _op(each.op, each.step) + line)
+        return _relative(each, line_of(each.op))
 
     def descendant(each: Relative) -> tuple[str, str]:
-        gone = "" if result.find_op(each.op.id) else muted(" (gone)")
-        return _row(each.step, each.op.id, _op(each.op, each.step) + gone)
+        return _relative(each, "" if result.find_op(each.op.id) else muted(" (gone)"))
 
     life = lineage.life(id)
     origin = "in the input" + (f", line {op.line:,}" if op.line else "")
@@ -218,8 +217,7 @@ def _explanation(trace: Trace, op: int, pages: Pages, job: Job) -> str:
     if explanation.users:
         parts.append(title(SEE_USERS))
     for user, tries in explanation.users:
-        name = f" {code(user.results[0].name, 30)}" if user.results else ""
-        parts.append(f"<p><b>On its user</b> {link('op', user.id, code(user.name, 60))}{name}</p>")
+        parts.append(f"<p><b>On its user</b> {op_link(user)}</p>")
         parts += _tries(trace, tries, f"user-{user.id}", _FEW_NESTED, pages)
     if explanation.more_users:
         parts.append(title(more_users_note(explanation.more_users)))
@@ -314,13 +312,8 @@ def _reason(attempt: Attempt, html: str) -> str:
 
 
 def _row(step: int, op: int, html: str) -> tuple[str, str]:
-    return _jump(step, op, f"step&nbsp;{step:,}"), html
+    return link(JUMP, f"{step}/{op}", f"step&nbsp;{step:,}"), html
 
 
-def _op(op: Op, step: int) -> str:
-    name = f' <span class="muted">{code(op.results[0].name, 30)}</span>' if op.results else ""
-    return _jump(step, op.id, code(op.name, 60)) + name
-
-
-def _jump(step: int, op: int, html: str) -> str:
-    return link(JUMP, f"{step}/{op}", html)
+def _relative(each: Relative, remark: str) -> tuple[str, str]:
+    return _row(each.step, each.op.id, op_link(each.op, JUMP, f"{each.step}/{each.op.id}") + remark)

@@ -13,9 +13,13 @@ from irviz.graph.memory import dependences_at
 from irviz.gui.panes.inspector.rich_text import (
     Pages,
     code,
+    line_of,
     link,
     muted,
+    op_link,
     paged,
+    paged_lines,
+    paragraphs,
     source_link,
     step_link,
     table,
@@ -29,7 +33,7 @@ from irviz.tensors.computations import computation
 from irviz.tensors.encodings import type_label
 from irviz.text.wording import counted, elide
 from irviz.trace import Changes, Finding, Trace
-from irviz.trace.step_tree import qualifiers
+from irviz.trace.step_tree import is_own_change, qualifiers
 
 T = TypeVar("T")
 
@@ -53,7 +57,7 @@ def of_change(trace: Trace, span: tuple[int, int], changes: Changes, pages: Page
         lines = [f"<b>Steps {step_link(first + 1)} to {step_link(last)}</b>"]
     elif step.kind == "pass":
         lines = [f"<b>{escape(step.name)}</b>", muted("The whole pass")]
-    elif step.kind == "other" and step.name == trace.pass_name(step):
+    elif is_own_change(trace, step):
         lines = [f"<b>{escape(step.name)}</b>", muted("The pass's own change, not a pattern's")]
     else:
         name = escape(step.name)
@@ -63,24 +67,24 @@ def of_change(trace: Trace, span: tuple[int, int], changes: Changes, pages: Page
         lines += [f"{muted('Left dead by step')} {step_link(step.cause)}"] if step.cause else []
     lines += [f"<b>{word.capitalize()}.</b> {muted(sentence)}" for word, sentence in qualifiers(step)]
 
-    def finding(each: Finding) -> tuple[str, str]:
-        return "", f'<span class="erased">{escape(elide(each.message, 400))}</span>'
+    def finding(each: Finding) -> str:
+        return f'<span class="erased">{escape(elide(each.message, 400))}</span>'
 
     def change(sign: str, id: int) -> tuple[str, str]:
-        return sign, _op_link(after.find_op(id) or before.op(id))
+        return sign, op_link(after.find_op(id) or before.op(id))
 
     findings = [each for each in trace.findings if first < each.step <= last]
-    lines += [html for _, html in paged("findings", findings, FEW_FINDINGS, pages, finding)]
+    lines += paged_lines("findings", findings, FEW_FINDINGS, pages, finding)
     rows = []
     for (mark, color), name, ids in zip(_MARKS, changes._fields, changes, strict=True):
         rows += paged(name, ids, FEW_CHANGES, pages, partial(change, f'<b class="{color}">{mark}</b>'))
-    return "".join(f"<p>{line}</p>" for line in lines) + table(rows)
+    return paragraphs(lines) + table(rows)
 
 
 def of_op(trace: Trace, module: Module, op: Op, is_erased: bool, pages: Pages, _: Progress) -> str:
     erased = ' <span class="erased">erased&nbsp;here</span>' if is_erased else ""
     symbol = f" {code('@' + op.symbol)}" if op.symbol else ""
-    place = muted(f"  line {op.line:,}") if op.line else ""
+    place = line_of(op)
     if made := trace.created_at(op.id):
         place = muted("  made at ") + step_link(made, "step&nbsp;")
     arguments = module.blocks_of(op)[0].arguments if any(op.regions) else ()
@@ -103,8 +107,7 @@ def of_memory(module: Module, op: Op, pages: Pages, progress: Progress) -> str:
     """The edges that producers and users follow, and that `irviz ops --memory` lists."""
 
     def access(id: int) -> str:
-        other = module.op(id)
-        return _op_link(other) + muted(f"  line {other.line:,}") * bool(other.line)
+        return op_link(module.op(id)) + line_of(module.op(id))
 
     edges, parts = list(dependences_at(module, op, progress)), []
     for needs_overlap, condition in ((False, ""), (True, ", through a call or if buffers overlap")):
@@ -183,11 +186,13 @@ def _operand(module: Module, id: int) -> str:
 
 
 def _result(module: Module, pages: Pages, value: Value) -> str:
-    def user(id: int) -> tuple[str, str]:
-        return "", link("op", id, escape(module.op(id).name))
+    def user(id: int) -> str:
+        return link("op", id, escape(module.op(id).name))
 
-    users = paged(f"users-{value.id}", module.history.users_at(value.id, module.step), FEW_USERS, pages, user)
-    uses = f"{muted('→')} {', '.join(html for _, html in users)}" if users else muted("unused")
+    users = paged_lines(
+        f"users-{value.id}", module.history.users_at(value.id, module.step), FEW_USERS, pages, user
+    )
+    uses = f"{muted('→')} {', '.join(users)}" if users else muted("unused")
     return f"{_typed(module, value)} {uses}"
 
 
@@ -201,12 +206,7 @@ def _typed(module: Module, value: Value, is_link: bool = False) -> str:
     return f"{name}&nbsp; {type}"
 
 
-def _op_link(op: Op) -> str:
-    name = op.results[0].name if op.results else f"@{op.symbol}" if op.symbol else ""
-    return f"{link('op', op.id, code(op.name, 60))} <span class='muted'>{code(name, 30)}</span>"
-
-
 def _list(name: str, items: Sequence[T], pages: Pages, html: Callable[[T], str], few: int = FEW_ROWS) -> str:
-    rows = paged(name, items, few, pages, lambda item: ("", html(item)))
-    body = "".join(f'<p style="margin: 0 0 1px 18px; text-indent: -10px">{row}</p>' for _, row in rows)
+    rows = paged_lines(name, items, few, pages, html)
+    body = "".join(f'<p style="margin: 0 0 1px 18px; text-indent: -10px">{row}</p>' for row in rows)
     return body and title(name) + body

@@ -4,7 +4,7 @@ from collections import defaultdict
 from html import escape
 
 from irviz.gui.panes.inspector.pane import Inspector
-from irviz.gui.panes.inspector.rich_text import RichText, muted, paged, step_link
+from irviz.gui.panes.inspector.rich_text import RichText, muted, paged_lines, paragraphs, step_link
 from irviz.gui.state.numbers import Numbers
 from irviz.gui.state.session import Session
 from irviz.text.wording import counted, elide
@@ -36,9 +36,8 @@ class NumbersText(RichText):
             for entry in entries:
                 steps[entry.reason].append(entry.step)
             rows = [_row(words, *each) for each in sorted(steps.items(), key=lambda each: -len(each[1]))]
-            shown = paged(name, rows, FEW_REASONS, self.pages(report), lambda row: ("", row))
-            lines += [html for _, html in shown]
-        self.show_html("".join(f"<p>{line}</p>" for line in lines))
+            lines += paged_lines(name, rows, FEW_REASONS, self.pages(report), str)
+        self.show_html(paragraphs(lines))
 
 
 def _row(words: str, reason: str, steps: list[int]) -> str:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolButton, QWidget
 from irviz.graph.memory import may_access
 from irviz.gui import style
 from irviz.gui.panes.inspector import descriptions
-from irviz.gui.panes.inspector.rich_text import RichText, muted
+from irviz.gui.panes.inspector.rich_text import RichText, muted, paragraphs
 from irviz.gui.panes.inspector.tensors import TensorPanel
 from irviz.gui.panes.inspector.values import ValuesView
 from irviz.gui.state.samples import explanation
@@ -151,7 +151,7 @@ class Inspector(QScrollArea):
         sentences = explanation(session.document, session.module)
         if session.step:  # one sentence leaves room for the step: the module's, if the sample has several
             sentences = sentences[-1:] if session.document.traces[1:] else sentences[:1]
-        self.sample_text.show_html("".join(f"<p>{escape(each)}</p>" for each in sentences))
+        self.sample_text.show_html(paragraphs(map(escape, sentences)))
 
     def _sum_up(self) -> None:
         session, module = self._session, self._session.ir

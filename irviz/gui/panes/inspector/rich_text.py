@@ -1,6 +1,6 @@
 """Formatted text that is as tall as it needs to be, with links to ops, to steps and to more of a list."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from html import escape
 from typing import TypeVar
@@ -13,6 +13,7 @@ from irviz.gui import style
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.state.session import Session
 from irviz.gui.widgets import named
+from irviz.ir import Op
 from irviz.text.wording import elide
 
 T = TypeVar("T")
@@ -143,6 +144,22 @@ def step_link(step: int, words: str = "") -> str:
     return link("step", step, f"{words}{step:,}")
 
 
+def op_link(op: Op, kind: str = "op", target: object = None) -> str:
+    """Its name as a link, by default to itself; and its value or its symbol."""
+    name = op.results[0].name if op.results else f"@{op.symbol}" if op.symbol else ""
+    return link(
+        kind, target or op.id, code(op.name, 60)
+    ) + f' <span class="muted">{code(name, 30)}</span>' * bool(name)
+
+
+def line_of(op: Op) -> str:
+    return muted(f" line {op.line:,}") if op.line else ""
+
+
+def paragraphs(lines: Iterable[str]) -> str:
+    return "".join(f"<p>{line}</p>" for line in lines)
+
+
 def title(text: str) -> str:
     return f'<p style="margin: 5px 0 1px 0">{muted(text)}</p>'
 
@@ -173,3 +190,8 @@ def paged(
     if end < len(items):
         rows.append(("", link("more", f"{name}/{end}", f"and {len(items) - end:,} more")))
     return rows
+
+
+def paged_lines(name: str, items: Sequence[T], few: int, pages: Pages, line: Callable[[T], str]) -> list[str]:
+    """The same, for a list that is not a table."""
+    return [html for _, html in paged(name, items, few, pages, lambda item: ("", line(item)))]

@@ -13,10 +13,17 @@ from irviz.gui.state.outcomes import severity_of
 from irviz.gui.state.session import Session
 from irviz.text.wording import counted, elide
 from irviz.trace import Finding, Trace
-from irviz.trace.step_tree import PassRow, Row, ancestors, qualifiers, subject, without_namespaces
+from irviz.trace.step_tree import (
+    PassRow,
+    Row,
+    ancestors,
+    qualifiers,
+    row_words,
+    step_name,
+    subject,
+)
 from irviz.trace.steps import StepSummary
 from irviz.trace.trace import tally
-from irviz.trace.unshown import unshown_runs
 
 ARROW, INDENT, GAP = 14, 10, 5
 """In pixels."""
@@ -90,7 +97,8 @@ class RowPainter:
     """Paints a row from both ends: `_room` is what is left between them."""
 
     def __init__(self, painter: QPainter, session: Session, rect: QRect) -> None:
-        self._painter, self._session, self._theme = painter, session, session.theme
+        self._painter, self._theme = painter, session.theme
+        self._trace, self._is_growing = session.trace, session.growing
         self._plain, self._bold = painter.font(), painter.font()
         self._bold.setWeight(QFont.Weight.DemiBold)
         self._metrics = painter.fontMetrics()
@@ -107,58 +115,43 @@ class RowPainter:
             self._right(finding.kind, finding_color(theme, finding), bold=True)
         if row.kind == "input":
             self._left("Input", theme.text, bold=True)
-        elif row.kind == "bundle":
-            self._bundle([each for each in row.children if isinstance(each, PassRow)])
         elif isinstance(row, PassRow):
             self._heading(row)
-        elif row.kind == "run":
-            self._run(row)
-        else:
+        elif row.kind == "step":
             self._step(line)
+        else:
+            self._group(row)
 
-    def _bundle(self, headings: list[PassRow]) -> None:
-        self._right(
-            "no steps" if any(each.is_parent for each in headings) else "no change", self._theme.muted
-        )
-        self._left(f"{sum(each.runs for each in headings):,} passes", self._theme.muted)
+    def _group(self, row: Row) -> None:
+        """A bundle of passes, or a run of one pattern."""
+        theme, (name, note, _) = self._theme, row_words(self._trace, row)
+        step = self._trace.steps.summary(row.first) if row.kind == "run" else None
+        self._right(note, theme.accent if step else theme.muted)
+        if step:
+            self._number(step)
+        self._left(name, theme.text if step and step.kind != "dead" else theme.muted)
 
     def _heading(self, heading: PassRow) -> None:
-        theme, trace = self._theme, self._session.trace
-        run, is_latest = trace.passes[heading.run], heading.run == len(trace.passes) - 1
-        if heading.children:
-            listed = f"{heading.listed:,} of " if heading.listed < heading.count else ""
-            self._right(f"{listed}{heading.count:,}", theme.muted)
-        elif heading.count:  # the whole pass is one step
+        theme, trace, has_steps = self._theme, self._trace, bool(heading.count)
+        state = "running" if self._is_growing else "stopped" if trace.error or stopped_at_limit(trace) else ""
+        name, note, target = row_words(trace, heading, state)
+        metrics = QFontMetrics(self._bold) if has_steps else self._metrics
+        if has_steps and not heading.children:  # the whole pass is one step
             self._number(step := trace.steps.summary(heading.last))
-            bold = QFontMetrics(self._bold)
-            shortest = bold.horizontalAdvance(shorten_pass(run.name, bold, 0))
+            shortest = metrics.horizontalAdvance(shorten_pass(name, metrics, 0))
             if shortest + self._width(tally(step.counts)) + GAP <= self._room.width():
                 self._counts(step)
-        elif is_latest and self._session.growing:
-            self._right("running", theme.accent)
-        elif is_latest and (trace.error or stopped_at_limit(trace)):
-            self._right("stopped", theme.erased)
-        elif heading.run in unshown_runs(trace):
-            self._right("not shown", theme.muted)
-        elif not heading.is_parent:
-            self._right("no change", theme.muted)
-        metrics = QFontMetrics(self._bold) if heading.count else self._metrics
-        name = shorten_pass(run.name, metrics, self._room.width())
-        self._left(name, theme.text if heading.count else theme.muted, bold=bool(heading.count))
-        symbol = "".join(run.target.partition("@")[1:])
-        self._left(f"×{heading.runs:,}" if heading.runs > 1 else symbol, theme.muted)
-
-    def _run(self, row: Row) -> None:
-        step = self._session.trace.steps.summary(row.first)
-        self._right(f"×{len(row.children):,}", self._theme.accent)
-        self._number(step)
-        self._left(self._name(step), self._theme.muted if step.kind == "dead" else self._theme.text)
+        else:
+            self._right(note, {"running": theme.accent, "stopped": theme.erased}.get(note, theme.muted))
+        name = shorten_pass(name, metrics, self._room.width())
+        self._left(name, theme.text if has_steps else theme.muted, bold=has_steps)
+        self._left(target, theme.muted)
 
     def _step(self, line: PlacedRow) -> None:
-        theme, step = self._theme, self._session.trace.steps.summary(line.row.first)
-        op, value = subject(self._session.trace, step)
+        theme, step = self._theme, self._trace.steps.summary(line.row.first)
+        op, value = subject(self._trace, step)
         # The row of a run names the pattern for all the steps under it.
-        name = "" if op and line.parents[-1].kind == "run" else self._name(step)
+        name = "" if op and line.parents[-1].kind == "run" else step_name(self._trace, step)
         color = theme.muted if step.kind == "dead" else theme.text
         self._number(step)
         if self._width(name, op, value) > self._room.width():
@@ -176,13 +169,8 @@ class RowPainter:
         self._left(op, theme.muted if name else color, keeping=self._width(value))
         self._left(value, theme.muted)
 
-    def _name(self, step: StepSummary) -> str:
-        if step.kind == "other" and step.name == self._session.trace.pass_name(step):
-            return "the pass itself"
-        return without_namespaces(step.name)
-
     def _number(self, step: StepSummary) -> None:
-        width = self._metrics.horizontalAdvance("0" * len(str(len(self._session.trace.steps))))
+        width = self._metrics.horizontalAdvance("0" * len(str(len(self._trace.steps))))
         column = QRect(self._room.left(), self._room.top(), width, self._room.height())
         self._draw(str(step.number), self._theme.muted, column, _RIGHT)
         self._room.adjust(width + 1, 0, 0, 0)
