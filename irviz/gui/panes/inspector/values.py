@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QComboBox, QTabBar, QWidget
 
 from irviz.gui import plain
 from irviz.gui.jobs import Job, JobRunner
-from irviz.gui.panes.inspector.constant import ElementsView
 from irviz.gui.panes.inspector.descriptions import last_return
+from irviz.gui.panes.inspector.elements import ElementsView
 from irviz.gui.state.session import Session
 from irviz.gui.widgets import (
     USUAL,

@@ -1,4 +1,4 @@
-"""One plane of a constant: the controls that choose it, its heat map and its table."""
+"""A tensor's elements: their statistics, and one chosen plane as a heat map and as a table."""
 
 from functools import partial
 from itertools import product
@@ -9,10 +9,18 @@ from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QHeaderView, QSpinBox, QWidget
 
-from irviz.drawing.diagrams.histogram import heat_color
+from irviz.drawing.diagrams.histogram import draw_statistics, heat_color
 from irviz.drawing.theme import LIGHT, Theme
 from irviz.gui import plain, style
-from irviz.gui.widgets import RIGHT, Table, named
+from irviz.gui.panes.inspector.drawing_view import DrawingView
+from irviz.gui.widgets import (
+    RIGHT,
+    USUAL,
+    Table,
+    column,
+    named,
+)
+from irviz.tensors.constants.constant import Constant
 from irviz.tensors.constants.statistics import Statistics, scaled
 from irviz.tensors.constants.values import Values
 from irviz.tensors.elements import item_text
@@ -30,6 +38,56 @@ _VISIBLE_ROWS = 8
 _DIGITS, _EXACT_DIGITS = 4, 17
 _ROOM = 250
 """Columns that need fewer pixels than this are stretched to fill the table."""
+
+
+class ElementsView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: tuple[Values, Statistics | None] | None = None
+        self._theme = LIGHT
+        self._dims: tuple[int, ...] = ()
+        self.statistics, self.heat_map, self.table = DrawingView(), HeatMap(), PlaneTable()
+        self.picker = SlicePicker(self._dims)
+        self._column = column(self.statistics, self.picker, self.heat_map, self.table, spacing=USUAL)
+        self.setLayout(self._column)
+        self.heat_map.picked.connect(self._select)
+
+    def show_elements(self, values: Values | None, summary: Statistics | None, theme: Theme) -> None:
+        """The slice is kept while the shape is."""
+        self.shown, self._theme = (values, summary) if values else None, theme
+        self.table.clear()
+        for widget in (self.statistics, self.picker, self.heat_map, self.table):
+            widget.hide()
+        if values is None:
+            return
+        if (dims := values.constant.dims if has_planes(values.constant) else ()) != self._dims:
+            stale, self.picker, self._dims = self.picker, SlicePicker(dims), dims
+            self._column.replaceWidget(stale, self.picker)
+            stale.deleteLater()
+            self.picker.changed.connect(self._draw)
+        self.picker.setVisible(self.picker.has_controls)
+        self._draw()
+
+    def _draw(self) -> None:
+        if self.shown is None:
+            return
+        values, summary = self.shown
+        if summary:
+            self.statistics.show_drawing(draw_statistics(summary, self._theme), self._theme)
+            self.statistics.show()
+        if has_planes(values.constant):
+            self.table.show_plane(values, self.picker.plane)
+            self.table.show()
+            if summary:
+                self.heat_map.show_plane(values, self.picker.plane, summary, self._theme)
+                self.heat_map.show()
+
+    def _select(self, down: float, across: float) -> None:
+        self.table.go_to(*self.picker.reveal(down, across))
+
+
+def has_planes(constant: Constant) -> bool:
+    return constant.count > 1 and not constant.holds_one
 
 
 class Plane(NamedTuple):
@@ -67,8 +125,8 @@ class SlicePicker(QWidget):
         for side, box in enumerate(self.axis_boxes):
             self._grid.addWidget(plain.label(box.accessibleName(), "muted"), 0, 2 * side)
             self._grid.addWidget(box, 0, 2 * side + 1)
-        for column in (1, 3):
-            self._grid.setColumnStretch(column, 1)
+        for place in (1, 3):
+            self._grid.setColumnStretch(place, 1)
         self._arrange()
 
     @property
