@@ -12,10 +12,7 @@ from irviz.analysis.compare.whole_file import title
 from irviz.gui import plain, style
 from irviz.gui.state.review import Differences, ReviewDocument
 from irviz.gui.state.session import Session
-from irviz.gui.widgets import (
-    column,
-    named,
-)
+from irviz.gui.widgets import column, named
 from irviz.text.wording import elide
 
 MOST_LINES = 1000

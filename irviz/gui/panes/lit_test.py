@@ -15,16 +15,7 @@ from irviz.gui import plain
 from irviz.gui.printout import LONGEST_LINE, Printout
 from irviz.gui.state.lit_runs import LitRuns
 from irviz.gui.state.session import Session
-from irviz.gui.widgets import (
-    BAR_MARGINS,
-    USUAL,
-    boxed,
-    button,
-    column,
-    named,
-    row,
-    splitter,
-)
+from irviz.gui.widgets import BAR_MARGINS, USUAL, boxed, button, column, named, row, splitter
 from irviz.text.wording import counted, elide
 
 CONTEXT_LINES = 200

@@ -5,9 +5,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from irviz.gui import style
-from irviz.gui.widgets import (
-    tool_button,
-)
+from irviz.gui.widgets import tool_button
 
 
 class LowerPanes(QTabWidget):

@@ -5,13 +5,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from irviz.gui import plain
 from irviz.gui.state.session import Notice, Session
-from irviz.gui.widgets import (
-    USUAL,
-    button,
-    column,
-    row,
-    tool_button,
-)
+from irviz.gui.widgets import USUAL, button, column, row, tool_button
 from irviz.text.wording import elide
 
 LONGEST = 320

@@ -13,12 +13,7 @@ from irviz.analysis.passes import Change, Detail, PassSummary, sum_of, summed
 from irviz.gui import plain
 from irviz.gui.panes.statistics import COUNTING, CountedPane, NumberTable, SortedRow
 from irviz.gui.state.session import Session
-from irviz.gui.widgets import (
-    boxed,
-    column,
-    row,
-    splitter,
-)
+from irviz.gui.widgets import boxed, column, row, splitter
 from irviz.progress import Progress
 from irviz.text.wording import counted
 from irviz.trace import Trace

@@ -11,9 +11,7 @@ from irviz.gui import plain, style
 from irviz.gui.state.outcomes import severity_of
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.session import Session
-from irviz.gui.widgets import (
-    named,
-)
+from irviz.gui.widgets import named
 from irviz.ir import Problem
 from irviz.text.wording import counted, elide
 

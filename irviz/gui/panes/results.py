@@ -12,15 +12,7 @@ from irviz.gui import plain
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.state.explorer import Explorer
 from irviz.gui.state.session import Session
-from irviz.gui.widgets import (
-    BAR_MARGINS,
-    LEFT,
-    RIGHT,
-    Table,
-    button,
-    column,
-    row,
-)
+from irviz.gui.widgets import BAR_MARGINS, LEFT, RIGHT, Table, button, column, row
 from irviz.search.ops import Results
 from irviz.text.wording import elide
 from irviz.trace.lineage import lineage_caveat

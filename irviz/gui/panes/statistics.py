@@ -14,14 +14,7 @@ from irviz.drawing.palette import category_hue
 from irviz.gui import plain
 from irviz.gui.jobs import JobRunner
 from irviz.gui.state.session import Session
-from irviz.gui.widgets import (
-    LEFT,
-    RIGHT,
-    button,
-    column,
-    named,
-    row,
-)
+from irviz.gui.widgets import LEFT, RIGHT, button, column, named, row
 
 MOST_POINTS, MOST_DIALECTS = 400, 7
 COUNTING = "Counting…"

@@ -22,9 +22,7 @@ from irviz.gui import plain
 from irviz.gui.panes.steps.rows import finding_color, shorten_pass
 from irviz.gui.state.session import Session
 from irviz.gui.state.step_index import StepIndex
-from irviz.gui.widgets import (
-    blank_picture,
-)
+from irviz.gui.widgets import blank_picture
 from irviz.search.ops import Results
 from irviz.text.wording import counted
 from irviz.trace.step_tree import PassBand

@@ -24,15 +24,7 @@ from irviz.gui.choices import ChoiceList
 from irviz.gui.state import autosave, settings
 from irviz.gui.state.samples import THUMBNAIL_SIZE, Sample, samples
 from irviz.gui.state.start import Reader
-from irviz.gui.widgets import (
-    USUAL,
-    Index,
-    boxed,
-    button,
-    column,
-    named,
-    row,
-)
+from irviz.gui.widgets import USUAL, Index, boxed, button, column, named, row
 
 PADDING = 10
 SENTENCE_LINES = 4

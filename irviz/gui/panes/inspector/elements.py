@@ -13,13 +13,7 @@ from irviz.drawing.diagrams.histogram import draw_statistics, heat_color
 from irviz.drawing.theme import LIGHT, Theme
 from irviz.gui import plain, style
 from irviz.gui.panes.inspector.drawing_view import DrawingView
-from irviz.gui.widgets import (
-    RIGHT,
-    USUAL,
-    Table,
-    column,
-    named,
-)
+from irviz.gui.widgets import RIGHT, USUAL, Table, column, named
 from irviz.tensors.constants.constant import Constant
 from irviz.tensors.constants.statistics import Statistics, scaled
 from irviz.tensors.constants.values import Values

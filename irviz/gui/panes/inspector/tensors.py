@@ -12,13 +12,7 @@ from irviz.gui import plain
 from irviz.gui.jobs import JobRunner
 from irviz.gui.panes.inspector.drawing_view import DrawingView
 from irviz.gui.panes.inspector.elements import ElementsView, has_planes
-from irviz.gui.widgets import (
-    USUAL,
-    button,
-    column,
-    named,
-    row,
-)
+from irviz.gui.widgets import USUAL, button, column, named, row
 from irviz.progress import Progress
 from irviz.tensors.constants.constant import Constant
 from irviz.tensors.constants.search import constants_of

@@ -9,13 +9,7 @@ from irviz.errors import UsageError
 from irviz.gui import plain
 from irviz.gui.state.session import Notice, Session
 from irviz.gui.state.step_index import StepIndex
-from irviz.gui.widgets import (
-    USUAL,
-    boxed,
-    column,
-    row,
-    tool_button,
-)
+from irviz.gui.widgets import USUAL, boxed, column, row, tool_button
 from irviz.search.query import SUMMARY, quoted
 from irviz.search.steps import Breakpoints, StepQuery
 

@@ -13,15 +13,7 @@ from irviz.gui.state.outcomes import severity_of
 from irviz.gui.state.session import Session
 from irviz.text.wording import counted, elide
 from irviz.trace import Finding, Trace
-from irviz.trace.step_tree import (
-    PassRow,
-    Row,
-    ancestors,
-    qualifiers,
-    row_words,
-    step_name,
-    subject,
-)
+from irviz.trace.step_tree import PassRow, Row, ancestors, qualifiers, row_words, step_name, subject
 from irviz.trace.steps import StepSummary
 from irviz.trace.trace import tally
 

@@ -15,10 +15,7 @@ from irviz.gui.state.explorer import Explorer
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.pipeline_text import to_text
 from irviz.gui.state.session import Session
-from irviz.gui.widgets import (
-    button,
-    named,
-)
+from irviz.gui.widgets import button, named
 from irviz.search.query import SUMMARY
 
 TYPING_MS = 200
