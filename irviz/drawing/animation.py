@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from irviz.drawing.columns import in_columns
 from irviz.drawing.drawer import Side, SideDrawer
 from irviz.drawing.figures import Figure, Wire
 from irviz.drawing.pictures import near_change, opened_apart
+from irviz.drawing.scope_drawing import draw_scope
 from irviz.drawing.scope_layout import ScopeLayout, lay_out_scope
 from irviz.drawing.shapes import Box, Drawing, Shape, moved
 from irviz.drawing.view import View
@@ -102,7 +102,7 @@ class Animation:
             layout = lay_out_scope(trace, run, replace(view, width=round(room)), progress)
             self._layouts |= dict.fromkeys(run, layout)
             drawer = SideDrawer(layout.visibility.union, Marks(trace, run[0], run[0]), view, "after")
-            stills.append(in_columns(layout, drawer, room))
+            stills.append(draw_scope(layout, drawer, room))
         self.layout = self._layouts[self._steps[0]]
         self._width, height = max(each.width for each in stills), max(each.height for each in stills)
         self.start = Drawing(self._width, height, self._centered(stills[0]))
@@ -141,7 +141,7 @@ class Animation:
         marks = _LiveMarks(self._trace, span, self._steps[0], self._progress)
         layout = self._layouts[span.first if side == "before" else span.last]
         drawer = _LiveDrawer(layout.visibility.union, marks, self._view, side)
-        return self._centered(in_columns(layout, drawer, self._room))
+        return self._centered(draw_scope(layout, drawer, self._room))
 
     def _centered(self, graph: Drawing) -> list[Shape]:
         return moved(graph.shapes, round((self._width - graph.width) / 2), 0)

@@ -5,8 +5,8 @@ from itertools import islice
 
 from irviz.drawing.mlir_names import wrap_code
 from irviz.drawing.palette import SIGNS, mark_color
+from irviz.drawing.picture_layout import MARGIN
 from irviz.drawing.shapes import ADVANCE, Box, Drawing, Label, Shape
-from irviz.drawing.sheet import MARGIN
 from irviz.drawing.theme import Theme
 from irviz.graph.marks import Mark
 from irviz.ir import Op

@@ -8,9 +8,9 @@ from irviz.drawing.captions import Face
 from irviz.drawing.figures import BandLayout
 from irviz.drawing.palette import SIZE_STOPS, category_name, inks, node_hue, size_hue
 from irviz.drawing.parts import badge, memory_color, memory_wire, stub
+from irviz.drawing.picture_layout import MARGIN, remark, room_of
 from irviz.drawing.scope_layout import ScopeLayout
 from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, moved, text_width
-from irviz.drawing.sheet import MARGIN, remark, room_of
 from irviz.drawing.theme import Theme
 from irviz.drawing.value_grids import POISON
 from irviz.drawing.view import ColorBy, View

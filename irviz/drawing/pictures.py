@@ -6,11 +6,19 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, islice
 
-from irviz.drawing import sheet
-from irviz.drawing.columns import has_frame, in_columns
 from irviz.drawing.drawer import Side, SideDrawer
 from irviz.drawing.ir_text import draw_text, ir_lines
 from irviz.drawing.legend import color_legend, edge_legend, mark_legend, values_legend
+from irviz.drawing.picture_layout import (
+    MARGIN,
+    SMALLEST_ZOOM,
+    arranged,
+    fits,
+    heading,
+    room_of,
+    whole_picture,
+)
+from irviz.drawing.scope_drawing import draw_scope, has_frame
 from irviz.drawing.scope_layout import ScopeLayout, lay_out_scope
 from irviz.drawing.shapes import Drawing
 from irviz.drawing.view import View
@@ -48,12 +56,12 @@ INEXACT_MARK = "≈"
 def draw_graph(trace: Trace, step: int, view: View) -> Drawing:
     """The graph after a step. A model too long to see at once is wrapped into columns."""
     # A graph that nothing is fitted to is drawn below the margin, since moving a model's shapes is slow.
-    margin = 0 if view.title or view.width or view.ir else sheet.MARGIN
+    margin = 0 if view.title or view.width or view.ir else MARGIN
     graph, legends = _graphs(trace, step, step, ["after"], replace(view, merged=False), margin)
     scope = trace.at(step).find_op(view.scope)
     title = f"@{scope.symbol}" if scope and scope.symbol else "module"
-    top = sheet.heading(view.title, "", view) if view.title else Drawing(0, sheet.MARGIN - margin, [])
-    return sheet.whole_picture([top, graph, *legends], view, view.title or title)
+    top = heading(view.title, "", view) if view.title else Drawing(0, MARGIN - margin, [])
+    return whole_picture([top, graph, *legends], view, view.title or title)
 
 
 def draw_change(trace: Trace, first: int, last: int, view: View) -> Drawing:
@@ -92,10 +100,10 @@ def _graphs(
 
     def graph(view: View, side: Side, room: float) -> Drawing:
         layout = laid_out(view, united[side], room)
-        return in_columns(layout, SideDrawer(layout.visibility.union, marks, view, side), room, top)
+        return draw_scope(layout, SideDrawer(layout.visibility.union, marks, view, side), room, top)
 
-    room, changes = sheet.room_of(view) / sheet.SMALLEST_ZOOM, trace.changes(first, last)
-    while view.width and not sheet.fits([partial(graph, view, side) for side in sides], view):
+    room, changes = room_of(view) / SMALLEST_ZOOM, trace.changes(first, last)
+    while view.width and not fits([partial(graph, view, side) for side in sides], view):
         layouts = (laid_out(view, of, room) for of in set(united.values()))
         if not (wide := {id for each in layouts for id in _foldable(each, changes, view, room)}):
             break
@@ -104,7 +112,7 @@ def _graphs(
     texts = [partial(draw_text, *_text(trace, step, changes, view), view.theme) for step in steps if view.ir]
     if len(texts) > len(sides):  # one merged graph, with the text after the change
         del texts[0]
-    drawing = sheet.arranged([partial(graph, view, side) for side in sides], texts, view)
+    drawing = arranged([partial(graph, view, side) for side in sides], texts, view)
     return drawing, [*edge_legend(drawing.shapes, view), *color_legend(layout, view), *values_legend(view)]
 
 
@@ -181,8 +189,8 @@ def captioned(trace: Trace, first: int, last: int, parts: Sequence[Drawing], vie
     own = without_folders(own)
     title = own if view.title is None else view.title
     words = doubts if view.plain or not title else [*[own] * (title != own), *facts, *doubts]
-    return sheet.whole_picture(
-        [sheet.heading(title, without_folders(" · ".join(words)), view), *parts], view, title or own
+    return whole_picture(
+        [heading(title, without_folders(" · ".join(words)), view), *parts], view, title or own
     )
 
 

@@ -9,15 +9,14 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from irviz.drawing import sheet
 from irviz.drawing.cards import Fit
 from irviz.drawing.ir_text import draw_text, ir_lines
 from irviz.drawing.legend import role_legend, values_legend
+from irviz.drawing.picture_layout import MARGIN, TEXT_SIZE, Part, arranged, fits, remark, room_of
 from irviz.drawing.pictures import captioned
 from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
 from irviz.drawing.rewrite_layout import SideLayout, lay_out_side
 from irviz.drawing.shapes import Drawing, Label, Shape, moved, text_width
-from irviz.drawing.sheet import MARGIN, TEXT_SIZE
 from irviz.drawing.view import View
 from irviz.errors import UsageError
 from irviz.graph.excerpt import Excerpt, excerpt
@@ -194,13 +193,13 @@ def draw_rewrite(
         words = [" › ".join(crumbs)]
         if count > 1 and number:
             words = [f"change {number:,} of {count:,}" * (not view.plain), *words, rewrite.title(change)]
-        parts += sheet.remark(" · ".join(filter(None, words)), theme.muted, view), _draw_pair(shown, view)
+        parts += remark(" · ".join(filter(None, words)), theme.muted, view), _draw_pair(shown, view)
     if len(changes) < count and 0 not in changes:
         is_run = max(changes) - min(changes) + 1 == len(changes)
         several = f"changes {min(changes):,} to {max(changes):,}" if is_run else f"{len(changes):,} changes"
         shown_numbers = several if len(changes) > 1 else "one change"
-        parts.append(sheet.remark(f"This shows only {shown_numbers} of {count:,}.", theme.modified, view))
-    parts.append(role_legend(roles, bool(rewrite.root), theme, wires, sheet.room_of(view)))
+        parts.append(remark(f"This shows only {shown_numbers} of {count:,}.", theme.modified, view))
+    parts.append(role_legend(roles, bool(rewrite.root), theme, wires, room_of(view)))
     parts += values_legend(view)
     return captioned(trace, first, last, parts, view)
 
@@ -217,7 +216,7 @@ def _folded_to_fit(rewrite: Rewrite, change: Change, view: View, progress: Progr
         wide = [
             side
             for number, side in enumerate(shown.excerpt.sides)
-            if view.width and not sheet.fits([partial(_draw_side, shown, number, view)], view)
+            if view.width and not fits([partial(_draw_side, shown, number, view)], view)
         ]
         innermost = {
             item.id
@@ -235,7 +234,7 @@ def _folded_to_fit(rewrite: Rewrite, change: Change, view: View, progress: Progr
 def _draw_pair(shown: LaidOutChange, view: View) -> Drawing:
     graphs = [partial(_draw_side, shown, side, view) for side in (0, 1)]
     texts = [_text(shown, side, view) for side in (0, 1) if view.ir]
-    return sheet.arranged(graphs, texts, view, arrange(shown.sides, *PAGE).is_stacked)
+    return arranged(graphs, texts, view, arrange(shown.sides, *PAGE).is_stacked)
 
 
 def _draw_side(shown: LaidOutChange, side: int, view: View, room: float) -> Drawing:
@@ -252,7 +251,7 @@ def _draw_side(shown: LaidOutChange, side: int, view: View, room: float) -> Draw
     return Drawing(max(width, 60) + 2 * MARGIN, height + MARGIN, moved(shapes, MARGIN, 0))
 
 
-def _text(shown: LaidOutChange, side: int, view: View) -> sheet.Part:
+def _text(shown: LaidOutChange, side: int, view: View) -> Part:
     """Of the ops that are drawn, as cards or as chips."""
     drawn = shown.excerpt.sides[side]
     items = [item for item in drawn.walk() if item.kind in ("op", "user")]

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from irviz.drawing.diagrams import draw_diagrams
+from irviz.drawing.picture_layout import titled
 from irviz.drawing.pictures import draw_change, draw_graph
 from irviz.drawing.rewrite_picture import draw_rewrite
 from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, moved, scaled, stacked, text_width
-from irviz.drawing.sheet import titled
 from irviz.drawing.view import View
 from irviz.errors import UsageError
 from irviz.export import limits

@@ -11,8 +11,8 @@ from PIL import GifImagePlugin, Image
 
 from irviz.drawing.animation import Animation, Scene, without_dead_steps
 from irviz.drawing.legend import color_legend, role_legend
+from irviz.drawing.picture_layout import MARGIN, SMALLEST_ZOOM
 from irviz.drawing.shapes import ADVANCE, Box, Drawing, Label, Line, Point, Shape, moved, stacked
-from irviz.drawing.sheet import MARGIN, SMALLEST_ZOOM
 from irviz.drawing.view import View
 from irviz.export import limits
 from irviz.export.figures import Figure, draw, without_background

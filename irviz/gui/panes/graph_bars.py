@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame, QHeaderView, QSizePolicy, QToolButton, QWidget
 
 from irviz.drawing.legend import role_legend
+from irviz.drawing.picture_layout import MARGIN
 from irviz.drawing.shapes import Drawing, Label
-from irviz.drawing.sheet import MARGIN
 from irviz.drawing.theme import LIGHT, Theme
 from irviz.export.painting import paint
 from irviz.graph.rewrite import Rewrite

@@ -8,9 +8,9 @@ from itertools import chain, pairwise
 from irviz.drawing.cards import NOTE_SIZE
 from irviz.drawing.drawer import SideDrawer
 from irviz.drawing.figures import BandLayout, Wire
+from irviz.drawing.picture_layout import MARGIN
 from irviz.drawing.scope_layout import ScopeLayout
 from irviz.drawing.shapes import Box, Drawing, Label, Point, Shape, text_width
-from irviz.drawing.sheet import MARGIN
 from irviz.drawing.theme import Theme
 from irviz.drawing.view import View
 from irviz.ir import Module
@@ -26,7 +26,7 @@ CORNER = 10.0
 TAG_HEIGHT = 16.0
 
 
-def in_columns(layout: ScopeLayout, drawer: SideDrawer, room: float = math.inf, top: float = 0) -> Drawing:
+def draw_scope(layout: ScopeLayout, drawer: SideDrawer, room: float = math.inf, top: float = 0) -> Drawing:
     """Every band must have been laid out. Within a width there is one column. `top` is the upper margin."""
     bands, view = list(filter(None, layout.layouts)), drawer.view
     if not any(band.figures for band in bands):

@@ -82,24 +82,24 @@ def _extent(shapes: Sequence[Shape]) -> float:
     return max(ends, default=MARGIN) + MARGIN
 
 
-def inner_width(part: Drawing) -> float:
+def _inner_width(part: Drawing) -> float:
     return part.width - 2 * MARGIN
 
 
-def within(part: Part, room: float) -> Drawing:
+def _within(part: Part, room: float) -> Drawing:
     """Wires that pass a frame take room that its inside knows nothing of, so less may have to be offered."""
     best = drawing = part(offered := room)
     for _ in range(ATTEMPTS - 1):
-        if inner_width(drawing) <= room or (offered := offered - max(inner_width(drawing) - room, 24)) < 0:
+        if _inner_width(drawing) <= room or (offered := offered - max(_inner_width(drawing) - room, 24)) < 0:
             break
         drawing = part(offered)
-        best = min(best, drawing, key=inner_width)
+        best = min(best, drawing, key=_inner_width)
     return best
 
 
 def fits(parts: Sequence[Part], view: View) -> bool:
     room = room_of(view) / SMALLEST_ZOOM
-    return all(inner_width(within(part, room)) <= room for part in parts)
+    return all(_inner_width(_within(part, room)) <= room for part in parts)
 
 
 def arranged(graphs: Sequence[Part], texts: Sequence[Part], view: View, is_stacked: bool = False) -> Drawing:
@@ -110,12 +110,12 @@ def arranged(graphs: Sequence[Part], texts: Sequence[Part], view: View, is_stack
     room = room_of(view)
     names = view.sides if len(graphs) > 1 else ("",)
     if view.width:
-        sides = _shrunk([within(graph, room / SMALLEST_ZOOM) for graph in graphs], room)
+        sides = _shrunk([_within(graph, room / SMALLEST_ZOOM) for graph in graphs], room)
     else:
         sides = [graph(room) for graph in graphs]
     if texts:
         column, half = _column(_with_texts(sides, texts, room), names, view), room / 2 - MARGIN
-        if not (view.height and sides[1:]) or max(NARROWEST_TEXT, *map(inner_width, sides)) > half:
+        if not (view.height and sides[1:]) or max(NARROWEST_TEXT, *map(_inner_width, sides)) > half:
             return column
         return _row(_with_texts(sides, texts, half), view)  # a slide is wider than it is tall
     column = _column([_centered(side, room) for side in sides], names, view)
@@ -130,13 +130,13 @@ def _fitted_row(graphs: Sequence[Part], alone: Sequence[Drawing], view: View) ->
     room = room_of(view) - 2 * MARGIN
     most = room / SMALLEST_ZOOM
     narrow, wide = sorted((0, 1), key=lambda side: alone[side].width)
-    found = {narrow: within(graphs[narrow], most / 2)}
-    found[wide] = within(graphs[wide], most - inner_width(found[narrow]))
+    found = {narrow: _within(graphs[narrow], most / 2)}
+    found[wide] = _within(graphs[wide], most - _inner_width(found[narrow]))
     sides = [found[0], found[1]]
-    if (needed := sum(map(inner_width, sides))) > most:
+    if (needed := sum(map(_inner_width, sides))) > most:
         return None
     sides = [_zoomed(side, min(1, room / needed)) for side in sides]
-    first, second = map(inner_width, sides)
+    first, second = map(_inner_width, sides)
     share = min(max(room / 2, first), room - second)
     return _row([_centered(sides[0], share), _centered(sides[1], room - share)], view)
 
@@ -156,7 +156,7 @@ def _with_texts(sides: Sequence[Drawing], texts: Sequence[Part], room: float) ->
 
 
 def _shrunk(sides: Sequence[Drawing], room: float) -> list[Drawing]:
-    zoom = min(1, room / max(*map(inner_width, sides), 1))
+    zoom = min(1, room / max(*map(_inner_width, sides), 1))
     return [_zoomed(side, zoom) for side in sides]
 
 
@@ -164,13 +164,13 @@ def _zoomed(part: Drawing, zoom: float) -> Drawing:
     if zoom == 1:
         return part
     shapes = moved(scaled(part.shapes, zoom), MARGIN * (1 - zoom), 0)
-    return Drawing(inner_width(part) * zoom + 2 * MARGIN, (part.height - MARGIN) * zoom + MARGIN, shapes)
+    return Drawing(_inner_width(part) * zoom + 2 * MARGIN, (part.height - MARGIN) * zoom + MARGIN, shapes)
 
 
 def _centered(part: Drawing, room: float) -> Drawing:
     if room == math.inf:
         return part
-    shift = round((room - inner_width(part)) / 2)
+    shift = round((room - _inner_width(part)) / 2)
     return Drawing(room + 2 * MARGIN, part.height, moved(part.shapes, shift, 0))
 
 
