@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from irviz.drawing.drawer import Side, SideDrawer
 from irviz.drawing.figures import Figure, Wire
+from irviz.drawing.headings import doubts_about
 from irviz.drawing.pictures import near_change, opened_apart
 from irviz.drawing.scope_drawing import draw_scope
 from irviz.drawing.scope_layout import ScopeLayout, lay_out_scope
@@ -147,13 +148,12 @@ class Animation:
         return moved(graph.shapes, round((self._width - graph.width) / 2), 0)
 
     def _caption(self, span: Span, number: int) -> tuple[str, str, str]:
-        trace, step = self._trace, self._trace.step(span.rewrite or span.last)
+        trace, step = self._trace, self._trace.steps.summary(span.rewrite or span.last)
         title = trace.caption(span.rewrite) if span.rewrite else "Dead ops are erased"
         words = [f"{number:,} of {len(self._spans):,}", f"step {step.number}", trace.pass_name(step)]
         if span.is_combined:
             title, words = f"Steps {span.first + 1} to {span.last}", []
-        is_exact = all(trace.step(each).exact for each in span[:2] if each)
-        doubts = ["projected"] * step.projected + ["inferred"] * step.inferred + ["inexact"] * (not is_exact)
+        doubts = doubts_about(trace, step.number, span[:2])
         return without_folders(title), without_folders(" · ".join(words)), " · ".join(doubts)
 
 

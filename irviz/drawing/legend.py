@@ -6,17 +6,17 @@ from typing import get_args
 
 from irviz.drawing.captions import Face
 from irviz.drawing.figures import BandLayout
+from irviz.drawing.headings import remark
 from irviz.drawing.palette import SIZE_STOPS, category_name, inks, node_hue, size_hue
 from irviz.drawing.parts import badge, memory_color, memory_wire, stub
-from irviz.drawing.picture_layout import MARGIN, remark, room_of
+from irviz.drawing.picture_layout import MARGIN, room_of
 from irviz.drawing.scope_layout import ScopeLayout
 from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, moved, text_width
 from irviz.drawing.theme import Theme
 from irviz.drawing.value_grids import POISON
 from irviz.drawing.view import ColorBy, View
-from irviz.graph.marks import MARKS, Role
+from irviz.graph.marks import Role
 from irviz.text.wording import bytes_text
-from irviz.trace import Changes
 
 SIZE = 11
 HEIGHT = 34.0
@@ -26,11 +26,6 @@ WIRE_NAMES = {"capture": "captured", "memory": "through memory", "carry": "to th
 
 Entry = tuple[Iterable[Shape], str]
 """A swatch and its name."""
-
-
-def mark_legend(changes: Changes, has_root: bool, view: View) -> Drawing:
-    marks = [mark for mark, ids in zip(MARKS, changes, strict=True) if ids]
-    return role_legend(marks, has_root, view.theme, room=room_of(view))
 
 
 def edge_legend(shapes: Iterable[Shape], view: View) -> list[Drawing]:
@@ -44,12 +39,10 @@ def edge_legend(shapes: Iterable[Shape], view: View) -> list[Drawing]:
         elif isinstance(shape, Label) and shape.kind == "chip-text" and "↑ " in shape.text:
             entries["made elsewhere"] = [Label(4, 12, "↑", SIZE, view.theme.text)]
         elif shape.kind == "stub":
-            entries["used elsewhere"] = stub(
-                ((SWATCH / 2, 1), (SWATCH / 2, 14)), view.theme.edge, 1.2, view.theme
-            )
-    return [_row([(entries[name], name) for name in sorted(entries)], view.theme, room_of(view))] * bool(
-        entries
-    )
+            ends = (SWATCH / 2, 1), (SWATCH / 2, 14)
+            entries["used elsewhere"] = stub(ends, view.theme.edge, 1.2, view.theme)
+    row = [(entries[name], name) for name in sorted(entries)]
+    return [_row(row, view.theme, room_of(view))] if row else []
 
 
 def values_legend(view: View) -> list[Drawing]:

@@ -1,13 +1,10 @@
-"""Putting an exported picture together: its heading, its before beside its after, and fitting a width."""
+"""Placing an exported picture's before and after, each with its text, and fitting them to a width."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
-from textwrap import wrap
 
-from irviz.drawing.shapes import ADVANCE, Drawing, Label, Line, Shape, moved, scaled, stacked, text_width
+from irviz.drawing.shapes import Drawing, Label, Line, Shape, moved, scaled
 from irviz.drawing.view import View
-from irviz.text.wording import elide
 
 MARGIN = 24.0
 """Every part has this much on its left and right."""
@@ -15,8 +12,6 @@ EDGE = 12.0
 """What is kept of that margin in a picture of a given width."""
 HEADING = 28.0
 """The height of the strip that names a side."""
-CAPTION_SIZE, TEXT_SIZE = 15, 11
-LONGEST_CAPTION = 110
 SMALLEST_ZOOM = 0.9
 """A graph may shrink this far to fit, which leaves its smallest label above 8 pixels."""
 NARROWEST_TEXT, WIDEST_TEXT = 300.0, 540.0
@@ -30,56 +25,6 @@ Part = Callable[[float], Drawing]
 def room_of(view: View) -> float:
     """The width between the margins."""
     return view.width - 2 * EDGE if view.width else math.inf
-
-
-def whole_picture(parts: Sequence[Drawing], view: View, title: str) -> Drawing:
-    """The parts one below the other, on the theme's background."""
-    whole = stacked(parts, EDGE - MARGIN if view.width else 0)
-    return Drawing(view.width or whole.width, whole.height, whole.shapes, view.theme.background, title)
-
-
-def titled(drawing: Drawing, view: View) -> Drawing:
-    """A whole picture under the view's title, if it has one."""
-    if not view.title:
-        return drawing
-    top = whole_picture([heading(view.title, "", view)], view, view.title)
-    whole = stacked([top._replace(height=top.height - EDGE), drawing])
-    return whole._replace(background=drawing.background, title=view.title)
-
-
-def heading(title: str, subtitle: str, view: View) -> Drawing:
-    shapes: list[Shape] = []
-    y = (EDGE if view.width else MARGIN) - 9
-    for text, size, color, pitch, kind in (
-        (title, CAPTION_SIZE, view.theme.text, 19, "title"),
-        (subtitle, TEXT_SIZE, view.theme.muted, 15, "subtitle"),
-    ):
-        for number, line in enumerate(_lines(text, size, view, is_whole=text == view.title)):
-            y += pitch if number else 19
-            shapes.append(Label(MARGIN, y, line, size, color, kind == "title", kind))
-    return Drawing(_extent(shapes), y + 11 + 4 * (not subtitle) if shapes else EDGE, shapes)
-
-
-def remark(text: str, color: str, view: View) -> Drawing:
-    lines = enumerate(_lines(text, TEXT_SIZE, view))
-    shapes: list[Shape] = [
-        Label(MARGIN, 8 + 15 * row, line, TEXT_SIZE, color, kind="note") for row, line in lines
-    ]
-    return Drawing(_extent(shapes), 7 + 15 * len(shapes) if shapes else 0, shapes)
-
-
-def _lines(text: str, size: float, view: View, is_whole: bool = False) -> list[str]:
-    text = text if is_whole else elide(text, LONGEST_CAPTION)
-    columns = int(min(room_of(view) / (size * ADVANCE), LONGEST_CAPTION))
-    # A pattern's name that is longer than a line is broken between its words.
-    pieces = re.compile(rf".{{1,{columns}}}(?=[A-Z]|$)|.{{1,{columns}}}")
-    text = re.sub(rf"\S{{{columns + 1},}}", lambda word: " ".join(pieces.findall(word[0])), text)
-    return wrap(text, columns, break_on_hyphens=False)
-
-
-def _extent(shapes: Sequence[Shape]) -> float:
-    ends = (each.x + text_width(each.text, each.size) for each in shapes if isinstance(each, Label))
-    return max(ends, default=MARGIN) + MARGIN
 
 
 def _inner_width(part: Drawing) -> float:

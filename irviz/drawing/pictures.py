@@ -7,17 +7,10 @@ from functools import cache, partial
 from itertools import chain, islice
 
 from irviz.drawing.drawer import Side, SideDrawer
+from irviz.drawing.headings import captioned, heading, whole_picture
 from irviz.drawing.ir_text import draw_text, ir_lines
-from irviz.drawing.legend import color_legend, edge_legend, mark_legend, values_legend
-from irviz.drawing.picture_layout import (
-    MARGIN,
-    SMALLEST_ZOOM,
-    arranged,
-    fits,
-    heading,
-    room_of,
-    whole_picture,
-)
+from irviz.drawing.legend import color_legend, edge_legend, role_legend, values_legend
+from irviz.drawing.picture_layout import MARGIN, SMALLEST_ZOOM, arranged, fits, room_of
 from irviz.drawing.scope_drawing import draw_scope, has_frame
 from irviz.drawing.scope_layout import ScopeLayout, lay_out_scope
 from irviz.drawing.shapes import Drawing
@@ -31,9 +24,7 @@ from irviz.ir import Module, traits
 from irviz.ir.symbols import enclosing_function
 from irviz.text.printer import ListingLine
 from irviz.trace import Changes, Trace
-from irviz.trace.paths import without_folders
 from irviz.trace.step_tree import INEXACT
-from irviz.trace.trace import tally
 
 __all__ = [
     "INEXACT",
@@ -76,8 +67,9 @@ def draw_change(trace: Trace, first: int, last: int, view: View) -> Drawing:
         if not holds_at_most(trace.at(first), view.scope, kept + FEWEST_CROPPED - 1):
             view = replace(view, only=near if view.only is None else near & view.only)
     graphs, legends = _graphs(trace, first, last, ["both"] if view.merged else ["before", "after"], view)
-    parts = [Drawing(0, 8, []), graphs, mark_legend(changes, bool(marks.root), view), *legends]
-    return captioned(trace, first, last, parts, view)
+    used = [mark for mark, ids in zip(MARKS, changes, strict=True) if ids]
+    legend = role_legend(used, bool(marks.root), view.theme, room=room_of(view))
+    return captioned(trace, first, last, [Drawing(0, 8, []), graphs, legend, *legends], view)
 
 
 def _graphs(
@@ -150,9 +142,8 @@ def _only_function(modules: Sequence[Module], only: frozenset[int] | None) -> in
 def _foldable(layout: ScopeLayout, changes: Changes, view: View, room: float) -> frozenset[int]:
     """The narrowest of the frames that are too wide, among those that hide nothing asked for."""
     union = layout.visibility.union
-    kept = (
-        ops_around(union, chain(changes.modified, changes.moved)) | view.unfolded | layout.visibility.holders
-    )
+    kept = ops_around(union, chain(changes.modified, changes.moved))
+    kept |= view.unfolded | layout.visibility.holders
     kept |= ops_around(union, marked := {*changes.inserted, *changes.erased}) - marked
     frames = [
         each for band in filter(None, layout.layouts) for each in band.frames if each.node.id not in kept
@@ -176,22 +167,10 @@ def _text(trace: Trace, step: int, changes: Changes, view: View) -> tuple[list[L
     elif view.only is not None:
         ids = whole = set(view.only)
     else:
-        ids = whole = {
-            op.id for op in (module.children(top) if view.plain or top.name == traits.MODULE else [top])
-        }
+        is_frameless = view.plain or top.name == traits.MODULE
+        ids = whole = {op.id for op in module.children(top)} if is_frameless else {top.id}
     nests = ((op, *module.ancestors(op)) for op in filter(None, map(module.find_op, ids)))
     return ir_lines(trace, step, [nest[0].id for nest in nests if top in nest], whole), marks
-
-
-def captioned(trace: Trace, first: int, last: int, parts: Sequence[Drawing], view: View) -> Drawing:
-    """The parts one above the other, under a heading that names the steps."""
-    own, facts, doubts = _caption(trace, first, last, trace.changes(first, last))
-    own = without_folders(own)
-    title = own if view.title is None else view.title
-    words = doubts if view.plain or not title else [*[own] * (title != own), *facts, *doubts]
-    return whole_picture(
-        [heading(title, without_folders(" · ".join(words)), view), *parts], view, title or own
-    )
 
 
 def near_change(trace: Trace, marks: Marks, changes: Changes) -> frozenset[int]:
@@ -204,16 +183,3 @@ def near_change(trace: Trace, marks: Marks, changes: Changes) -> frozenset[int]:
         outermost = [op.id for op in ops if not any(each.id in whole for each in module.ancestors(op))]
         near |= neighborhood(module, outermost)
     return frozenset(near)
-
-
-def _caption(trace: Trace, first: int, last: int, changes: Changes) -> tuple[str, list[str], list[str]]:
-    """A title, the facts below it, and the reasons to doubt the picture, which no style leaves out."""
-    counts = tally(changes) or "no change"
-    step = trace.step(last)
-    doubts = ["projected"] * step.projected + ["inferred"] * step.inferred
-    if last == first + 1:
-        facts = [f"step {last}", trace.pass_name(step), counts]
-        return trace.caption(last), facts, doubts + ["inexact"] * (not step.exact)
-    passes = dict.fromkeys(trace.pass_name(step) for step in trace.steps[first:last])
-    is_exact = all(trace.step(number).exact for number in (first, last) if number)
-    return ", ".join(passes), [f"steps {first + 1} to {last}", counts], doubts + ["inexact"] * (not is_exact)

@@ -10,10 +10,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from irviz.drawing.cards import Fit
+from irviz.drawing.headings import TEXT_SIZE, captioned, remark
 from irviz.drawing.ir_text import draw_text, ir_lines
 from irviz.drawing.legend import role_legend, values_legend
-from irviz.drawing.picture_layout import MARGIN, TEXT_SIZE, Part, arranged, fits, remark, room_of
-from irviz.drawing.pictures import captioned
+from irviz.drawing.picture_layout import MARGIN, Part, arranged, fits, room_of
 from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
 from irviz.drawing.rewrite_layout import SideLayout, lay_out_side
 from irviz.drawing.shapes import Drawing, Label, Shape, moved, text_width

@@ -1,4 +1,4 @@
-"""A whole scope on one page. A long one is wrapped like a newspaper, or it would be a hairline."""
+"""A whole scope as one drawing. A long one is wrapped like a newspaper, or it would be a hairline."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from irviz.text.wording import counted
 
 LONGEST_UNWRAPPED = 6000.0
 ASPECT = 1.5
-"""The width that a wrapped page aims for, as a multiple of its height."""
+"""The width that a wrapped drawing aims for, as a multiple of its height."""
 LANE_PITCH = 5.0
 GUTTER = 48.0
 CORNER = 10.0

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from irviz.drawing.diagrams import draw_diagrams
-from irviz.drawing.picture_layout import titled
+from irviz.drawing.headings import titled
 from irviz.drawing.pictures import draw_change, draw_graph
 from irviz.drawing.rewrite_picture import draw_rewrite
 from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, moved, scaled, stacked, text_width
