@@ -70,12 +70,14 @@ class SearchBox(QLineEdit):
         explorer = self._explorer
         place = f"{explorer.position + 1:,}/" * (explorer.position >= 0)
         if explorer.matches:
-            self.count.setText(f"{place}{len(explorer.matches):,}")
+            count = f"{place}{len(explorer.matches):,}"
         elif explorer.results:
-            self.count.setText("not here" if explorer.results.found else "none")
+            count = "not here" if explorer.results.found else "none"
         else:
-            self.count.setText("error" * bool(explorer.error))
-        self.setTextMargins(0, 0, self.fontMetrics().horizontalAdvance(self.count.text()), 0)
+            count = "error" * bool(explorer.error)
+        if count != self.count.text():  # or every step would lay the window out again
+            self.count.setText(count)
+            self.setTextMargins(0, 0, self.fontMetrics().horizontalAdvance(count), 0)
 
 
 class Toolbar(QToolBar):
