@@ -26,11 +26,6 @@ def is_within(module: Module, id: int, function: str | None) -> bool:
     return op is not None and any(each.symbol == function for each in (op, *module.ancestors(op)))
 
 
-def last_version(trace: Trace, id: int, step: int) -> Op | None:
-    """The op as it was around this step, or as it began if it was gone by then."""
-    return trace.op_near(id, step) or trace.history.op(id, 0)
-
-
 def ever_within(trace: Trace, id: int, function: str | None) -> bool:
     """Whether the op is in the function at any step. Inlining can move it there."""
     steps = (0, *trace.history.op_steps(id))

@@ -58,14 +58,8 @@ def source_places(trace: Trace, op: Op, input_line: int) -> list[SourcePlace]:
     ]
     if input_line:
         places.append(SourcePlace(input, input_line, op.column or 1))
-    return [place._replace(path=place.path.absolute()) for place in places if _is_file(place.path)]
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # a location can hold any string, such as one too long for a name
-        return False
+    # Path.is_file raises for a string that is too long to be a name, as a location may be.
+    return [each._replace(path=each.path.absolute()) for each in places if os.path.isfile(each.path)]  # noqa: PTH113
 
 
 _PLUS_LINE = "+{line} {file}"

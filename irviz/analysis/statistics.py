@@ -64,23 +64,13 @@ def pattern_records(
             first_steps.setdefault(step.name, step.number)
             ops.setdefault(step.name, step.root_name)
             steps[step.name] += 1
-    records = [
-        PatternRecord(
-            name,
-            each.total(),
-            each["applied"],
-            each["rolled back"],
-            nanoseconds[name] / 1e9,
-            first_steps.get(name),
-            ops[name],
-        )
-        for name, each in outcomes.items()
-    ]
-    records += [
-        PatternRecord(name, None, steps[name], 0, None, first_steps[name], ops[name])
-        for name in steps
-        if name not in outcomes
-    ]
+    records = []
+    for name, op in ops.items():
+        if tried := outcomes.get(name):
+            counts = tried.total(), tried["applied"], tried["rolled back"]
+            records.append(PatternRecord(name, *counts, nanoseconds[name] / 1e9, first_steps.get(name), op))
+        else:
+            records.append(PatternRecord(name, None, steps[name], 0, None, first_steps[name], op))
     return sorted(records, key=lambda each: (-each.applied, -(each.attempts or 0), each.name))
 
 

@@ -30,12 +30,9 @@ class Mismatch(NamedTuple):
     elements: Data | None = None
     """Which of them differ. None if they can't be paired."""
 
-    @property
-    def index(self) -> Sizes | None:  # type: ignore[override]
-        """Of the first element that differs."""
-        if self.elements is None:
-            return None
-        return tuple(map(int, np.unravel_index(int(self.elements.argmax()), self.elements.shape)))
+
+def first_index(mask: Data) -> Sizes:
+    return tuple(map(int, np.unravel_index(int(mask.argmax()), mask.shape)))
 
 
 def pairs(before: Outcome, after: Outcome) -> Iterator[Mismatch]:

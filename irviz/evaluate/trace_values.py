@@ -11,18 +11,18 @@ import numpy as np
 from cachetools import LRUCache
 
 from irviz.errors import UsageError
-from irviz.evaluate.comparing import differing
+from irviz.evaluate.comparing import differing, first_index
 from irviz.evaluate.errors import OverLimit, Stopped, Undefined
 from irviz.evaluate.evaluator import Evaluator, Limits
 from irviz.evaluate.inputs import (
     Given,
     Witness,
     given_arguments,
-    make_inputs,
     parameters_of,
     read_given,
     receiver,
 )
+from irviz.evaluate.seeded_inputs import Inputs
 from irviz.evaluate.values import F64, Array, Data, Opaque, any_of
 from irviz.ir import Module, Op, traits
 from irviz.ir.symbols import callee, enclosing_function, functions
@@ -113,10 +113,8 @@ class Computed:
         assert self.array
         number = item_of(self.array, index)
         assert isinstance(number, int | float)
-        if (
-            not (0 <= number < max(self.counted, default=0) and number == int(number))
-            or self.array.mask[index]
-        ):
+        is_counted = 0 <= number < max(self.counted, default=0) and number == int(number)
+        if not is_counted or self.array.mask[index]:
             return None
         array = bisect_right(self.counted, number)
         start = self.counted[array - 1] if array else 0
@@ -273,7 +271,9 @@ class Valuation:
         try:
             if witness is None:
                 given = self.given if function.symbol == self._given_to else self.given._replace(arrays={})
-                arguments = make_inputs(module, function, _GENERATORS[self.choice.values], given)
+                fixed = given_arguments(module, function, given)
+                inputs = Inputs(module, parameters_of(module, function), (), fixed, given)
+                arguments = inputs.make(_GENERATORS[self.choice.values])
                 if self.choice.values == "counting" and not given.arrays:
                     sizes = [each.data.size for each in arguments if isinstance(each, Array) and each.shape]
                 evaluator.run(function, arguments, self.choice.seed, keep=True)
@@ -288,12 +288,8 @@ class Valuation:
         except UsageError as error:
             stop = error.message
         outcome = evaluator.outcome
-        return _Run(
-            outcome.values,
-            stop,
-            _made_up(module, {call.op for call in outcome.calls}),
-            tuple(accumulate(sizes)),
-        )
+        made_up = _made_up(module, {call.op for call in outcome.calls})
+        return _Run(outcome.values, stop, made_up, tuple(accumulate(sizes)))
 
 
 def _may_repeat(block: int, holder: Op, around: Sequence[Op]) -> bool:
@@ -348,7 +344,7 @@ def compared(before: Computed, after: Computed) -> tuple[str, Array | None]:
     if not changed.any():
         refined = ", but for poison that became a number" * bool((old.mask & ~new.mask).any())
         return f"the same before and after{refined}", None
-    index = tuple(map(int, np.unravel_index(int(changed.argmax()), changed.shape)))
+    index = first_index(changed)
     change = f"{before.text_at(index)} became {after.text_at(index)}"
     if changed.size == 1:
         return change, None

@@ -3,7 +3,8 @@
 import pytest
 
 from irviz.evaluate import Evaluator
-from irviz.evaluate.inputs import Given, Inputs, parameters_of
+from irviz.evaluate.inputs import Given, parameters_of
+from irviz.evaluate.seeded_inputs import Inputs
 from tests.external.support import read
 from tests.support import iree_opt
 

@@ -96,15 +96,8 @@ class Program:
         def of(op: Op) -> Hashable:
             blocks = tuple(numbered(block.arguments) for block in self.module.blocks_of(op))
             operands = tuple(map(numbers.get, op.operands))
-            return (
-                op.name,
-                op.properties,
-                op.attributes,
-                op.successors,
-                operands,
-                blocks,
-                numbered(op.results),
-            )
+            results = numbered(op.results)
+            return op.name, op.properties, op.attributes, op.successors, operands, blocks, results
 
         return numbered(self.parameters), tuple(map(of, self.ops)), tuple(map(numbers.get, self.results))
 

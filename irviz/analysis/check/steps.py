@@ -17,6 +17,7 @@ from irviz.analysis.function_scope import function_named
 from irviz.analysis.run_outcome import ending
 from irviz.engines.verification import affordable_steps, verdicts
 from irviz.evaluate import Array, Unknown
+from irviz.evaluate.comparing import first_index
 from irviz.evaluate.inputs import Given, Witness, given_arguments, parameters_of, receiver
 from irviz.progress import Progress
 from irviz.trace import Step, Trace
@@ -118,7 +119,7 @@ def _with_difference(trace: Trace, report: CheckReport, found: Fault) -> CheckRe
     parameters = program.parameters if found.suspect else parameters_of(module, top)
     names = [each.name for each in parameters]
     values = {each.id: value for each, value in zip(parameters, inputs, strict=True)}
-    kind, key, before, after, _ = mismatch
+    kind, key, before, after, differing = mismatch
     if kind == "result":
         value = program.module.find_value(program.results[key]) if found.suspect else None
         where = f"value {value.name}" if value else f"result {key}"
@@ -130,7 +131,7 @@ def _with_difference(trace: Trace, report: CheckReport, found: Fault) -> CheckRe
         )
     else:
         where = f"global @{key}" if kind == "global" else "the run"
-    index = mismatch.index
+    index = None if differing is None else first_index(differing)
     sides = (program, found.later) if found.suspect else ()
     ops = {side.module.step: [op.id for op in side.tops] for side in sides}
     elements = [

@@ -11,7 +11,8 @@ from irviz.analysis.check.programs import Program
 from irviz.evaluate import Array, Limits, Outcome, OverLimit, Undefined, Unknown
 from irviz.evaluate.comparing import Mismatch, beyond_rounding, is_slight_in_f64, mismatches, only_poison
 from irviz.evaluate.errors import OutOfRange
-from irviz.evaluate.inputs import Given, Input, Inputs
+from irviz.evaluate.inputs import Given, Input
+from irviz.evaluate.seeded_inputs import Inputs
 from irviz.evaluate.values import Type, parse_type
 
 ROUNDING, ZEROS_SIGN = "rounding only", "only the sign of a zero"

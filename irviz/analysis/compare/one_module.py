@@ -3,11 +3,11 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from irviz.analysis.compare.final_ir import Results, Scope, differences_outside, is_one_compiler, results_of
 from irviz.analysis.compare.first_different_step import parting_steps, same_records
@@ -25,8 +25,8 @@ from irviz.trace.lineage import Lineage
 
 Verdict = Literal["same", "differs", "unknown", "only_first", "only_second"]
 Names = tuple[str, str]
+T = TypeVar("T")
 
-ORDINALS = ("first", "second")
 RUN_NAMES = ("The first run", "The second run")
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _TEMPLATE_ARGUMENTS = re.compile(r"<.{20,}>")
@@ -149,20 +149,16 @@ class Comparison:
 
     @property
     def unmatched(self) -> tuple[list[str], list[str]]:
-        first, second = (
+        return both(
             [name for name in function_names(run) if self.only == side or name in self.scope.left_out]
             for side, run in enumerate(self.runs)
         )
-        return first, second
 
     @property
     def parting_steps(self) -> tuple[int | None, int | None]:
         """None for a run that has ended by then."""
-        first, second = (
-            step if 0 < step <= len(run.steps) else None
-            for run, step in zip(self.runs, self.parting or (0, 0), strict=True)
-        )
-        return first, second
+        sides = zip(self.runs, self.parting or (0, 0), strict=True)
+        return both(step if 0 < step <= len(run.steps) else None for run, step in sides)
 
     @cached_property
     def patterns(self) -> dict[str, tuple[int, int]]:
@@ -185,7 +181,7 @@ class Comparison:
             return []
         sides = [list(listing(trace.at(step))) for step in (0, 1)]
         one, other = (["  " * line.depth + line.text for line in side] for side in sides)
-        titles = [f"{each} result" for each in ORDINALS] if self.names == RUN_NAMES else self.names
+        titles = ("first result", "second result") if self.names == RUN_NAMES else self.names
         lines, places, blamer = list[DiffLine](), [0, 0], _Blamer(self)
         for index, text in enumerate(difflib.unified_diff(one, other, titles[0], titles[1], lineterm="")):
             if hunk := _HUNK.match(text):
@@ -276,30 +272,32 @@ class Comparison:
         return [*self.course(), *self.stops(), *self.remarks(), self.outcome()]
 
     def report(self, module: int) -> ComparisonReport:
-        one, other = (run if self.only in (None, side) else None for side, run in enumerate(self.runs))
-        first, second = self.parting_steps
+        runs = [run if self.only in (None, side) else None for side, run in enumerate(self.runs)]
+        partings = zip(self.runs, self.parting_steps, strict=True)
         return ComparisonReport(
-            module,
-            self.line,
-            self.function,
-            self.verdict,
-            self.parting[0] if self.parting else None,
-            (first, second),
-            (
-                _name(self.runs[0].steps.summary(first)) if first else None,
-                _name(self.runs[1].steps.summary(second)) if second else None,
-            ),
-            (len(one.steps) if one else 0, len(other.steps) if other else 0),
-            self.same_result,
-            self.is_printed_differently,
-            self.patterns,
-            [line.text for line in self.diff],
-            [line.blame for line in self.diff if line.blame],
-            self.differing_functions,
-            self.unmatched,
-            (one.error if one else None, other.error if other else None),
-            (ending(one) or None if one else None, ending(other) or None if other else None),
+            module=module,
+            line=self.line,
+            function=self.function,
+            verdict=self.verdict,
+            parting=self.parting[0] if self.parting else None,
+            parting_steps=self.parting_steps,
+            parting_names=both(_name(run.steps.summary(step)) if step else None for run, step in partings),
+            steps=both(len(run.steps) if run else 0 for run in runs),
+            same_result=self.same_result,
+            printed_differently=self.is_printed_differently,
+            patterns=self.patterns,
+            diff=[line.text for line in self.diff],
+            blame=[line.blame for line in self.diff if line.blame],
+            functions=self.differing_functions,
+            unmatched=self.unmatched,
+            errors=both(run.error if run else None for run in runs),
+            endings=both(ending(run) or None if run else None for run in runs),
         )
+
+
+def both(sides: Iterable[T]) -> tuple[T, T]:
+    first, second = sides
+    return first, second
 
 
 def compare(
@@ -314,8 +312,9 @@ def compare(
 
     def parting_in(name: str | None) -> tuple[int, int] | None:
         def same_ir(*steps: int) -> bool:
-            pair = steps[0], steps[1]
-            return not results_of(runs, pair, Scope(name), names, Store.temporary(), watcher).trace.steps
+            return not results_of(
+                runs, both(steps), Scope(name), names, Store.temporary(), watcher
+            ).trace.steps
 
         return parting_steps(one, other, name, same_ir, watcher)
 

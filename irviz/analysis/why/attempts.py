@@ -8,7 +8,7 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from irviz.analysis.function_scope import ever_within, last_version
+from irviz.analysis.function_scope import ever_within
 from irviz.analysis.op_lookup import ops_at_line
 from irviz.analysis.run_outcome import breakdown, cause_of_runaway, ending, never_ran
 from irviz.analysis.sources import Place, Sources
@@ -138,30 +138,25 @@ class WhyReport:
 
 
 def why_report(answers: Sequence[Answer], sources: Sources) -> WhyReport:
-    @cache
-    def places(
-        pattern: str, op: str, reason: str
-    ) -> tuple[Place | None, list[Place], Place | None, list[Place]]:
-        defined, given = sources.pattern(pattern, op), sources.reason(pattern, op, reason)
-        return defined.place, defined.candidates, given.place, given.candidates
-
-    def fields(each: Attempt) -> tuple[str, str, bool, Outcome, str | None]:
-        return each.pattern, each.op_name, each.outcome == "applied", each.outcome, each.reason or None
-
+    defined, given = cache(sources.pattern), cache(sources.reason)
     facts = cache(_facts)
+
+    def nested(attempt: Attempt) -> NestedAttempt:
+        pattern, op, outcome, reason = attempt.pattern, attempt.op_name, attempt.outcome, attempt.reason
+        source, origin = defined(pattern, op), given(pattern, op, reason)
+        places = source.place, source.candidates, origin.place, origin.candidates
+        return NestedAttempt(pattern, op, outcome == "applied", outcome, reason or None, *places)
 
     def reported(trace: Trace, tries: list[Try]) -> list[ReportedAttempt]:
         return [
             ReportedAttempt(
-                *fields(each.attempt),
-                *places(each.attempt.pattern, each.attempt.op_name, each.attempt.reason),
-                each.pass_name,
-                each.step or None,
-                [
-                    NestedAttempt(*fields(inner), *places(inner.pattern, inner.op_name, inner.reason))
-                    for inner in each.nested
-                ],
-                facts(trace, each.attempt.op, each.attempt.after_step) if _is_unexplained(each) else None,
+                **vars(nested(each.attempt)),
+                pass_name=each.pass_name,
+                step=each.step or None,
+                nested=list(map(nested, each.nested)),
+                facts=facts(trace, each.attempt.op, each.attempt.after_step)
+                if _is_unexplained(each)
+                else None,
             )
             for each in tries
         ]
@@ -196,7 +191,9 @@ def about_op(trace: Trace, op: Op) -> Answer:
 
 def about_failure(trace: Trace, function: str | None = None) -> list[Answer]:
     """About each op that a pass failed on, else about the run. Empty if no pass failed."""
-    ops = [op for each in failures(trace) if (op := last_version(trace, each.op, each.step))]
+    # An op that was gone by then is taken as it began.
+    found = (trace.op_near(each.op, each.step) or trace.history.op(each.op, 0) for each in failures(trace))
+    ops = list(filter(None, found))
     inside = [about_op(trace, op) for op in ops if ever_within(trace, op.id, function)]
     if inside or not trace.error:
         return inside
@@ -250,13 +247,10 @@ def _lives(trace: Trace, id: int) -> list[int]:
     lives = [id]
     while erased_at := trace.erased_at(lives[-1]):
         step = trace.step(erased_at)
-        old, made = (
-            trace.op_near(lives[-1], step.number),
-            map(trace.at(step.number).op, step.changes.inserted),
-        )
+        old = trace.op_near(lives[-1], step.number)
         heirs = [
             op.id
-            for op in made
+            for op in map(trace.at(step.number).op, step.changes.inserted)
             if old and op.name == old.name and (step.root == old.id or op.line == old.line > 0)
         ]
         if len(heirs) != 1 or heirs[0] in lives:

@@ -8,13 +8,14 @@ import numpy as np
 
 from irviz.evaluate.affine_maps import apply_map, fitting, in_set
 from irviz.evaluate.buffers import Buffer, Value
+from irviz.evaluate.dialects import vector_memory
 from irviz.evaluate.dialects.arith import BINARY, identity
 from irviz.evaluate.dialects.memref import reduction_names
 from irviz.evaluate.dialects.scf import points
 from irviz.evaluate.errors import OutOfRange, Undefined
 from irviz.evaluate.node import Node
 from irviz.evaluate.registry import meaning
-from irviz.evaluate.values import Array, any_of, combined, row_major
+from irviz.evaluate.values import INDEX, Array, any_of, row_major
 from irviz.tensors.attributes import DYNAMIC
 
 
@@ -82,23 +83,14 @@ def store(op: Node, value: Array, buffer: Buffer, *operands: Array) -> None:
     buffer.store(_indices(op, "map", operands), value)
 
 
-def _lanes(op: Node, shape: Sequence[int], operands: Sequence[Array]) -> list[list[int]]:
-    """The index of each element of a vector, whose dimensions are the memref's last."""
-    first = _indices(op, "map", operands)
-    padded = (1,) * (len(first) - len(shape)) + tuple(shape)
-    return [[a + b for a, b in zip(first, lane, strict=True)] for lane in np.ndindex(*padded)]
-
-
 @meaning("affine.vector_load", attributes="map")
 def vector_load(op: Node, buffer: Buffer, *operands: Array) -> Array:
-    lanes = [buffer.load(index) for index in _lanes(op, op.type.sizes, operands)]
-    return combined(np.stack, lanes).reshaped(op.type.sizes)
+    return vector_memory.load(op, buffer, *(Array.of(each, INDEX) for each in _indices(op, "map", operands)))
 
 
 @meaning("affine.vector_store", attributes="map")
 def vector_store(op: Node, value: Array, buffer: Buffer, *operands: Array) -> None:
-    for lane, index in zip(np.ndindex(*value.shape), _lanes(op, value.shape, operands), strict=True):
-        buffer.store(index, value[lane])
+    vector_memory.store(op, value, buffer, *(Array.of(each, INDEX) for each in _indices(op, "map", operands)))
 
 
 def _basis(op: Node, dynamic: Sequence[Array], count: int) -> tuple[int | None, tuple[int, ...]]:

@@ -15,11 +15,6 @@ def alloc_tensor(op: Node, *operands: Array) -> Array:
     return copied[0] if copied else Array.poisoned(dynamic_shape(op, sizes), op.type.element)
 
 
-@meaning("bufferization.dealloc_tensor")
-def dealloc_tensor(op: Node, tensor: Array) -> None:
-    """A tensor has no memory until it is bufferized."""
-
-
 @meaning("bufferization.to_tensor", attributes="restrict writable")
 def to_tensor(op: Node, buffer: Buffer) -> Array:
     return buffer.read()

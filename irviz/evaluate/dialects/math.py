@@ -25,49 +25,29 @@ def _round(x: Data) -> Data:
     return np.where(abs(x - whole) >= 0.5, whole + np.sign(x), whole)
 
 
-FLOAT: dict[str, Callable[..., Any]] = {
+_AS_NUMPY = """
+    cbrt ceil copysign cos cosh exp exp2 expm1 floor isfinite isinf isnan log log10 log1p log2 sin sinh sqrt
+    tan tanh trunc
+"""
+_FLOAT: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in _AS_NUMPY.split()},
+    **{
+        f"a{name}": getattr(np, f"arc{name}")
+        for name in ("cos", "cosh", "sin", "sinh", "tan", "tan2", "tanh")
+    },
     "absf": np.abs,
-    "acos": np.arccos,
-    "acosh": np.arccosh,
-    "asin": np.arcsin,
-    "asinh": np.arcsinh,
-    "atan": np.arctan,
-    "atan2": np.arctan2,
-    "atanh": np.arctanh,
-    "cbrt": np.cbrt,
-    "ceil": np.ceil,
-    "copysign": np.copysign,
-    "cos": np.cos,
-    "cosh": np.cosh,
     "erf": _each(math.erf),
     "erfc": _each(math.erfc),
-    "exp": np.exp,
-    "exp2": np.exp2,
-    "expm1": np.expm1,
-    "floor": np.floor,
-    "isfinite": np.isfinite,
-    "isinf": np.isinf,
-    "isnan": np.isnan,
-    "log": np.log,
-    "log10": np.log10,
-    "log1p": np.log1p,
-    "log2": np.log2,
     "powf": np.power,
     "round": _round,
     "roundeven": np.rint,
     "rsqrt": lambda x: 1 / np.sqrt(x),
-    "sin": np.sin,
-    "sinh": np.sinh,
-    "sqrt": np.sqrt,
-    "tan": np.tan,
-    "tanh": np.tanh,
-    "trunc": np.trunc,
 }
 """By the op's name, on arrays of f64."""
 
 
 def computed(function: str, source: Array) -> Array:
-    return Array.of(FLOAT[function](source.data.astype(np.float64)), source.element, source.poison)
+    return Array.of(_FLOAT[function](source.data.astype(np.float64)), source.element, source.poison)
 
 
 def _apply(op: Node, function: Callable[..., Any], *operands: Array) -> Array:
@@ -79,9 +59,9 @@ def _apply(op: Node, function: Callable[..., Any], *operands: Array) -> Array:
     return fast_math(op.word("fastmath", ""), result, *operands)
 
 
-@meaning(*(f"math.{name}" for name in FLOAT), attributes="fastmath", broadcasts=True)
+@meaning(*(f"math.{name}" for name in _FLOAT), attributes="fastmath", broadcasts=True)
 def floating(op: Node, *operands: Array) -> Array:
-    return _apply(op, FLOAT[op.name.removeprefix("math.")], *operands)
+    return _apply(op, _FLOAT[op.name.removeprefix("math.")], *operands)
 
 
 @meaning("math.fpowi", attributes="fastmath", broadcasts=True)

@@ -53,8 +53,10 @@ def alloca_scope(op: Node) -> Sequence[Value]:
 
 
 @meaning("memref.global", attributes="sym_name sym_visibility type initial_value constant alignment")
-def global_(op: Node) -> None:
-    """Its buffer is made at its first use."""
+@meaning("memref.prefetch", "affine.prefetch", attributes="isWrite localityHint isDataCache map")
+@meaning("bufferization.dealloc_tensor")
+def no_effect(op: Node, *operands: Value) -> None:
+    """A global's buffer is made at its first use, a prefetch is a hint, and a tensor has no memory."""
 
 
 @meaning("memref.get_global", attributes="name")
@@ -81,11 +83,6 @@ def copy(op: Node, source: Buffer, target: Buffer) -> None:
         raise Undefined("the shapes differ")
     op.reserve(source.shape, source.element.bytes)
     target.write(source.read())
-
-
-@meaning("memref.prefetch", "affine.prefetch", attributes="isWrite localityHint isDataCache map")
-def prefetch(op: Node, *operands: Value) -> None:
-    """Only a hint."""
 
 
 _KIND = re.compile(r'(?:(?<=atomic_rmw )|(?<="))[a-z]+(?=[" ])')

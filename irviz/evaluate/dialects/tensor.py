@@ -61,7 +61,7 @@ def rank(op: Node, source: Array | Buffer) -> Array:
     return op.result(len(source.shape))
 
 
-@meaning("tensor.cast")
+@meaning("tensor.cast", "tosa.identity")
 def cast(op: Node, source: Array) -> Array:
     """The evaluator checks every result against its type."""
     return source

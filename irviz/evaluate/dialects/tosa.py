@@ -117,11 +117,6 @@ def const(op: Node) -> Array:
     return op.constant("values" if "values" in op.attributes else "value", op.type.element)
 
 
-@meaning("tosa.identity")
-def identity(op: Node, source: Array) -> Array:
-    return source
-
-
 # Two operands
 
 

@@ -20,8 +20,6 @@ _SHAPE_ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "tosa.mul_shape": operator.mul,
     "tosa.min_shape": min,
     "tosa.max_shape": max,
-}
-_SHAPE_DIVISIONS: dict[str, Callable[[int, int], int]] = {
     "tosa.div_floor_shape": operator.floordiv,
     "tosa.div_ceil_shape": lambda a, b: -(-a // b),
     "tosa.mod_shape": operator.mod,
@@ -119,10 +117,9 @@ def dim(op: Node, source: Array) -> Array:
     return op.result([source.shape[op.integer("axis")]])
 
 
-@meaning(*_SHAPE_ARITHMETIC, *_SHAPE_DIVISIONS)
+@meaning(*_SHAPE_ARITHMETIC)
 def shape_arithmetic(op: Node, a: Array, b: Array) -> Array:
-    if op.name in _SHAPE_DIVISIONS:
+    if op.name.startswith(("tosa.div", "tosa.mod")):
         require((a.defined() >= 0) & (b.defined() > 0), "a size is negative, or a divisor isn't positive")
-    apply = {**_SHAPE_ARITHMETIC, **_SHAPE_DIVISIONS}[op.name]
-    sizes = [apply(x, y) for x, y in zip(a.data.tolist(), b.data.tolist(), strict=True)]
+    sizes = list(map(_SHAPE_ARITHMETIC[op.name], a.data.tolist(), b.data.tolist()))
     return op.result(np.array(sizes, object), a.poison, b.poison)
