@@ -10,7 +10,7 @@ from irviz.build.ending import Ending
 from irviz.build.events import Event
 from irviz.build.fact_reader import FactReader
 from irviz.build.first_state import first_state
-from irviz.build.naming import readable
+from irviz.build.pattern_names import readable
 from irviz.build.rollbacks import HeldEvents
 from irviz.build.spellings import Spellings
 from irviz.build.step_writer import LimitReached, StepWriter

@@ -40,6 +40,7 @@ class Casts:
     def place(self) -> None:
         """Put the new casts in their places, and those whose anchors have moved."""
         if not self.anchors:
+            self._anchored.clear()
             return
         order = self._ir.order
         for op in self._anchored.keys() & order.placed.keys():

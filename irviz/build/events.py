@@ -138,7 +138,7 @@ class EventFile:
     def read(self, is_finished: bool = False) -> Iterator[tuple[int, list[Event]]]:
         """What has been written since the last call: a stream's number and a few of its events, in turn."""
         self._find_chunks(is_finished)
-        for number, stream in self._streams.items():
+        for number, stream in sorted(self._streams.items()):
             while stream.unread:
                 unread = stream.unread[0]
                 part = self._read(min(len(unread), _READ_BYTES), unread.start).partition(b"\0")[0]

@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import IO
 
@@ -99,7 +101,7 @@ def _written(name: str, text: str) -> Trace:
 
 def read_event_file(path: Path, name: str, store: Store, progress: Progress) -> list[Trace]:
     """The file that a compiler wrote because IRVIZ_EVENTS named it."""
-    modules = Modules(name, store, progress)
+    modules, traces = Modules(name, store, progress), list[Trace]()
     with path.open("rb") as file:
         header = _HEADER.match(file.peek())
         version = int(header[1]) if header else events.VERSION
@@ -107,10 +109,12 @@ def read_event_file(path: Path, name: str, store: Store, progress: Progress) -> 
             raise IrvizError("these events are from a newer irviz's recorder", name)
         reader = None if version == 1 else events.EventFile(partial(os.pread, file.fileno()))
         try:
-            for stream, chunk in reader.read(is_finished=True) if reader else _streams_of_version_1(file):
-                modules.feed(stream, chunk)
-                progress.check()
-            traces = modules.finish(reader)
+            chunks = reader.read(is_finished=True) if reader else _streams_of_version_1(file)
+            for stream, of_stream in groupby(chunks, itemgetter(0)):
+                for _, chunk in progress.checking(of_stream):
+                    modules.feed(stream, chunk)
+                traces += modules.finish(reader)
+                modules.builders.clear()  # each holds its whole module
         except IrvizError as error:
             raise IrvizError(error.message, name) from error
         except DAMAGE as error:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from irviz.build.convergence import convergence_findings
-from irviz.build.naming import names_pattern
+from irviz.build.pattern_names import names_pattern
 from irviz.engines.verification import (
     affordable_steps,
     due_steps,

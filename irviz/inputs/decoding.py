@@ -98,6 +98,18 @@ def temporary_copy(file: IO[bytes], name: str, progress: Progress) -> Iterator[P
         yield Path(copy.name)
 
 
+def piece_from(words: bytes, file: IO[bytes], name: str, progress: Progress) -> bytes:
+    """From the first line that has these words; empty if none does."""
+    with reading(name):
+        file.seek(0)
+        while piece := file.read(PIECE) + file.readline(PIECE):
+            progress.check()
+            check_size(file.tell(), name)
+            if (found := piece.find(words)) >= 0:
+                return piece[piece.rfind(b"\n", 0, found) + 1 :] + file.read(PIECE)
+    return b""
+
+
 def log_pieces(file: IO[bytes], name: str, progress: Progress) -> Iterator[str]:
     """What `decode` and `tidy` make of a log, some whole lines at a time. The size limit is for each dump."""
     dump_size = 0

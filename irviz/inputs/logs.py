@@ -40,10 +40,13 @@ def read_logs(
 
     Returns the problems of the log as a whole.
     """
-    writers: list[TraceWriter] = []
+    earlier: list[Trace] = []
+    latest: TraceWriter | None = None  # a writer holds its whole module
 
     def begin(writer: TraceWriter) -> None:
-        writers.append(writer)
+        nonlocal latest
+        earlier.extend([latest.finish()] if latest else [])
+        latest = writer
         on_start(writer.read())
 
     try:
@@ -51,20 +54,18 @@ def read_logs(
             _read_log(dumps, crash, store, progress, begin)
     except Cancelled:
         # The window goes on showing what was read, and can save it.
-        for writer in writers[:-1]:
-            writer.header.problems.append(
-                Problem(f"later modules may be missing: {_CUT_SHORT}", severity="warning")
-            )
-        for writer in writers[-1:]:
-            writer.header.error = writer.header.error or _CUT_SHORT
+        warning = Problem(f"later modules may be missing: {_CUT_SHORT}", severity="warning")
+        earlier = [trace.with_problems([warning]) for trace in earlier]
+        if latest:
+            latest.header.error = latest.header.error or _CUT_SHORT
         raise
     except IrvizError as error:
-        if not writers:
+        if not latest:
             raise
         return [Problem(f"the rest is left out: {error.message}", error.line, error.column)]
     finally:
-        for writer in writers:
-            complete(store, writer.finish())
+        for trace in [*earlier, latest.finish()] if latest else ():
+            complete(store, trace)
     return []
 
 

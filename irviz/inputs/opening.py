@@ -162,8 +162,11 @@ class _Opener:
             return None
         text = decoding.tidy(decoding.decode(start)).rpartition("\n")[0]
         # Whether it was wrapped shows only in what follows a header.
-        if not index_log(text[: len(text) // 2], self.name):
-            return None
+        if not index_log(half := text[: len(text) // 2], self.name):
+            later = decoding.piece_from(b"IR Dump ", file, self.name, self.progress).decode(errors="replace")
+            if not index_log(later := decoding.tidy(later).rpartition("\n")[0], self.name):
+                return None
+            text = "\n".join([half.rpartition("\n")[0], later])
         if decoding.unfence(text) is not text or unwrapped(uncommented(text))[0] is not text:
             return None
         with tempfile.NamedTemporaryFile(prefix="irviz-") as spool:

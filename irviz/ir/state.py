@@ -1,5 +1,6 @@
 """One state of a module, in memory: a plain file, or the latest step of a trace that is being built."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -76,11 +77,11 @@ class State(History):
         return values
 
     @cached_property
-    def _users(self) -> dict[int, list[int]]:
-        users: dict[int, list[int]] = {}
+    def _users(self) -> defaultdict[int, dict[int, None]]:
+        users: defaultdict[int, dict[int, None]] = defaultdict(dict)
         for op in self.ops.values():
             for value in op.operands:
-                users.setdefault(value, []).append(op.id)
+                users[value][op.id] = None
         return users
 
     def op(self, id: int, step: int) -> Op | None:
@@ -111,7 +112,7 @@ class State(History):
         return len(self.ops)
 
     def users(self, value: int) -> Sequence[int]:
-        return list(dict.fromkeys(self._users.get(value, ())))
+        return list(self._users.get(value, ()))
 
     def owners_named(self, test: Callable[[str], bool]) -> list[int]:
         return list(dict.fromkeys(value.owner for value in self.values.values() if test(value.name)))
@@ -166,6 +167,7 @@ class State(History):
                     released_at[value] = step if cause is None else max(cause, released_at.get(value, 0))
                     if op is None or value not in op.operands:
                         uses.append((value, id, step, False))
+                        users[value].pop(id, None)
             if op is None:
                 ops.pop(id, None)
                 holders.pop(id, None)
@@ -175,7 +177,7 @@ class State(History):
                 holders[id] = op.name
             for value in _new_operands(op.operands, old.operands) if old else op.operands:
                 uses.append((value, id, step, True))
-                users.setdefault(value, []).append(id)
+                users[value][id] = None
         for id, block in delta.blocks.items():
             if old_block := self.blocks.pop(id, None):
                 gone += old_block.arguments
@@ -194,15 +196,10 @@ class State(History):
             released_at.setdefault(each.id, step)
         for each in gone:
             if each.id not in values:
-                self._forget_users(each.id)
+                released_at.pop(each.id, None)
+                if not users[each.id]:  # a faulty rewrite may have left some
+                    del users[each.id]
         return uses
-
-    def _forget_users(self, value: int) -> None:
-        """The value is gone. Users that a faulty rewrite has left dangling are still listed."""
-        ops = self.ops
-        self.released_at.pop(value, None)
-        if left := [id for id in self._users.pop(value, ()) if id in ops and value in ops[id].operands]:
-            self._users[value] = left
 
 
 def _new_operands(operands: tuple[int, ...], known: tuple[int, ...]) -> Iterator[int]:

@@ -21,6 +21,6 @@ typedef struct {
 /// `path` is null if nothing is to be recorded.
 Settings read_settings(void);
 
-/// Namespaces and template arguments may be left out, as in irviz/build/naming.py.
+/// Namespaces and template arguments may be left out, as in irviz/build/pattern_names.py.
 bool is_disabled(const Settings *settings, const char *pattern);
 bool is_skipped(const Settings *settings, Word try_number, Word module_hash);

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
-from irviz.build.naming import readable
+from irviz.build.pattern_names import readable
 from irviz.engines.pattern_sources import INTERPRETER
 from irviz.trace.steps import END_OF_CONVERSION, ROLLBACK
 from tests.engines.witness import Checkpoint, printed

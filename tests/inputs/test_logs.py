@@ -591,8 +591,9 @@ def test_a_long_log_reads_in_pieces_as_it_does_whole(tmp_path, saved):
 
 
 def test_a_long_log_is_never_whole_in_memory(tmp_path):
+    other_output = "building the compiler\n" * 60_000
     (path := tmp_path / "run.log").write_text(
-        long_log(120).replace("}\n\n", "}\n" + ("debug " * 20_000 + "\n") * 2)
+        other_output + long_log(120).replace("}\n\n", "}\n" + ("debug " * 20_000 + "\n") * 2)
     )
     tracemalloc.start()
     try:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from irviz.build.logs.bodies import DumpBody, body_in
 from irviz.build.logs.lines import prefix_of
-from irviz.build.naming import readable
+from irviz.build.pattern_names import readable
 
 _MENTION = re.compile(r"IR Dump (Before|After) (.*)")
 _OPENING = re.compile(r"((?:(?!//|; ).)*?)(?:// -----// |(?:// )?\*\*\* )")

@@ -7,7 +7,7 @@ from irviz.build import events
 from irviz.build.builder import FACTS, OUTCOMES, OpenAction, TraceBuilder, with_reason
 from irviz.build.casts import FIRST_CAST_ID
 from irviz.build.events import Event
-from irviz.build.naming import readable
+from irviz.build.pattern_names import readable
 from irviz.build.step_writer import StepWriter
 from irviz.build.version1.conversion import Conversion
 from irviz.build.version1.projection import Projection

@@ -33,7 +33,6 @@ class Conversion:
         """What each value became in the end, where the conversion said."""
         self.facts: list[Event] = []
         """Every op and block record heard, undone or not: the recorder believes that it has sent them."""
-        self.applied = 0
         self.early_folds: list[PendingRewrite] = []
         self._running: list[int] = []
         self._latest: list[PendingRewrite] = []
@@ -58,13 +57,11 @@ class Conversion:
         attempt.nanoseconds = nanoseconds
         if outcome == SUCCEEDED:
             attempt.outcome = "applied"
-            self.applied += 1
             if not self._running:
                 self._replay.append(self._latest[-1])
             return
         while (undone := self._latest.pop()) is not attempt:
             undone.outcome = "rolled back"
-            self.applied -= 1
         did_something = any(event[0] in ("inserted", "modified") for event in attempt.events)
         attempt.outcome = "vetoed" if outcome == VETOED else "rolled back" if did_something else "failed"
 

@@ -5,7 +5,7 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from irviz.build.naming import did_you_mean
+from irviz.build.pattern_names import did_you_mean
 from irviz.confinement import Access
 from irviz.engines import pass_catalog, recorder
 from irviz.engines.embedded import client

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from irviz import processes
-from irviz.build.naming import did_you_mean
+from irviz.build.pattern_names import did_you_mean
 from irviz.confinement import Access
 from irviz.engines import pass_catalog
 from irviz.engines.external.programs import Program
