@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from irviz.drawing import frames
 from irviz.drawing.cards import FIRST_PORT, PADDING, PORT_PITCH, Fit
-from irviz.drawing.figures import BandLayout, End, Figure, Wire
+from irviz.drawing.figures import BandLayout, End, Figure, Wire, WireKind
 from irviz.drawing.node_cards import Card, measure
 from irviz.drawing.shapes import Point
 from irviz.graph.nodes import Node, place_leaves
@@ -39,6 +39,7 @@ class _Use(NamedTuple):
     step_mask: int
     node: int
     x: float
+    is_captured: bool = False
 
 
 def lay_out_band(
@@ -70,7 +71,7 @@ def lay_out_band(
                 ]
 
     uses = [
-        _Use(port.input.value, port.input.step_mask, index, port.x)
+        _Use(port.input.value, port.input.step_mask, index, port.x, port.input.slot < 0)
         for index, card in enumerate(cards)
         for port in card.ports
     ]
@@ -185,12 +186,12 @@ def _add_wire(union: StepUnion, layout: BandLayout, source: _Source, use: _Use, 
         layout.wires.append(Wire(smooth(route), mask, "pass", origin, 0, is_memory))
     else:
         target = layout.figures[use.node]
-        wire = Wire(smooth(route), mask, "use", origin, target.node.id, is_memory)
+        kind: WireKind = "use"
         if target.node.kind == "argument" and use.node <= source.node:
-            wire = wire._replace(kind="carry")
-        elif target.node.kind != "group" and frames.is_captured(target.card, use.x):
-            wire = wire._replace(kind="pass" if target.is_ground else "capture")
-        layout.wires.append(wire)
+            kind = "carry"
+        elif target.node.kind != "group" and use.is_captured:
+            kind = "pass" if target.is_ground else "capture"
+        layout.wires.append(Wire(smooth(route), mask, kind, origin, target.node.id, is_memory))
 
 
 def _add_end(ends: dict[int, End], value: int, end: End) -> None:

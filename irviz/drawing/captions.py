@@ -12,6 +12,7 @@ from irviz.graph.effects import effects, taken_buffers, viewed_buffer
 from irviz.graph.marks import Role
 from irviz.graph.union import ALWAYS
 from irviz.ir import Module, Op, Value, traits
+from irviz.ir.records import Record
 from irviz.tensors.computations import computation
 from irviz.tensors.encodings import encoding_name, encoding_number, type_label
 from irviz.tensors.loop_bounds import loop_ranges
@@ -36,7 +37,7 @@ class Encoding(NamedTuple):
     name: str
 
 
-class Face(NamedTuple):
+class Face(Record, frozen=True):
     """What a node says during some steps."""
 
     step_mask: int
@@ -48,7 +49,7 @@ class Face(NamedTuple):
     """The name and the short type of each result."""
     type: str | None = None
     """Of the first result, to colour it by."""
-    layout: Encoding | None = None
+    encoding: Encoding | None = None
     kind: Kind = "control"
     from_afar: str = ""
     """What to call it when there is no room for notes, if not its title."""
@@ -60,7 +61,7 @@ class Face(NamedTuple):
         return self.prefix[:-1]
 
 
-class Chip(NamedTuple):
+class Chip(Record, frozen=True):
     """An operand that is named where it is used, instead of being wired there."""
 
     step_mask: int
@@ -72,7 +73,7 @@ class Chip(NamedTuple):
     type: str | None = None
     is_leaf: bool = False
     """It stands for the whole op. Any other chip refers to a value that is drawn elsewhere."""
-    layout: Encoding | None = None
+    encoding: Encoding | None = None
     kind: Kind = "constant"
     value: int = 0
     """0 for a write, or for an undefined operand."""
@@ -196,7 +197,7 @@ def _buffer_name(module: Module, value: Value) -> str:
 
 def _short_names(module: Module, op: Op) -> list[str]:
     children = list(islice(module.children(op), LONGEST_NOTE + 1))
-    names = [child.name.rpartition(".")[2] for child in children if child.results or child.regions]
+    names = [child.mnemonic for child in children if child.results or child.regions]
     return names + ["…"] * (len(children) > LONGEST_NOTE)
 
 
@@ -222,7 +223,7 @@ def leaf_text(module: Module, op: Op) -> str:
         return tail_of(names[0], LONGEST_CHIP)
     if notes := known_notes(module, op):
         return elide(notes[0], LONGEST_CHIP)
-    return op.name.rpartition(".")[2] if op.name in traits.PLACEHOLDER else value_name(op.results[0])
+    return op.mnemonic if op.name in traits.PLACEHOLDER else value_name(op.results[0])
 
 
 def typed(name: str, type: str | None) -> str:

@@ -64,14 +64,14 @@ class Fit(NamedTuple):
         columns = (self.room - 2 * PADDING - FOLD_MARK_WIDTH) / (NOTE_SIZE * ADVANCE)
         columns = int(min(max(columns, INLINE_NOTES), LONGEST_NOTE + 4))
         lines = (wrap_code(note, columns, "", "  ") for note in face.notes)
-        return face._replace(notes=tuple(line for each in lines for line in each))
+        return face.replace(notes=tuple(line for each in lines for line in each))
 
     def with_values(self, step: int, face: Face, ids: Sequence[int]) -> Face:
         """`ids` are of the results that the face lists, or of the argument that it names."""
         if not self.values:
             return face
         grids = [grid_of(self.values.of(id, step, self.steps)) for id in first_few(ids)]
-        return face._replace(grids=tuple(grids))
+        return face.replace(grids=tuple(grids))
 
     def chip(self, module: Module, chip: Chip) -> Chip:
         """A constant's chip has its value already."""
@@ -79,7 +79,7 @@ class Fit(NamedTuple):
         if not (self.values and chip.type) or (op and op.name in traits.CONSTANT):
             return chip
         summary = summary_of(self.values.of(chip.value, module.step))
-        return chip._replace(shape=f"{chip.shape} {summary}".strip())
+        return chip.replace(shape=f"{chip.shape} {summary}".strip())
 
 
 ANY_FIT = Fit()

@@ -46,7 +46,7 @@ class SideDrawer(CardDrawer):
         self.shown = {"before": self._before, "after": self._after, "both": self._before | self._after}[side]
         """The bits of the steps that are drawn."""
         self.emphasis = emphasis
-        _, self._around_selected, self._highlighted = emphasis
+        self._around_selected, self._highlighted = emphasis.around_selected, emphasis.highlighted
         self._dims = marks.first != marks.last or bool(self._highlighted)
 
     def look_of(self, band: BandLayout) -> object:
@@ -99,7 +99,7 @@ class SideDrawer(CardDrawer):
         color = self.theme.accent if is_selected else self.wire_color(wire)
         width = 1.8 if wire.kind == "jump" or self._stands_out(wire) else 1.2
         yield from self._wire(wire.curve, wire.kind, color, width, wire.is_memory)
-        if wire.label:
+        if wire.label and wire.label_at:
             x, y = wire.label_at
             left = x - text_width(wire.label, cards.NOTE_SIZE) / 2
             yield Label(left, y + 3, wire.label, cards.NOTE_SIZE, color)
@@ -126,7 +126,7 @@ class SideDrawer(CardDrawer):
         if mark := self.mark(node):
             return role_inks(view.theme, mark, figure.is_ground)
         is_function = node.kind == "frame" and node.versions[-1][1].symbol is not None
-        hue, strength = node_hue(view.theme, view.color_by, face._replace(prefix="") if is_function else face)
+        hue, strength = node_hue(view.theme, view.color_by, face.replace(prefix="") if is_function else face)
         accent = view.theme.accent
         is_highlighted = not self._highlighted.isdisjoint(node.members or (node.id,))
         lit = node.id == self.marks.root or is_highlighted

@@ -8,6 +8,7 @@ from irviz.drawing.node_cards import Card
 from irviz.drawing.shapes import Point
 from irviz.graph.nodes import Node
 from irviz.graph.union import ALWAYS
+from irviz.ir.records import Record
 
 WireKind = Literal["use", "capture", "pass", "stub", "jump", "carry"]
 """It ends at a user, or at a folded op whose body uses it; goes on in another wire; stands for uses that
@@ -25,7 +26,7 @@ class Figure(NamedTuple):
     """A frame or a block, which lies under the wires and holds other figures."""
 
 
-class Wire(NamedTuple):
+class Wire(Record, frozen=True):
     curve: tuple[Point, ...]
     """A start, then two control points and an end for each Bézier segment."""
     step_mask: int
@@ -37,11 +38,13 @@ class Wire(NamedTuple):
     is_memory: bool = False
     """It leads from a write to a read."""
     label: str = ""
-    label_at: Point = (0.0, 0.0)
+    label_at: Point | None = None
 
     def moved(self, dx: float, dy: float) -> "Wire":
         curve = tuple([(x + dx, y + dy) for x, y in self.curve])
-        return Wire(curve, *self[1:-1], (self.label_at[0] + dx, self.label_at[1] + dy))
+        return self.replace(
+            curve=curve, label_at=self.label_at and (self.label_at[0] + dx, self.label_at[1] + dy)
+        )
 
 
 class End(NamedTuple):

@@ -73,7 +73,7 @@ def frame(node: Node, header: Card, regions: Sequence[BandLayout], room: float) 
         route = [(x, y), (x, bottom), (outlets[value], height - footer), (outlets[value], height)]
         inside.wires.append(end.wire(smooth(route)))
     width = max([width, *(x + MARGIN for x in outlets.values())])
-    return header._replace(width=width, height=height, ports=ports, exits=outlets), inside
+    return header.replace(width=width, height=height, ports=ports, exits=outlets), inside
 
 
 def _outlets(node: Node, header: Card, wanted: dict[int, float]) -> dict[int, float]:
@@ -114,10 +114,6 @@ def _one_above_another(plates: Sequence[BandLayout]) -> BandLayout:
         column.exits[value] = joined._replace(step_mask=joined.step_mask | end.step_mask)
         column.wires.append(end.wire(smooth([*route, (route[-1][0], bottom), (joined.x, column.height)])))
     return column
-
-
-def is_captured(card: Card, x: float) -> bool:
-    return any(port.x == x and port.input.slot < 0 for port in card.ports)
 
 
 def control_flow(
@@ -165,7 +161,7 @@ def _plate(node: Node, titles: list[Face], inner: BandLayout) -> BandLayout:
     first_entry = min((end.x - inner.left for end in inner.entries.values()), default=title_width)
     dx = max(PADDING, title_width - first_entry) - inner.left
     width, height = max(title_width, dx + inner.right + PADDING), TITLE_HEIGHT + inner.height + MARGIN
-    ground = Figure(node, Card(width, height, 0.0, titles, [], []), 0.0, 0.0, True)
+    ground = Figure(node, Card(width, height, 0.0, titles), 0.0, 0.0, True)
     plate = BandLayout(0.0, width, height, [ground])
     plate.include(inner, dx, TITLE_HEIGHT)
     plate.entries, plate.exits = shifted(inner.entries, dx), shifted(inner.exits, dx)

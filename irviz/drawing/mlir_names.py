@@ -46,9 +46,9 @@ def with_mlir_names(module: Module, op: Op, face: Face) -> Face:
     if op.name in traits.CONSTANT or not (notes := settings(module, op)):
         return face
     if not node_notes(module, op):
-        return face._replace(notes=(*face.notes, *notes))
+        return face.replace(notes=(*face.notes, *notes))
     nest = loop_nest(module, op) if op.name == "linalg.generic" else None
-    return face._replace(notes=tuple(filter(None, [*symbols(op), *notes, nest and nest.body])))
+    return face.replace(notes=tuple(filter(None, [*symbols(op), *notes, nest and nest.body])))
 
 
 def named_stages(module: Module, stages: Iterable[Stage]) -> tuple[Stage, ...]:

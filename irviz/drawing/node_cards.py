@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from irviz.drawing import captions, cards
-from irviz.drawing.captions import Chip, Face
+from irviz.drawing.captions import LONGEST_CHIP, Chip, Face
 from irviz.drawing.cards import CHIP_GAP, CHIP_STEM, FIRST_PORT, PADDING, PORT_PITCH, ChipBox, Fit, chip_size
 from irviz.graph.names import folded_name
-from irviz.graph.nodes import MEMORY_SLOT, Input, Node
+from irviz.graph.nodes import MEMORY_SLOT, Input, Node, versions_in
 from irviz.graph.repeats import sum_up
 from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united
-from irviz.graph.visibility import Layers, Visibility
+from irviz.graph.visibility import LayerBox, Visibility
 from irviz.ir import Module, Op
+from irviz.ir.records import Record
 from irviz.text.wording import elide
 
 
@@ -21,13 +22,13 @@ class Port(NamedTuple):
     x: float
 
 
-class Card(NamedTuple):
+class Card(Record, frozen=True):
     width: float
     height: float
     rise: float
-    faces: list[Face]
-    ports: list[Port]
-    chips: list[ChipBox]
+    faces: Sequence[Face]
+    ports: Sequence[Port] = ()
+    chips: Sequence[ChipBox] = ()
     captures_top: float = 0.0
     """The chips from here down are of values that a folded op's body captures. 0 if there are none."""
     exits: Mapping[int, float] = {}
@@ -72,21 +73,18 @@ def measure(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, 
         cursor = end
 
     for_results = (ports[-1].x if ports else FIRST_PORT) + PORT_PITCH * max(1, len(node.outputs))
-    width = max(
-        max(map(cards.face_width, node_faces)) + cards.FOLD_MARK_WIDTH * node.folds,
-        cursor - CHIP_GAP,
-        for_results,
-    )
+    for_text = max(map(cards.face_width, node_faces)) + cards.FOLD_MARK_WIDTH * node.folds
+    width = max(for_text, cursor - CHIP_GAP, for_results)
     height, rise = max(map(cards.text_height, node_faces)), max([-box.y for box in boxes], default=0.0)
     if listed:
         boxes, width, height = _list_chips([slot for slot in slots if slot.chips], width, height, fit.room)
-    if not captured:
-        return Card(round(width), height, rise, node_faces, ports, boxes)
-    sizes = [tuple(map(max, zip(*map(chip_size, cell), strict=True))) for cell in captured]
-    corners, width, bottom = cards.place_inside(sizes, width, height, fit.room)
-    for cell, corner in zip(captured, corners, strict=True):
-        boxes += (ChipBox(chip, *corner, *chip_size(chip)) for chip in cell)
-    return Card(round(width), bottom, rise, node_faces, ports, boxes, height)
+    captures_top = height if captured else 0.0
+    if captured:
+        sizes = [tuple(map(max, zip(*map(chip_size, cell), strict=True))) for cell in captured]
+        corners, width, height = cards.place_inside(sizes, width, height, fit.room)
+        for cell, corner in zip(captured, corners, strict=True):
+            boxes += (ChipBox(chip, *corner, *chip_size(chip)) for chip in cell)
+    return Card(round(width), height, rise, tuple(node_faces), tuple(ports), tuple(boxes), captures_top)
 
 
 def _each_step(union: StepUnion, mask: int) -> Iterator[tuple[int, Module]]:
@@ -104,13 +102,13 @@ def _faces_with_values(union: StepUnion, node: Node, plain: Sequence[Face], fit:
                 ids = node.results[-1:] if len(face.results) == 1 else node.results
             elif face.results:
                 ids = [value.id for value in module.op(node.id).results]
-            yield fit.with_values(module.step, face._replace(step_mask=mask), ids)
+            yield fit.with_values(module.step, face.replace(step_mask=mask), ids)
 
 
 def _chips_with_values(union: StepUnion, plain: Sequence[Chip], fit: Fit) -> Iterator[Chip]:
     for chip in plain:
         steps = _each_step(union, chip.step_mask)
-        yield from _joined(fit.chip(module, chip._replace(step_mask=own)) for own, module in steps)
+        yield from _joined(fit.chip(module, chip.replace(step_mask=own)) for own, module in steps)
 
 
 def _slots(visibility: Visibility, node: Node, wired: StepMasks, merged: bool, fit: Fit) -> list[_Slot]:
@@ -143,8 +141,8 @@ def _spread(slot: _Slot) -> Iterator[_Slot]:
 
 def _joined(each_step: Iterable[Chip]) -> list[Chip]:
     """Chips that read the same at different steps become one."""
-    masks = united((chip._replace(step_mask=0, value=0), chip.step_mask) for chip in each_step)
-    return [chip._replace(step_mask=mask) for chip, mask in masks.items()]
+    masks = united((chip.replace(step_mask=0, value=0), chip.step_mask) for chip in each_step)
+    return [chip.replace(step_mask=mask) for chip, mask in masks.items()]
 
 
 def _list_chips(
@@ -153,7 +151,7 @@ def _list_chips(
     """A grid of chips under the card's text, about as wide as it is tall. Returns the card's new size too."""
     cells = [
         [
-            chip if not 0 <= number < MEMORY_SLOT else chip._replace(text=f"{number}: {chip.text}")
+            chip if not 0 <= number < MEMORY_SLOT else chip.replace(text=f"{number}: {chip.text}")
             for chip in labels
         ]
         for number, _, labels in slots
@@ -172,27 +170,21 @@ def _list_chips(
 
 
 def faces(visibility: Visibility, node: Node) -> list[Face]:
-    if not (found := _faces(visibility, node)):
-        raise visibility.union.history.fault(f"no {node.kind} {node.id} at step {visibility.union.steps[0]}")
-    return found
-
-
-def _faces(visibility: Visibility, node: Node) -> list[Face]:
     union = visibility.union
     if node.kind == "argument":
-        return [captions.value_face(union.module(mask), value, mask) for mask, value in union.values(node.id)]
-    if node.kind == "block":
-        return [
-            Face(mask, "", captions.block_title(version.label)) for mask, version in union.blocks(node.id)
-        ]
-    if node.kind == "group":
+        versions = union.values(node.id)
+        found = [captions.value_face(union.module(mask), value, mask) for mask, value in versions]
+    elif node.kind == "block":
+        found = [Face(mask, "", captions.block_title(block.label)) for mask, block in union.blocks(node.id)]
+    elif node.kind == "group":
         box = visibility.layers.get(node.id)
-        return _layers_faces(visibility, node, box) if box else [_group_face(visibility, node)]
-    return [
-        _op_face(visibility, node, op, mask)
-        for own, op in node.versions
-        for mask in _split(own, node.hidden_changes)
-    ]
+        found = _layers_faces(visibility, node, box) if box else [_group_face(visibility, node)]
+    else:
+        parts = ((op, mask) for own, op in node.versions for mask in _split(own, node.hidden_changes))
+        found = [_op_face(visibility, node, op, mask) for op, mask in parts]
+    if not found:
+        raise union.history.fault(f"no {node.kind} {node.id} at step {union.steps[0]}")
+    return found
 
 
 def _op_face(visibility: Visibility, node: Node, op: Op, mask: int) -> Face:
@@ -205,25 +197,24 @@ def _op_face(visibility: Visibility, node: Node, op: Op, mask: int) -> Face:
     face = captions.op_face(module, op, is_folded, indices, wires_carried=not is_folded, mask=mask)
     if node.is_cropped:
         shown = sum(slot >= 0 and bool(during & mask) for slot, during, _ in node.inputs)
-        return face._replace(notes=(*face.notes, f"{shown:,} of {len(op.operands):,} operands"))
+        return face.replace(notes=(*face.notes, f"{shown:,} of {len(op.operands):,} operands"))
     if node.kind == "frame":
-        return face._replace(layout=None)  # it is the ground for ops of every layout
+        return face.replace(encoding=None)  # it is the ground for ops of every layout
     if node.kind == "closing":
-        return face._replace(notes=("ends",), type=None, layout=None)
-    return face._replace(results=()) if node.kind == "opening" else face
+        return face.replace(notes=("ends",), type=None, encoding=None)
+    return face.replace(results=()) if node.kind == "opening" else face
 
 
 def _group_face(visibility: Visibility, node: Node) -> Face:
-    module = Module(visibility.union.history, visibility.union.steps[-1])
-    results = [visibility.union.values(value)[-1][1] for value in node.results]
+    union = visibility.union
+    results = [union.values(value)[-1][1] for value in node.results]
+    lines = captions.result_lines(Module(union.history, union.steps[-1]), results)
     name = folded_name(node.versions[0][1].location, visibility.folded_names) or ""
     title = captions.tail_of(name.rpartition("/")[2], captions.LONGEST_TITLE)
-    return Face(
-        node.step_mask, "", title, (f"{len(node.members)} ops",), captions.result_lines(module, results), None
-    )
+    return Face(node.step_mask, "", title, (f"{len(node.members)} ops",), lines)
 
 
-def _layers_faces(visibility: Visibility, node: Node, box: Layers) -> list[Face]:
+def _layers_faces(visibility: Visibility, node: Node, box: LayerBox) -> list[Face]:
     """A face for each step at which something inside differs."""
     union, found = visibility.union, []
     results = [union.values(value)[-1][1] for value in node.results[-1:]]
@@ -231,14 +222,10 @@ def _layers_faces(visibility: Visibility, node: Node, box: Layers) -> list[Face]
     for mask in _split(node.step_mask, node.hidden_changes):
         module = union.module(mask)
         summary = sum_up(module, box)
-        notes = (elide(summary.landmarks, captions.LONGEST_NOTE), summary.work)
-        face = Face(
-            mask, "", summary.title, tuple(filter(None, notes)), captions.result_lines(module, results), type
-        )
+        notes = tuple(filter(None, (elide(summary.landmarks, captions.LONGEST_NOTE), summary.work)))
+        lines, encoding = captions.result_lines(module, results), captions.encoding_of(module, type)
         afar = f"{summary.title}: {summary.landmarks.partition(',')[0]}".removesuffix(": ")
-        found.append(
-            face._replace(layout=captions.encoding_of(module, type), kind=summary.kind, from_afar=afar)
-        )
+        found.append(Face(mask, "", summary.title, notes, lines, type, encoding, summary.kind, afar))
     return found
 
 
@@ -254,17 +241,15 @@ def _chips(visibility: Visibility, value: int, mask: int) -> list[Chip]:
                 found.append(captions.value_chip(union.module(both), version, op, is_leaf, both))
         if mask & own and not owners:
             chip = captions.value_chip(union.module(own), version, None, is_leaf, mask & own)
-            found.append(chip._replace(text=captions.value_name(version)))
+            found.append(chip.replace(text=captions.value_name(version)))
     return [*found, Chip(undefined, "undefined")] if undefined else found
 
 
 def _write_chips(visibility: Visibility, writer: int, mask: int) -> list[Chip]:
     """What to call a write that no wire leads from."""
-    versions = [(own & mask, op) for own, op in visibility.union.ops(writer) if own & mask]
-    names = [elide(op.mnemonic, captions.LONGEST_CHIP) for _, op in versions]
     return [
-        Chip(own, f"↑ {name}", "via memory", op.id, op.dialect, kind="memory")
-        for (own, op), name in zip(versions, names, strict=True)
+        Chip(own, "↑ " + elide(op.mnemonic, LONGEST_CHIP), "via memory", op.id, op.dialect, kind="memory")
+        for own, op in versions_in(visibility.union, writer, 0, mask)
     ]
 
 

@@ -69,7 +69,7 @@ def category_name(color_by: ColorBy, face: Face) -> str:
     if color_by == "kind":
         return face.kind if face.kind in _KIND_HUES else ""
     if color_by == "layout":
-        return elide(face.layout.name, 32) if face.layout else ""
+        return elide(face.encoding.name, 32) if face.encoding else ""
     return elide(element_of(face.type), 16)
 
 
@@ -89,9 +89,9 @@ def node_hue(theme: Theme, color_by: ColorBy, subject: Face | Chip) -> tuple[str
     if color_by == "kind":
         return theme.hues[_KIND_HUES.get(subject.kind, -1)], strength
     if color_by == "layout":
-        if subject.layout is None:
+        if subject.encoding is None:
             return theme.hues[-1], 0.04
-        turn, place = divmod(subject.layout.number, len(_LAYOUT_HUES))
+        turn, place = divmod(subject.encoding.number, len(_LAYOUT_HUES))
         return theme.hues[_LAYOUT_HUES[place]], _LAYOUT_STRENGTHS[turn % len(_LAYOUT_STRENGTHS)]
     if color_by == "size":
         shape = parse_shape(type)

@@ -78,7 +78,7 @@ class RewriteDrawer(CardDrawer):
         if item.kind == "op":
             return inks(theme, *node_hue(theme, self.view.color_by, face), False)
         ink = inks(
-            theme, *node_hue(theme, self.view.color_by, face._replace(prefix="", kind="control")), False
+            theme, *node_hue(theme, self.view.color_by, face.replace(prefix="", kind="control")), False
         )
         if item.kind == "value" and not item.op:
             return ink._replace(accent=ink.text)

@@ -70,7 +70,7 @@ class CardPlace:
     @property
     def rows_top(self) -> float:
         """From the card's top. A frame has its results at its bottom, and not above the rows."""
-        return cards.text_height(self.face._replace(results=(), grids=()) if self.is_frame else self.face)
+        return cards.text_height(self.face.replace(results=(), grids=()) if self.is_frame else self.face)
 
     def result_top(self, number: int) -> float:
         bottom = self.height - 4 if self.is_frame else cards.text_height(self.face) - 3
@@ -272,7 +272,7 @@ def _listed_chips(item: Item, chips: dict[int, Chip], others: int, room: float) 
         return []
     if item.hides_operands:
         return list(chips.values())
-    return [chip._replace(text=f"{number}: {chip.text}") for number, chip in chips.items()]
+    return [chip.replace(text=f"{number}: {chip.text}") for number, chip in chips.items()]
 
 
 def _put_inside(card: CardPlace, chips: Sequence[Chip], room: float, lead: str) -> None:
@@ -311,11 +311,11 @@ def _face(module: Module, item: Item) -> Face:
         source = op_face(module, op, False)
         notes = (leaf_text(module, op),) if is_leaf(module, op) else ()
         results = ((value_name(value), type_label(module, value.type)),)
-        return source._replace(notes=tuple(set(notes) - {source.title, results[0][0]}), results=results)
+        return source.replace(notes=tuple(set(notes) - {source.title, results[0][0]}), results=results)
     assert item.op
     face = op_face(module, item.op, not item.bodies, lines=NOTE_LINES)
     if item.kind == "user":
-        return face._replace(notes=tuple(map(value_name, item.op.results[:1])), results=())
+        return face.replace(notes=tuple(map(value_name, item.op.results[:1])), results=())
     return face
 
 
@@ -323,4 +323,4 @@ def _chip(module: Module, operand: Operand, fit: Fit) -> Chip:
     value, kind, producer, role, _ = operand
     if value is None:
         return Chip(ALWAYS, "undefined")
-    return fit.chip(module, value_chip(module, value, producer, kind == "leaf"))._replace(role=role)
+    return fit.chip(module, value_chip(module, value, producer, kind == "leaf")).replace(role=role)

@@ -64,12 +64,9 @@ class ScopeLayout:
     def is_complete(self) -> bool:
         return len(self.final) == len(self.bands)
 
-    def below(self, index: int) -> BandLayout | None:
-        return self.layouts[index + 1] if index + 1 < len(self.layouts) else None
-
     def seam(self, index: int) -> list[Wire]:
         """The wires from this band's bottom to the next band's top, in this band's coordinates."""
-        above, below = self.layouts[index], self.below(index)
+        above, below = self.layouts[index], self.layouts[index + 1] if index + 1 < len(self.layouts) else None
         if not (above and below):
             return []
         top, bottom = above.height, self.heights[index]

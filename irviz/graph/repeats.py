@@ -15,7 +15,7 @@ from typing import NamedTuple
 from irviz.graph.nodes import MOST_WIRES, nested_versions, regions_of
 from irviz.graph.order import UnitedOrder
 from irviz.graph.union import ALWAYS, StepUnion
-from irviz.graph.visibility import Layers, Visibility
+from irviz.graph.visibility import LayerBox, Visibility
 from irviz.ir import Module, Op, traits
 from irviz.progress import Progress
 from irviz.tensors.arithmetic import Total, total
@@ -87,7 +87,7 @@ class Summary(NamedTuple):
         return "; ".join(filter(None, parts))
 
 
-def sum_up(module: Module, box: Layers) -> Summary:
+def sum_up(module: Module, box: LayerBox) -> Summary:
     ops = [op for op in map(module.find_op, box.last) if op and not _is_constant(op)]
     counts = Counter[tuple[int, str]]()
     for op in ops:
@@ -107,7 +107,7 @@ def _is_constant(op: Op) -> bool:
     return bool(op.results) and not op.operands and op.name in traits.LEAF
 
 
-def layers_of(module: Module, scope: int = 0, progress: Progress | None = None) -> list[Layers]:
+def layers_of(module: Module, scope: int = 0, progress: Progress | None = None) -> list[LayerBox]:
     """The boxes that a scope folds to, in source order. After each run come those of its first layer."""
     union = StepUnion(module.history, (module.step,))
     finder = _Finder(
@@ -122,7 +122,7 @@ def layers_of(module: Module, scope: int = 0, progress: Progress | None = None) 
 
 def find_layers(
     visibility: Visibility, scope: int, opened: frozenset[tuple[int, int]], progress: Progress
-) -> dict[int, Layers]:
+) -> dict[int, LayerBox]:
     """The box that each op is folded in. `opened` has an op and a `depth` for each layer to leave open."""
     finder = _Finder(visibility, opened, progress, looks_inside=False)
     finder.fold_scope(scope)
@@ -137,7 +137,7 @@ class _Finder:
         progress: Progress,
         looks_inside: bool,
     ) -> None:
-        self.found: list[Layers] = []
+        self.found: list[LayerBox] = []
         self._visibility, self._opened, self._progress = visibility._replace(chips=True), opened, progress
         self._looks_inside = looks_inside
         self._tokens: dict[Hashable, str] = {}
@@ -207,7 +207,7 @@ class _Finder:
             members = tuple(ids[place(start) : place(end)])
             if len(members) > 1:
                 each = members[len(members) - (place(end) - place(end - (end - start) // count)) :]
-                self.found.append(Layers(members, name, count, each, depth))
+                self.found.append(LayerBox(members, name, count, each, depth))
 
         runs, end = _runs(entries, self._progress), 0
         left = len(entries) - sum(run.end - run.start for run in runs)

@@ -23,7 +23,7 @@ Item = tuple[int, ...]
 """What becomes one node: an op, or the ops of a folded name or of folded layers."""
 
 
-class Layers(NamedTuple):
+class LayerBox(NamedTuple):
     """Consecutive ops that are drawn as one box: a layer so many times, or what lies between such runs."""
 
     members: Item
@@ -49,7 +49,7 @@ class Visibility(NamedTuple):
     holders: frozenset[int] = frozenset()
     """The ancestors of those ops."""
     chips: bool = True
-    layers: Mapping[int, Layers] = {}
+    layers: Mapping[int, LayerBox] = {}
     """The box that each op is folded in, if it is in one."""
 
     def noting(self, seen: set[int]) -> "Visibility":
@@ -152,7 +152,7 @@ class Visibility(NamedTuple):
 
     def _is_constant(self, value: int) -> bool:
         owners = [op for _, version in self.union.values(value) for _, op in self.union.ops(version.owner)]
-        return bool(owners) and all(not op.operands and op.name in traits.CONSTANT for op in owners)
+        return bool(owners) and all(op.is_constant for op in owners)
 
     def _shows_block(self, block: int, mask: int) -> bool:
         module = self.union.module(mask)

@@ -28,7 +28,7 @@ class Jump(NamedTuple):
 class JumpPath(NamedTuple):
     curve: tuple[Point, ...]
     """Bézier points. The last two give the arrowhead its direction."""
-    label: Point = (0.0, 0.0)
+    label: Point | None = None
     """The centre of the room that was kept for the label."""
 
 
@@ -122,6 +122,6 @@ def _by_graphviz(sizes: Sizes, jumps: Sequence[Jump]) -> Flowchart:
     for key, jump in enumerate(jumps):
         attributes = graph.get_edge(jump.source, jump.target, key=str(key)).attr
         tip, *curve = map(point, attributes["pos"].split())
-        label_at = point(attributes["lp"] if jump.label_width else "0,0")
+        label_at = point(attributes["lp"]) if jump.label_width else None
         routes.append(JumpPath((*curve, curve[-1], curve[-1], tip), label_at))
     return Flowchart(right - left, top, corners, routes)

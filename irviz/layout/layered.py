@@ -100,7 +100,7 @@ def _axes(nodes: Sequence[Node], edges: Sequence[Edge], layers: Layers) -> list[
 
 
 def _connect(boxes: list[Piece], edges: Sequence[Edge], layers: Layers) -> list[Piece | None]:
-    """Hop the boxes, through a lane for each net that passes rows. Returns each edge's lane."""
+    """Connect the boxes, through a lane for each net that passes rows. Returns each edge's lane."""
     shared: dict[tuple[int, bool], Piece] = {}
     lanes: list[Piece | None] = []
     for edge, depth in zip(edges, layers.depths, strict=True):

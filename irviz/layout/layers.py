@@ -1,7 +1,7 @@
 """Which row each node stands in."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from irviz.layout.model import OUTSIDE, Edge, Node
@@ -34,7 +34,7 @@ def assign_layers(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequen
     entering_depth = {net: ENTERING_DEPTH + age for age, net in enumerate(entering)}
 
     is_sorted = all(edge.source < edge.target for edge in onward if edge.target != OUTSIDE)
-    order = list(range(len(nodes)) if is_sorted else _sources_first(incoming, _cycle_closers(outgoing)))
+    order = range(len(nodes)) if is_sorted else _sources_first(incoming, outgoing)
     rows, depths = [0] * len(nodes), [0] * len(nodes)
     lowest: dict[int, int] = {}
     written: dict[int, int] = {}
@@ -60,9 +60,8 @@ def assign_layers(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequen
     for index in reversed(order):
         if nodes[index].ordered or not outgoing[index]:
             continue
-        below = [
-            rows[e.target] for e in outgoing[index] if e.target != OUTSIDE and rows[e.target] > rows[index]
-        ]
+        users = (rows[edge.target] for edge in outgoing[index] if edge.target != OUTSIDE)
+        below = [row for row in users if row > rows[index]]
         if below:
             rows[index] = min(below) - 1
         elif index in unanchored:
@@ -74,56 +73,40 @@ def assign_layers(nodes: Sequence[Node], edges: Sequence[Edge], entering: Sequen
 
 
 def runs_upward(edge: Edge, layers: Layers) -> bool:
-    return OUTSIDE not in (edge.source, edge.target) and layers.rows[edge.source] >= layers.rows[edge.target]
+    return edge.is_inner and layers.rows[edge.source] >= layers.rows[edge.target]
 
 
-def _sources_first(incoming: list[list[Edge]], closers: set[tuple[int, int]]) -> Iterator[int]:
+def _sources_first(incoming: list[list[Edge]], outgoing: list[list[Edge]]) -> list[int]:
     """The given order, except that a node waits for its sources. In a cycle, the first node listed leads."""
-    visited = [False] * len(incoming)
-    for start in range(len(incoming)):
-        if visited[start]:
-            continue
-        visited[start] = True
-        path = [(start, iter(incoming[start]))]
-        while path:
-            for edge in path[-1][1]:
-                source = edge.source
-                if source != OUTSIDE and not visited[source] and (source, edge.target) not in closers:
-                    visited[source] = True
-                    path.append((source, iter(incoming[source])))
-                    break
-            else:
-                yield path.pop()[0]
+    _, backward = _depth_first([[edge.target for edge in edges] for edges in outgoing])
+    sources = [[e.source for e in edges if (e.source, e.target) not in backward] for edges in incoming]
+    return _depth_first(sources)[0]
 
 
-def _cycle_closers(outgoing: list[list[Edge]]) -> set[tuple[int, int]]:
-    """The edges that lead back to a node on the way there, walking from each node in order."""
-    closers = set()
-    on_path: dict[int, bool] = {OUTSIDE: False}
-    for start in range(len(outgoing)):
-        path = [] if start in on_path else [(start, iter(outgoing[start]))]
+def _depth_first(neighbors: list[list[int]]) -> tuple[list[int], set[tuple[int, int]]]:
+    """From each node in order. Returns the nodes as they are finished, and the edges that close cycles."""
+    finished, backward, on_path = [], set(), {OUTSIDE: False}
+    for start in range(len(neighbors)):
+        path = [] if start in on_path else [(start, iter(neighbors[start]))]
         while path:
-            node, edges = path[-1]
+            node, others = path[-1]
             on_path[node] = True
-            for edge in edges:
-                if edge.target not in on_path:
-                    path.append((edge.target, iter(outgoing[edge.target])))
+            for other in others:
+                if other not in on_path:
+                    path.append((other, iter(neighbors[other])))
                     break
-                if on_path[edge.target]:
-                    closers.add((node, edge.target))
+                if on_path[other]:
+                    backward.add((node, other))
             else:
-                on_path[path.pop()[0]] = False
-    return closers
+                finished.append(path.pop()[0])
+                on_path[node] = False
+    return finished, backward
 
 
 def _seat_islands(nodes: Sequence[Node], edges: Sequence[Edge], rows: list[int]) -> None:
     """Move the small parts that nothing ties to the rest down to rows that have room for them."""
     parts = _parts(len(nodes), edges)
-    tied = {
-        edge.target if edge.source == OUTSIDE else edge.source
-        for edge in edges
-        if OUTSIDE in (edge.source, edge.target)
-    }
+    tied = {end for edge in edges if not edge.is_inner for end in (edge.source, edge.target)}
     largest = max(parts, key=len, default=None)
     islands = [part for part in parts if not any(index in tied or nodes[index].ordered for index in part)]
     _shelve([part for part in islands if len(part) > 1 and part is not largest], rows)
@@ -153,7 +136,7 @@ def _parts(count: int, edges: Sequence[Edge]) -> list[list[int]]:
     """The connected components, in order of their first nodes."""
     part_of = [[index] for index in range(count)]
     for edge in edges:
-        if OUTSIDE not in (edge.source, edge.target) and part_of[edge.source] is not part_of[edge.target]:
+        if edge.is_inner and part_of[edge.source] is not part_of[edge.target]:
             smaller, larger = sorted((part_of[edge.source], part_of[edge.target]), key=len)
             larger += smaller
             for index in smaller:

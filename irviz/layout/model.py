@@ -40,6 +40,10 @@ class Edge(NamedTuple):
     returns: bool = False
     """It leads round a loop, so it doesn't put its target below its source."""
 
+    @property
+    def is_inner(self) -> bool:
+        return OUTSIDE not in (self.source, self.target)
+
 
 class Layout(NamedTuple):
     """The longest chain of nodes runs down x = 0, from y = 0."""

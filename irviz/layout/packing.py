@@ -185,10 +185,10 @@ def _put_beside(outline: Outline, addition: Outline, chain: _Chain) -> None:
     for row, added in addition.items():
         for when, (left, right) in outline.get(row, {}).items():
             for added_when, (added_left, added_right) in added.items():
-                if when & added_when:
-                    offset = (
-                        min(offset, left - added_right) if chain.on_left else max(offset, right - added_left)
-                    )
+                if when & added_when and chain.on_left:
+                    offset = min(offset, left - added_right)
+                elif when & added_when:
+                    offset = max(offset, right - added_left)
     chain.offset = offset
     for row, added in addition.items():
         limits = outline.setdefault(row, {})

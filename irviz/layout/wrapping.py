@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from irviz.layout.layers import Layers, runs_upward
@@ -62,12 +63,12 @@ def wrap(
     for edge in edges:
         top = -1 if edge.source == OUTSIDE else rows[edge.source]
         bottom = wrapped.last + 1 if edge.target == OUTSIDE else rows[edge.target]
-        path = (
-            [] if edge.source == OUTSIDE else [(boxes[edge.source], axes[edge.source] + edge.source_x, top)]
-        )
+        path = []
+        if edge.source != OUTSIDE:
+            path.append((boxes[edge.source], axes[edge.source] + edge.source_x, top))
         for row in range(top + 1, bottom):
             if (edge.net, row) not in lanes:
-                x = boxes[edge.target if edge.source == OUTSIDE else edge.source].x if boxes else 0.0
+                x = boxes[edge.target if edge.source == OUTSIDE else edge.source].x
                 table[row].append(lanes.setdefault((edge.net, row), _Slot(0.0, LANE_MARGIN, x)))
             path.append((lanes[edge.net, row], 0.0, row))
         path += [] if edge.target == OUTSIDE else [(boxes[edge.target], edge.target_x, bottom)]
@@ -145,7 +146,7 @@ def _place(table: Sequence[list[_Slot]], width: float) -> None:
     left, right = min(slot.x for slot in slots), max(slot.x + slot.width for slot in slots)
     for slot in slots:
         slot.x = (slot.x + slot.width / 2 - left) * width / max(right - left, 1) - slot.width / 2
-    best: tuple[float, list[float]] | None = None
+    sweeps: list[tuple[float, list[float]]] = []
     for is_down in (False, True) * SWEEPS:
         for row in table if is_down else reversed(table):
             wishes = {}
@@ -161,9 +162,8 @@ def _place(table: Sequence[list[_Slot]], width: float) -> None:
             for slot in slots
             for other, offset in slot.above
         )
-        if best is None or bending < best[0]:
-            best = bending, [slot.x for slot in slots]
-    for slot, x in zip(slots, best[1] if best else (), strict=True):
+        sweeps.append((bending, [slot.x for slot in slots]))
+    for slot, x in zip(slots, min(sweeps, key=itemgetter(0))[1], strict=True):
         slot.x = x
 
 
