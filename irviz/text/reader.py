@@ -8,7 +8,7 @@ from irviz.progress import Progress
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import QUOTED, skip, split_top_level
 from irviz.text.reading.builder import ModuleBuilder, NeedsImplicitRoot
-from irviz.text.reading.partial_ops import CHECK_EVERY, OpenOp, PartialOp
+from irviz.text.reading.partial_ops import CHECK_EVERY, OpenOp
 from irviz.text.reading.problems import Problems, quoted
 from irviz.text.reading.scanner import PLAIN_LINE, Scanner, Statement, split_location
 from irviz.text.reading.scopes import Region
@@ -33,6 +33,14 @@ _VALUE_LIST = regex(rf"(?:%{SUFFIX}(?:\s*+:\s*+\d++)?+\s*+,{TRIVIA}(?=%))*+")
 _ALIAS = regex(rf"([#!]{SUFFIX})\s*+={TRIVIA}(?:type\s++)?")
 _LABEL = regex(rf"(\^{SUFFIX})\s*+(?:(?=\()|:)")
 _RESOURCES = regex(rf'\{{-#(?:[^"#]++|{QUOTED}|#(?!-\}}))*+(#-\}})?')
+_VALUE = regex(f"({VALUE})")
+_ONE_REFERENCE = regex(r"[^@]*+(@[\w$.-]++)(?=\(| : )[^@]*+")
+
+_Key = tuple[object, ...]
+"""An op's text without its names, and what else decides how it is read."""
+
+_LONGEST_SHARED = 10_000
+"""Longer text is a constant, which is unlikely to come again."""
 
 # `%r:1000000000` takes a few characters to write, so the results of a module are limited by its length.
 _FREE_RESULTS = 10_000
@@ -60,7 +68,9 @@ class _Reader:
         self._scanner = Scanner(text, self._problems)
         self._aliases = Aliases(len(text), self._problems)
         self._speller = TypeSpeller(self._aliases)
-        self._templates = TemplateCache(self._speller)
+        self._templates: dict[_Key, Template] = {}
+        self._lines: dict[_Key, tuple[str, Template]] = {}
+        """The name and template of each kind of line that has proved to be one whole op."""
         self._builder = ModuleBuilder(text, first_line, self._speller, self._problems, implicit_root)
         self._resources: list[str] = []
         self._results_left = _FREE_RESULTS + len(text)
@@ -89,18 +99,24 @@ class _Reader:
         if " loc(" in rest:
             rest, location = split_location(rest)
             written = written.removesuffix(" " + location) if location else written
+        symbol = found[1] if result and "@" in rest and (found := _ONE_REFERENCE.fullmatch(rest)) else ""
+        parts = _VALUE.split(rest.replace(symbol, "@") if symbol else rest)
         builder, region = self._builder, self._builder.region
-        key, names = self._templates.line_key(rest, result is not None, region)
-        if known := self._templates.lines.get(key):
+        key = (bool(result), bool(symbol), region.default_dialect, region.function_dialect, *parts[::2])
+        if known := self._lines.get(key):
             name, template = known
             op = builder.begin_op(name, line.start(1), [result] if result else [])
             op.text, op.location = (written,), location
-            builder.end_op(op, template, names)
+            builder.end_op(op, template.referring_to(symbol) if symbol else template, parts[1::2])
             return line.end()
-        first = builder.op_count
+        first = len(builder.module.ops)
         position = self._read_statement(line.start())
-        if position == line.end() and builder.op_count > first and builder.region is region:
-            self._templates.remember_line(key, builder.last_op, written)
+        if position == line.end() and len(builder.module.ops) > first and builder.region is region:
+            op = builder.module.ops[-1]
+            references = [value for _, value in op.template.attributes if value.startswith("@")]
+            is_whole = op.text == (written,) and op.template.shareable and not op.template.complaint
+            if is_whole and (not symbol or references == [symbol]):
+                self._lines[key] = op.name, op.template
         return position
 
     def _read_statement(self, position: int) -> int:
@@ -153,9 +169,36 @@ class _Reader:
             self._builder.open_region(opened, position, previous)
         else:
             bound = tuple(previous.bound) if previous else ()
-            template, names = self._templates.read(opened, bound, self._builder.region)
+            template, names = self._template(opened, bound)
             self._builder.end_op(opened.close(), template, names)
         return position
+
+    def _template(self, opened: OpenOp, bound: tuple[int, ...]) -> tuple[Template, list[str]]:
+        """The op's template, and all the `%names` after its own name."""
+        op, text, start = opened.op, "".join(opened.pieces), opened.head_length
+        in_function = bool(self._builder.region.function_dialect)
+        context = Context(op.name, len(op.results), bound, bool(opened.regions), in_function)
+        may_share = len(text) <= _LONGEST_SHARED and not opened.broken
+        parts = _VALUE.split(text[start:]) if may_share else []
+        key = (context, opened.generic, *parts[::2])
+        if template := self._templates.get(key):
+            return template, parts[1::2]
+
+        values = find_names(text, "%", start)
+        if opened.generic:
+            template = read_generic(text, start, values, len(op.results), self._speller)
+        else:
+            template = read_custom(text, start, values, context, self._speller)
+        if opened.broken:
+            identity = tuple(entry for entry in template.attributes if entry[0].startswith("sym_"))
+            template = Template(
+                attributes=identity, operands=template.operands, successors=template.successors
+            )
+        # The key also leaves out what only looks like a name, in a string or a dialect's type.
+        template.shareable &= may_share and len(values) == len(parts) // 2
+        if template.shareable:
+            self._templates[key] = template
+        return template, [value.text for value in values]
 
     def _result_names(self, results: str, offset: int) -> list[str]:
         names = []
@@ -214,56 +257,3 @@ class _Reader:
             # A generic op's type is lost with its end, and one problem is enough for them all.
             owner.broken |= bool(owner.brackets)
             self._read_after_region(len(self._text))
-
-
-Key = tuple[object, ...]
-
-_VALUE = regex(f"({VALUE})")
-_LONGEST_SHARED = 10_000
-"""Longer text is a constant, which is unlikely to come again."""
-
-
-class TemplateCache:
-    def __init__(self, speller: TypeSpeller) -> None:
-        self.lines: dict[Key, tuple[str, Template]] = {}
-        """The name and template of each kind of line that has proved to be one whole op."""
-        self._templates: dict[Key, Template] = {}
-        self._speller = speller
-
-    def read(self, opened: OpenOp, bound: tuple[int, ...], around: Region) -> tuple[Template, list[str]]:
-        """The op's template, and all the `%names` after its own name."""
-        op, text, start = opened.op, "".join(opened.pieces), opened.head_length
-        context = Context(
-            op.name, len(op.results), bound, bool(opened.regions), bool(around.function_dialect)
-        )
-        may_share = len(text) <= _LONGEST_SHARED and not opened.broken
-        parts = _VALUE.split(text[start:]) if may_share else []
-        key = (context, opened.generic, *parts[::2])
-        if template := self._templates.get(key):
-            return template, parts[1::2]
-
-        values = find_names(text, "%", start)
-        if opened.generic:
-            template = read_generic(text, start, values, len(op.results), self._speller)
-        else:
-            template = read_custom(text, start, values, context, self._speller)
-        if opened.broken:
-            identity = tuple(entry for entry in template.attributes if entry[0].startswith("sym_"))
-            template = Template(
-                attributes=identity, operands=template.operands, successors=template.successors
-            )
-        # The key also leaves out what only looks like a name, in a string or a dialect's type.
-        template.shareable &= may_share and len(values) == len(parts) // 2
-        if template.shareable:
-            self._templates[key] = template
-        return template, [value.text for value in values]
-
-    @staticmethod
-    def line_key(line: str, has_result: bool, around: Region) -> tuple[Key, list[str]]:
-        """For a line from the op's name on: its key in `lines`, and its `%names`."""
-        parts = _VALUE.split(line)
-        return (has_result, around.default_dialect, around.function_dialect, *parts[::2]), parts[1::2]
-
-    def remember_line(self, key: Key, op: PartialOp, written: str) -> None:
-        if op.text == (written,) and op.template.shareable and not op.template.complaint:
-            self.lines[key] = op.name, op.template

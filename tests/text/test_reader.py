@@ -217,3 +217,14 @@ def test_a_reference_leads_to_its_definition():
 def test_result_types(op, expected):
     module = read(f"%t = x.t : tensor<4xf32>\n%i = x.i : index\n%w = x.w : !x.box<f32>\n%r = {op}")
     assert value_types(module)["%r"] == expected
+
+
+def test_lines_that_differ_only_in_a_symbol_each_keep_their_own():
+    lines = ["x.load @{} : i32", "x.call @{}() {{also = @z}} : () -> i32", 'x.say "@{} : " : i32']
+    text = "".join(f"%{name}{n} = {line.format(name)}\n" for n, line in enumerate(lines) for name in "abc")
+    module = read(text + "%end = x.end")
+    assert [op.attributes for op in module.children(module.root)][:-1] == [
+        *((("symbol", f"@{name}"),) for name in "abc"),
+        *((("callee", f"@{name}"), ("also", "@z")) for name in "abc"),
+        *((("value", f'"@{name} : " : i32'),) for name in "abc"),
+    ]

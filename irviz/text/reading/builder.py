@@ -12,6 +12,7 @@ from irviz.text.regex import regex
 from irviz.text.syntax import OLD_STANDARD, SUFFIX, TRIVIA, find_names, split_words
 from irviz.text.types import TypeSpeller
 
+_NOT_READ = Template(shareable=False)
 _LABEL_WITH_ARGUMENTS = regex(rf"{TRIVIA}\^{SUFFIX}\s*+\(\s*+%")
 
 
@@ -28,29 +29,21 @@ class ModuleBuilder:
         self._speller = speller
         self._problems = problems
         self._scopes = Scopes(text, problems)
-        self._module = PartialModule()
+        self.module = PartialModule()
         self._implicit_root = implicit_root
         self._outer: list[Region] = []
 
-        root = PartialOp(0, traits.MODULE)
+        root = PartialOp(0, traits.MODULE, _NOT_READ)
         self.region = Region(OpenOp(0, op=root), offset=0, default_dialect="builtin", function_dialect="")
         """The innermost open region. The outermost has no block unless the root is implicit."""
         if implicit_root:
-            root.id = self._module.new_id()
+            root.id = self.module.new_id()
             root.regions = ((self._add_block().id,),)
-            self._module.ops.append(root)
+            self.module.ops.append(root)
 
     @property
     def depth(self) -> int:
         return len(self._outer)
-
-    @property
-    def op_count(self) -> int:
-        return len(self._module.ops)
-
-    @property
-    def last_op(self) -> PartialOp:
-        return self._module.ops[-1]
 
     def depth_of_open(self, name: str) -> int | None:
         """The depth of the op of this name whose region is open, looking no further than this function."""
@@ -64,13 +57,13 @@ class ModuleBuilder:
         return None
 
     def finish(self) -> PartialModule:
-        if not self._module.ops:
+        if not self.module.ops:
             raise NeedsImplicitRoot
         self._scopes.leave(self.region, None)
-        return self._module
+        return self.module
 
     def begin_op(self, name: str, offset: int, results: list[str]) -> PartialOp:
-        region, module = self.region, self._module
+        region, module = self.region, self.module
         if not region.blocks:
             if self._outer:
                 self._add_block()
@@ -82,7 +75,8 @@ class ModuleBuilder:
         module.names += results
         parent = region.blocks[-1].id if region.blocks else 0
         line, column = self._lines.locate(offset)
-        op = PartialOp(id, sys.intern(name), parent, offset, line, column, range(id + 1, len(module.names)))
+        values = range(id + 1, len(module.names))
+        op = PartialOp(id, sys.intern(name), _NOT_READ, parent, offset, line, column, values)
         module.ops.append(op)
         if parent:
             module.links[region.last] = id
@@ -91,7 +85,7 @@ class ModuleBuilder:
 
     def end_op(self, op: PartialOp, template: Template, names: list[str]) -> None:
         """`names` are all the `%names` in the op's text after its own name."""
-        region, module = self.region, self._module
+        region, module = self.region, self.module
         op.template = template
         if template.complaint:
             self._problems.add(op.offset, template.complaint)
@@ -118,7 +112,7 @@ class ModuleBuilder:
         region.labels[label] = block.id
 
     def add_argument(self, name: str, type: str | None, offset: int) -> int:
-        value = self._module.new_value(name, type)
+        value = self.module.new_value(name, type)
         self.region.blocks[-1].arguments.append(value)
         self._scopes.define(self.region, name, value, offset)
         return value
@@ -154,8 +148,8 @@ class ModuleBuilder:
         return region
 
     def _add_block(self) -> PartialBlock:
-        block = PartialBlock(self._module.new_id(), self.region.owner.op.id)
-        self._module.blocks.append(block)
+        block = PartialBlock(self.module.new_id(), self.region.owner.op.id)
+        self.module.blocks.append(block)
         self.region.blocks.append(block)
         self.region.last = block.id
         return block
@@ -185,10 +179,10 @@ class ModuleBuilder:
                 value = self.add_argument(binding.name, binding.type, region.owner.op.offset)
                 region.bound.append(binding.slot)
             else:
-                value = self._module.new_value(binding.name, binding.type)
+                value = self.module.new_value(binding.name, binding.type)
                 region.possible_arguments.append((binding, value))
             if first_value:
-                self._module.first_values.setdefault(region.owner.op.id, []).append((value, first_value))
+                self.module.first_values.setdefault(region.owner.op.id, []).append((value, first_value))
 
     def _settle_arguments(self, region: Region) -> None:
         """A name in doubt is an argument if the region uses it or its list, or if a loop starts with it."""

@@ -16,20 +16,18 @@ from irviz.text.reading.templates import Template
 CHECK_EVERY = 1024
 """How many ops are handled between two looks at whether the user has cancelled."""
 
-_NOT_READ = Template(shareable=False)
-
 
 class PartialOp(Struct, gc=False):
     """An `Op` whose types are not settled. Like an `Op`, it gives the garbage collector no work."""
 
     id: int
     name: str
+    template: Template
     parent: int = 0
     offset: int = 0
     line: int = 0
     column: int = 0
     results: range = range(0)
-    template: Template = _NOT_READ
     operands: Sequence[int] = ()
     regions: tuple[tuple[int, ...], ...] = ()
     successors: tuple[int, ...] = ()

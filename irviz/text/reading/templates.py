@@ -4,9 +4,10 @@ Custom syntax is read by the habits that dialects share rather than by any op's 
 """
 
 from bisect import bisect_left
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 from irviz.ir import Attributes, traits
 from irviz.text.aliases import Aliases
@@ -28,8 +29,7 @@ _LONE_SYMBOL = regex(rf"\(({SYMBOL}(?:::{SYMBOL})*+)\)")
 _DANGLING = (":", "->", ",", "=")
 
 
-@dataclass(slots=True)
-class Template:
+class Template(Struct, gc=False):
     generic: bool = False
     properties: Attributes = ()
     attributes: Attributes = ()
@@ -53,6 +53,11 @@ class Template:
     shareable: bool = True
     """False if anything here depends on the values' names."""
     complaint: str = ""
+
+    def referring_to(self, symbol: str) -> "Template":
+        """With another symbol in place of the one that it refers to."""
+        entries = [(name, symbol if value.startswith("@") else value) for name, value in self.attributes]
+        return structs.replace(self, attributes=tuple(entries))
 
 
 class Context(NamedTuple):
