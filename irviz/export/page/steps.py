@@ -14,7 +14,7 @@ from irviz.export.page.states import StateWriter
 from irviz.ir.symbols import enclosing_function
 from irviz.progress import Progress
 from irviz.text.wording import counted
-from irviz.trace import Recipe, StepSummary, Trace
+from irviz.trace import Recipe, Trace
 from irviz.trace.paths import without_folders
 from irviz.trace.step_tree import (
     FEW_STEPS,
@@ -22,8 +22,9 @@ from irviz.trace.step_tree import (
     Row,
     TreeBuilder,
     qualifiers,
+    row_words,
+    step_name,
     subject,
-    without_namespaces,
 )
 from irviz.trace.trace import module_name, tally
 from irviz.trace.unshown import of_last_pass, unshown_runs
@@ -128,7 +129,7 @@ def step_frame(figure: Figure, address: str, page: data.PageWriter, progress: Pr
         return frame
     frame.kind, frame.title, frame.cause = step.kind, words(step.caption), step.cause
     frame.subtitle = f"step {last} · {passes} · {counts}"
-    frame.name = words(_name(trace, step))
+    frame.name = words(step_name(trace, step))
     frame.op, frame.value = map(printable, subject(trace, step))
     module = trace.at(first if trace.at(first).find_op(step.root) else last)
     if root := module.find_op(step.root):
@@ -143,46 +144,25 @@ def step_frame(figure: Figure, address: str, page: data.PageWriter, progress: Pr
 
 def _rows(trace: Trace, frames: dict[int, int]) -> Iterator[data.Row]:
     """The window's list, of the steps that have frames."""
-    unshown, is_stopped = unshown_runs(trace), bool(_error(trace))
+    is_stopped = _error(trace) and len(trace.passes) - 1 not in unshown_runs(trace)
 
     def convert(row: Row) -> data.Row:
         children = list(map(convert, row.children))
-        if isinstance(row, PassRow):
-            return heading(row, children)
         if row.kind == "step":
             return data.Row("frame", frame=frames[row.last], children=children)
+        name, note, target = row_words(trace, row, "stopped" if is_stopped else "")
+        made = data.Row("bundle", words(name), note, target=printable(target), children=children)
         if row.kind == "run":
-            name = words(_name(trace, trace.steps.summary(row.first)))
-            is_short = len(frames) <= FEW_STEPS
-            return data.Row("run", name, f"×{len(children):,}", children=children, unfolded=is_short)
-        headings = [each for each in row.children if isinstance(each, PassRow)]
-        note = "no steps" if any(each.is_parent for each in headings) else "no change"
-        return data.Row("bundle", f"{sum(each.runs for each in headings):,} passes", note, children=children)
-
-    def heading(row: PassRow, children: list[data.Row]) -> data.Row:
-        run = trace.passes[row.run]
-        target = f"×{row.runs:,}" if row.runs > 1 else "".join(run.target.partition("@")[1:])
-        made = data.Row("idle", words(run.name), target=printable(target), depth=row.depth)
-        if row.count:
-            made.kind, made.children, made.unfolded = "pass", children, True
-            made.note = f"{row.listed:,} of " * (row.listed < row.count) + f"{row.count:,}"
-            made.frame = None if children else frames[row.last]  # the whole pass is one step
-        elif row.run in unshown:
-            made.note = "not shown"
-        elif is_stopped and row.run == len(trace.passes) - 1:
-            made.note = "stopped"
-        elif not row.is_parent:
-            made.note = "no change"
+            made.kind, made.unfolded = "run", len(frames) <= FEW_STEPS
+        elif isinstance(row, PassRow):
+            made.kind, made.depth, made.unfolded = "pass" if row.count else "idle", row.depth, bool(row.count)
+            if row.count and not children:  # the whole pass is one step
+                made.frame = frames[row.last]
         return made
 
     has_all = len(frames) == len(trace.steps)
     tree = TreeBuilder(trace, None if has_all else lambda _, step: step.number in frames).build()
     return map(convert, tree.roots[1:])
-
-
-def _name(trace: Trace, step: StepSummary) -> str:
-    is_own = step.kind == "other" and step.name == trace.pass_name(step)
-    return "the pass itself" if is_own else without_namespaces(step.name)
 
 
 def _input_errors(trace: Trace) -> list[tuple[str, str]]:

@@ -26,7 +26,7 @@ HINT = "Search (Ctrl+F) to list ops at every step: op:memref.copy, shape:? or at
 _NAMES = list(COLUMNS)
 
 
-class Listing(NamedTuple):
+class MatchList(NamedTuple):
     matches: Sequence[Match] = ()
     columns: Sequence[str] = ()
     summary: str = HINT
@@ -41,7 +41,7 @@ class ResultsPane(QWidget):
         super().__init__()
         self._session, self._explorer = session, explorer
         self.runner = JobRunner(self)
-        self.listing = Listing()
+        self.listing = MatchList()
         self._is_stale = True
         self.summary, self.this_step = plain.ElidedLabel("muted"), QCheckBox("Only this step")
         self.isolate = button("Isolate", explorer.isolate_matches, "Draw only the matches", "compact")
@@ -102,7 +102,7 @@ class ResultsPane(QWidget):
         self._is_stale = results is not None and not self.isVisible()
         if results is None or self._is_stale:
             self.runner.abandon()
-            self._show(Listing(summary=self._explorer.error or HINT))
+            self._show(MatchList(summary=self._explorer.error or HINT))
             return
         step = self._session.step if self.this_step.isChecked() else None
         known = self.listing if self.listing.of == (results, step) else None
@@ -110,7 +110,7 @@ class ResultsPane(QWidget):
         name = _NAMES[header.sortIndicatorSection()]
         reverse = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
 
-        def work(job: Job) -> Listing:
+        def work(job: Job) -> MatchList:
             if known:
                 return known._replace(matches=sorted_matches(known.matches, name, reverse))
             matches: list[Match] = []
@@ -119,15 +119,15 @@ class ResultsPane(QWidget):
                 if len(matches) == FIRST_ROWS:
                     job.report("Listing the matches")
                     text = f"Only the first {FIRST_ROWS} so far, unsorted"
-                    job.show_early(Listing(matches[:], filled_columns(matches), text))
+                    job.show_early(MatchList(matches[:], filled_columns(matches), text))
             text = ". ".join(filter(None, (summary(trace, results, step), lineage_caveat(trace))))
-            return Listing(
+            return MatchList(
                 sorted_matches(matches, name, reverse), filled_columns(matches), text, (results, step)
             )
 
         self.runner.start(work, self._show, on_early=self._show)
 
-    def _show(self, listing: Listing) -> None:
+    def _show(self, listing: MatchList) -> None:
         table, self.listing = self.table, listing
         table.show_cells(len(listing.matches), len(COLUMNS), self._cell, _title)
         self.summary.show_line(listing.summary)

@@ -20,7 +20,7 @@ MOST_LINES = 8
 CACHED = 500
 
 
-class Stretch(NamedTuple):
+class TextLine(NamedTuple):
     """One line on screen: a slice of a paragraph's text, and the column where it starts."""
 
     column: int
@@ -33,7 +33,7 @@ class Paragraph(NamedTuple):
     op: Op | None
     sign: int
     text: str
-    lines: tuple[Stretch, ...]
+    lines: tuple[TextLine, ...]
     height: int
     number: int = 0
     """The line of the input at which its op starts, if it starts here."""
@@ -68,11 +68,11 @@ class Typesetter:
     def lay_out(self, listing: Listing, row: int) -> Paragraph:
         sign = int(listing.rows.signs[row])
         if sign == GAP:
-            return Paragraph(row, None, sign, "⋯", (Stretch(0, 0, 1),), self.line_height)
+            return Paragraph(row, None, sign, "⋯", (TextLine(0, 0, 1),), self.line_height)
         op, depth, lines = listing.text(row)
-        text, stretches = _fitted("\n".join(lines), depth, self._columns) if lines else ("", ())
+        text, slices = _fitted("\n".join(lines), depth, self._columns) if lines else ("", ())
         number = op.line if op.line and listing.is_head(row) else 0
-        return Paragraph(row, op, sign, text, stretches, len(stretches) * self.line_height, number)
+        return Paragraph(row, op, sign, text, slices, len(slices) * self.line_height, number)
 
     def picture(self, paragraph: Paragraph, look: Look) -> QPixmap:
         """Kept, because most paragraphs are in sight for several steps."""
@@ -121,16 +121,16 @@ class Typesetter:
 
 
 @lru_cache(maxsize=CACHED)
-def _fitted(text: str, depth: int, columns: int) -> tuple[str, tuple[Stretch, ...]]:
+def _fitted(text: str, depth: int, columns: int) -> tuple[str, tuple[TextLine, ...]]:
     """The text as it is shown, which leaves out the middle of a long one, and its lines."""
     text = text.expandtabs(2)
-    stretches = wrapped(text, 2 * min(depth, DEEPEST), columns)
-    if len(stretches) > MOST_LINES:
-        column, start, _ = stretches[MOST_LINES - 2]
-        text = f"{text[:start]}…\n{text[stretches[-1].start :]}"
-        tail = Stretch(stretches[-1].column, start + 2, len(text))
-        stretches = [*stretches[: MOST_LINES - 2], Stretch(column, start, start + 1), tail]
-    return text, tuple(stretches)
+    slices = wrapped(text, 2 * min(depth, DEEPEST), columns)
+    if len(slices) > MOST_LINES:
+        column, start, _ = slices[MOST_LINES - 2]
+        text = f"{text[:start]}…\n{text[slices[-1].start :]}"
+        tail = TextLine(slices[-1].column, start + 2, len(text))
+        slices = [*slices[: MOST_LINES - 2], TextLine(column, start, start + 1), tail]
+    return text, tuple(slices)
 
 
 @cache
@@ -146,28 +146,28 @@ def _shaped(text: str) -> QStaticText:
     return shaped
 
 
-def _parts(lines: tuple[Stretch, ...], left: int, right: int) -> Iterator[tuple[int, Stretch]]:
+def _parts(lines: tuple[TextLine, ...], left: int, right: int) -> Iterator[tuple[int, TextLine]]:
     """A slice of a paragraph's text, cut where it wraps. Each part comes after the number of its line."""
     for line, (column, start, end) in enumerate(lines):
         if left < end and right > start:
-            yield line, Stretch(column + max(0, left - start), max(left, start), min(right, end))
+            yield line, TextLine(column + max(0, left - start), max(left, start), min(right, end))
 
 
-def wrapped(text: str, indent: int, columns: int) -> list[Stretch]:
+def wrapped(text: str, indent: int, columns: int) -> list[TextLine]:
     """Break at spaces where there are any. What continues an op hangs four columns in."""
-    stretches: list[Stretch] = []
+    slices: list[TextLine] = []
     start = 0
     for line in text.split("\n"):
         end = start + len(line)
         start = end - len(line.lstrip())
-        column = indent + 4 * (bool(stretches) and not line.lstrip().startswith(("^", "}")))
+        column = indent + 4 * (bool(slices) and not line.lstrip().startswith(("^", "}")))
         while end - start > (room := max(20, columns - column)):
             cut = text.rfind(" ", start + room // 2, start + room) + 1 or start + room
-            stretches.append(Stretch(column, start, cut))
+            slices.append(TextLine(column, start, cut))
             start, column = cut, indent + 4
-        stretches.append(Stretch(column, start, end))
+        slices.append(TextLine(column, start, end))
         start = end + 1
-    return stretches
+    return slices
 
 
 def _covering(text: str, theme: Theme, plain: str) -> Iterator[tuple[int, int, str]]:
