@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from irviz.drawing import cards
 from irviz.drawing.captions import Face
+from irviz.drawing.card_drawer import RADIUS, CardDrawer, badge, memory_color
 from irviz.drawing.figures import BandLayout, Figure, Wire
 from irviz.drawing.palette import Inks, inks, mark_color, node_hue, role_inks
-from irviz.drawing.parts import RADIUS, CardDrawer, badge, memory_color
 from irviz.drawing.shapes import Label, Shape, text_width
 from irviz.drawing.theme import blend
 from irviz.drawing.view import View

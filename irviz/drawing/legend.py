@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import get_args
 
 from irviz.drawing.captions import Face
+from irviz.drawing.card_drawer import badge, memory_color, memory_wire, stub
 from irviz.drawing.figures import BandLayout
 from irviz.drawing.headings import remark
 from irviz.drawing.palette import SIZE_STOPS, category_name, inks, node_hue, size_hue
-from irviz.drawing.parts import badge, memory_color, memory_wire, stub
 from irviz.drawing.picture_layout import MARGIN, room_of
 from irviz.drawing.scope_layout import ScopeLayout
 from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, moved, text_width

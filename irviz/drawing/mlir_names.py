@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from textwrap import wrap
 
 from irviz.drawing.captions import Face, symbols
-from irviz.drawing.differences import abbreviated
+from irviz.drawing.difference_rows import abbreviated
 from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import attribute, bracketed, mixed_sizes, written
 from irviz.tensors.indexing.loops import loop_nest

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
+from irviz.drawing.card_drawer import RADIUS
 from irviz.drawing.drawer import SideDrawer
 from irviz.drawing.figures import Figure, Wire
-from irviz.drawing.parts import RADIUS
 from irviz.drawing.shapes import ADVANCE, Box, Label, Line, Shape, text_width
 from irviz.drawing.theme import blend
 from irviz.text.wording import elide

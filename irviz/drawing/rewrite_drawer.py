@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from irviz.drawing import cards
-from irviz.drawing.differences import Tone
+from irviz.drawing.card_drawer import RADIUS, CardDrawer, Rect, badge, grown, memory_color
+from irviz.drawing.difference_rows import Tone
 from irviz.drawing.palette import Inks, inks, mark_color, node_hue, role_inks
-from irviz.drawing.parts import RADIUS, CardDrawer, Rect, badge, grown, memory_color
 from irviz.drawing.rewrite_layout import ROW_HEIGHT, CardPlace, Link, SideLayout
 from irviz.drawing.shapes import Box, Label, Shape, text_width
 from irviz.drawing.theme import blend

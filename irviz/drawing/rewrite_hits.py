@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from irviz.drawing import cards
 from irviz.drawing.captions import op_notes, symbols, typed
-from irviz.drawing.differences import where_they_differ
+from irviz.drawing.difference_rows import where_they_differ
 from irviz.drawing.rewrite_layout import CardPlace, SideLayout
 from irviz.graph.excerpt import Excerpt
 from irviz.graph.ops import owning_op

@@ -18,7 +18,7 @@ from irviz.drawing.captions import (
     value_name,
 )
 from irviz.drawing.cards import ANY_FIT, ChipBox, Fit
-from irviz.drawing.differences import CardRow, difference_rows
+from irviz.drawing.difference_rows import CardRow, difference_rows
 from irviz.drawing.shapes import Point, text_width
 from irviz.graph.excerpt_items import ExcerptSide, Item, ItemBlock, Operand
 from irviz.graph.ops import is_leaf

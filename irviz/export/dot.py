@@ -5,8 +5,8 @@ from typing import Any
 
 import networkx
 
+from irviz.drawing.card_drawer import memory_color
 from irviz.drawing.palette import SIGNS, mark_color
-from irviz.drawing.parts import memory_color
 from irviz.drawing.rewrite_picture import EVERY_CHANGE, chosen_changes
 from irviz.drawing.shapes import printable
 from irviz.drawing.theme import LIGHT
