@@ -17,6 +17,11 @@ class IrvizError(Exception):
         self.line = line
         self.column = column
 
+    @property
+    def with_file(self) -> str:
+        """The message after the file's name, for where a whole diagnostic would be out of place."""
+        return f"{self.file}: {self.message}" if self.file else self.message
+
     def __str__(self) -> str:
         return diagnostic("error", self.message, self.file, self.line, self.column)
 

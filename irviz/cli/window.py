@@ -4,8 +4,6 @@ import argparse
 
 from irviz.cli.shared import options
 from irviz.cli.shared.output_files import check_output
-from irviz.errors import IrvizError
-from irviz.system_libraries import INSTALL_COMMAND
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,11 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
         from irviz.engines.builder_process import start_with_compiler
 
         start_with_compiler()  # while Qt starts and the file is read
-    try:
-        from irviz.gui import app
-    except ImportError as error:
-        advice = f"`irviz ops`, `steps` and `print` work without it. On Debian or Ubuntu: {INSTALL_COMMAND}"
-        raise IrvizError(f"Qt cannot be loaded: {error}. {advice}") from error
+    from irviz.gui import app
+
     places = zip(arguments.inputs, arguments.input_lines, strict=True)
     return app.run(
         [path if line is None else f"{path}:{line}" for path, line in places],

@@ -1,13 +1,29 @@
-"""Adding irviz to a Linux desktop's menu of applications, which pip cannot do."""
+"""The user's desktop: its editor, and on Linux its menu of applications, to which pip cannot add irviz."""
 
 import re
 import sys
 from pathlib import Path
 
 from platformdirs import user_data_path
+from PySide6.QtCore import QProcess
 
+from irviz.analysis.source_locations import SourcePlace, editor_command
 from irviz.errors import IrvizError
 from irviz.files import bundled, replacing
+from irviz.gui import plain
+from irviz.gui.state.session import Notice, Session
+
+
+def open_in_editor(session: Session, place: SourcePlace) -> None:
+    try:
+        program, *arguments = editor_command(place)
+        if not QProcess.startDetached(program, arguments)[0]:
+            raise IrvizError(f"cannot start the editor {program}")
+    except IrvizError as error:
+        session.notify("editor", Notice(plain.sentence(error.message), "warning"))
+    else:
+        session.notify("editor", None)
+        session.say(f"Opened {place.path.name} at line {place.line:,}")
 
 
 def install_entry() -> Path:

@@ -1,17 +1,18 @@
 """The window's one way to do slow work: numbered, cancellable jobs on a pool of threads.
 
 A job is given plain data and returns plain data. It holds no Qt object, since those must be used and
-destroyed on the GUI thread. It signals its number to that thread whenever it has news.
+destroyed on the GUI thread. It signals its number to that thread whenever it has a result.
 """
 
 import functools
 import itertools
-import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
+import shiboken6
 from PySide6.QtCore import QCoreApplication, QMetaMethod, QObject, Qt, QTimer, Signal
 
 from irviz.errors import Cancelled, IrvizError, explained
@@ -21,13 +22,14 @@ T = TypeVar("T")
 
 MESSAGE_MS = 100
 """Progress messages are shown no more often than this."""
-BRIEF_SECONDS = 0.015
 MOST_THREADS = 256
 """Threads are made on demand. Many jobs only wait for a compiler, and must not hold up the others."""
 
 _pool = ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="irviz-job")
 _numbers = itertools.count(1)
 _unfinished: set[Future[Any]] = set()
+_runners: "WeakValueDictionary[int, JobRunner]" = WeakValueDictionary()
+"""By the number of the job that each is running."""
 
 
 class _Relay(QObject):
@@ -35,10 +37,16 @@ class _Relay(QObject):
 
     news = Signal(int)
 
+    def pass_on(self, number: int) -> None:
+        if (runner := _runners.get(number)) and shiboken6.isValid(runner):
+            runner.receive()
+
 
 @functools.cache
 def _relay() -> _Relay:
-    return _Relay(QCoreApplication.instance())
+    relay = _Relay(QCoreApplication.instance())
+    relay.news.connect(relay.pass_on, Qt.ConnectionType.QueuedConnection)
+    return relay
 
 
 class Job(Progress):
@@ -51,7 +59,6 @@ class Job(Progress):
         """Put before each message, by work that has several parts."""
         self.work = work
         self.early: deque[object] = deque()
-        self.has_new_message = False
 
     def show_early(self, partial: object) -> None:
         """Hand over a result that is usable now, before the final one."""
@@ -60,9 +67,6 @@ class Job(Progress):
 
     def show(self, message: str) -> None:
         super().show(self.stage + message)
-        if not self.has_new_message:
-            self.has_new_message = True
-            _relay().news.emit(self.number)
 
 
 class JobRunner(QObject):
@@ -85,9 +89,8 @@ class JobRunner(QObject):
         """The wanted job, or an earlier one that has yet to notice that it was cancelled."""
         self._restart_timer = QTimer(self, singleShot=True, interval=round(1000 * restart_seconds))
         self._restart_timer.timeout.connect(self._begin_if_free)
-        self._message_timer = QTimer(self, singleShot=True, interval=MESSAGE_MS)
+        self._message_timer = QTimer(self, interval=MESSAGE_MS)
         self._message_timer.timeout.connect(self._show_message)
-        _relay().news.connect(self._receive, Qt.ConnectionType.QueuedConnection)
 
     @property
     def busy(self) -> bool:
@@ -105,16 +108,9 @@ class JobRunner(QObject):
         self._interrupt()
         self._wanted, self._on_done, self._on_early = Job(work), on_done, on_early
         self._wanted.message = self.message = message
+        self._message_timer.start()
         self._begin_if_free()
         self.changed.emit()
-
-    def deliver_if_quick(self) -> None:
-        """Wait a moment for the job, so that a quick result is in the same frame as what asked for it."""
-        job, deadline = self._wanted, time.monotonic() + BRIEF_SECONDS
-        while job and job is self._wanted and (running := self._running):
-            if not wait([running[1]], max(0.0, deadline - time.monotonic())).done:
-                return
-            self._receive(running[0].number)
 
     def cancel(self) -> None:
         """Ask the job to stop. If it returns what it has so far, that is still delivered."""
@@ -127,6 +123,20 @@ class JobRunner(QObject):
             self._interrupt()
             self._forget()
             self.changed.emit()
+
+    def receive(self) -> None:
+        """Hand on what the running job has returned."""
+        assert self._running
+        job, future = running = self._running
+        has_ended = future.done()  # asked first, so that no early result can follow the final one
+        while job is self._wanted and job.early and self._on_early:
+            self._on_early(job.early.popleft())
+        if has_ended and self._running is running:
+            self._running = None
+            del _runners[job.number]
+            if job is self._wanted:
+                self._deliver(future)
+            self._begin_if_free()
 
     def _interrupt(self) -> None:
         if self._wanted:
@@ -141,27 +151,12 @@ class JobRunner(QObject):
 
     def _begin_if_free(self) -> None:
         if self._wanted and not self._running and not self._restart_timer.isActive():
+            _runners[self._wanted.number] = self
             self._running = self._wanted, _submit(self._wanted)
 
-    def _receive(self, number: int) -> None:
-        if not self._running or self._running[0].number != number:
-            return
-        job, future = running = self._running
-        has_ended = future.done()  # asked first, so that no early result can follow the final one
-        while job is self._wanted and job.early and self._on_early:
-            self._on_early(job.early.popleft())
-        if has_ended and self._running is running:
-            self._running = None
-            if job is self._wanted:
-                self._deliver(future)
-            self._begin_if_free()
-        elif job is self._wanted and job.has_new_message and not self._message_timer.isActive():
-            self._message_timer.start()
-
     def _show_message(self) -> None:
-        if job := self._wanted:
-            job.has_new_message = False
-            self.message = job.message
+        if self._wanted and self._wanted.message != self.message:
+            self.message = self._wanted.message
             self.changed.emit()
 
     def _deliver(self, future: Future[Any]) -> None:
@@ -185,16 +180,16 @@ class JobRunner(QObject):
 
 
 def _submit(job: Job) -> Future[Any]:
+    news, number = _relay().news, job.number  # the relay must be made on this thread
     try:
         future = _pool.submit(_run, job)
     except RuntimeError as error:  # there is no memory for another thread's stack
         job.cancel()
         future = Future()
         future.set_exception(error)
-    number = job.number
     _unfinished.add(future)
     future.add_done_callback(_unfinished.discard)
-    future.add_done_callback(lambda _: _relay().news.emit(number))
+    future.add_done_callback(lambda _: news.emit(number))
     return future
 
 

@@ -17,7 +17,6 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QMessageBox,
     QPlainTextEdit,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -30,6 +29,7 @@ from irviz.gui.dialogs import questions
 from irviz.gui.jobs import wait_for_jobs
 from irviz.gui.panes.welcome import OpeningPage
 from irviz.gui.state.start import Start
+from irviz.gui.widgets import USUAL, column, named
 from irviz.gui.window import MainWindow
 from irviz.progress import on_termination
 from irviz.store.database import keep_unfinished_recordings
@@ -90,7 +90,7 @@ def report(window: MainWindow, error: BaseException) -> None:
         if not any(box.text() == str(expected) for box in window.findChildren(QMessageBox)):
             questions.tell(window, str(expected))
     elif not window.findChildren(UnexpectedError):
-        details = details_of(error)
+        details = _details_of(error)
         print(details, file=sys.stderr)
         dialog = UnexpectedError(window, details)
         QTimer.singleShot(0, dialog, dialog.show)
@@ -144,7 +144,7 @@ def _status(window: MainWindow) -> int:
     return 1 if messages else 0
 
 
-def details_of(error: BaseException) -> str:
+def _details_of(error: BaseException) -> str:
     versions = f"irviz {__version__}, Python {platform.python_version()}, PySide6 {PySide6.__version__}"
     return f"{versions}, {platform.platform()}\n\n{''.join(traceback.format_exception(error))}"
 
@@ -155,16 +155,12 @@ class UnexpectedError(QDialog):
         self.setWindowTitle("irviz: unexpected error")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(720, 380)
-        text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        text = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Details")
         text.setPlainText(plain.clipped(details, 20_000))
         text.setFont(style.code_font())
-        text.setAccessibleName("Details")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
         self.copy_button = buttons.addButton("Copy the details", QDialogButtonBox.ButtonRole.ActionRole)
         self.copy_button.clicked.connect(lambda: QGuiApplication.clipboard().setText(details))
         sentence = "Something went wrong inside irviz. Your files and edits are safe, and you can carry on."
-        column = QVBoxLayout(self)
-        column.addWidget(plain.label(sentence, wrap=True))
-        column.addWidget(text)
-        column.addWidget(buttons)
+        self.setLayout(column(plain.label(sentence, wrap=True), text, buttons, margins=USUAL, spacing=USUAL))

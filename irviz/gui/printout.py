@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 
 from PySide6.QtCore import Qt
@@ -61,10 +62,11 @@ class Highlighter(QSyntaxHighlighter):
     def __init__(self, text: Printout, spans: Callable[[str], Iterable[tuple[int, int, str]]]) -> None:
         """`spans` gives the start, end and colour of each stretch of a line that is not plain."""
         super().__init__(text.document())
-        self._spans = spans
+        self._spans = weakref.WeakMethod(spans)  # a method of the pane that owns this
 
     def highlightBlock(self, text: str) -> None:
-        for start, end, color in self._spans(text):
+        spans = self._spans()
+        for start, end, color in spans(text) if spans else ():
             self.setFormat(start, end - start, QColor(color))
 
 

@@ -76,8 +76,9 @@ class Tab(QMainWindow):
         self.toolbar = Toolbar(session, self.pipeline_runs, self.runs, self.explorer)
         self.transport = Transport(session, self.index)
         self.steps = StepPane(session, self.index)
-        self.inspector = Inspector(session, lambda: self.graph.is_behind or self.text.diff.is_building)
         self.text, self.problems = TextPane(session), ProblemsPane(session, self.pipeline_runs)
+        graph, diff = self.graph, self.text.diff
+        self.inspector = Inspector(session, lambda: graph.is_behind or diff.is_building)
         self.source = SourceEditor(session, self.editing)
         self.output, self.backtrace = Printout("Output"), Printout("Backtrace")
         self.answers, self.follower = Answers(session, self.inspector), Follower(session)
@@ -140,9 +141,6 @@ class Tab(QMainWindow):
             self.bottom.unfold()
         pane.setFocus()
 
-    def open_text(self, text: str, name: str, recipe: Recipe) -> None:
-        self.text_requested.emit(text, name, recipe)
-
     def show_selection_in_source(self) -> None:
         if found := self.session.locate(self.session.selection):
             self._show_in_source(found[1].line, found[1].column)
@@ -162,6 +160,7 @@ class Tab(QMainWindow):
         self.player.pause()
         self.editing.stop()
         self.session.set_growing(False)
+        self.session.notices.clear()  # their buttons hold the objects that hold the session
         self.graph.clear()
         for runner in self.findChildren(JobRunner):
             runner.abandon()

@@ -122,6 +122,10 @@ class _Cells(QAbstractTableModel):
         self.cell: Cell | None = None
         self.title: Title | None = None
 
+    def let_go(self) -> None:
+        """The functions are usually those of the pane that owns the table, and would keep it alive."""
+        self.cell = self.title = None
+
     def rowCount(self, parent: Index | None = None) -> int:
         return self.size[0]
 
@@ -147,6 +151,7 @@ class Table(QTableView):
         if font:
             self.setFont(font)
         self._cells = _Cells(self)
+        self.destroyed.connect(self._cells.let_go)
         self.setModel(self._cells)
         self.setAccessibleName(name)
         self.setFrameShape(QTableView.Shape.NoFrame)

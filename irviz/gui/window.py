@@ -1,6 +1,5 @@
 """The main window: tabs, menus, the theme, and what is remembered of them."""
 
-import gc
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QMimeData, QTimer
+from PySide6.QtCore import QByteArray, QMimeData, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu, QTabWidget, QWidget
 
@@ -30,7 +29,6 @@ from irviz.gui.state.review import review_of_files
 from irviz.gui.state.session import Notice
 from irviz.gui.state.start import Reader, Start
 from irviz.gui.tab import Tab
-from irviz.inputs.command_launch import CommandRun
 from irviz.inputs.document import Document
 from irviz.inputs.lines import split_line
 from irviz.trace import Recipe
@@ -112,13 +110,16 @@ class MainWindow(QMainWindow):
     def _open_review(self, work: Callable[[Job], Review]) -> None:
         self._open(lambda reader: reader.read_review(work), "Comparison", Start(module=1))
 
-    def _open_run_at(self, document: Document, step: int) -> None:
-        self._open_tab(document, Reader(self), Start(step=step))
+    def _open_document(self, document: Document, step: int | None = None) -> None:
+        page = self.tabs.currentWidget()
+        self._open_tab(
+            document, Reader(self), Start(step=step), page if isinstance(page, WelcomePage) else None
+        )
 
     def ask_for_command(self) -> None:
         if self._record_dialog is None:
             self._record_dialog = RecordDialog(self)
-            self._record_dialog.recorded.connect(self._open_run)
+            self._record_dialog.recorded.connect(lambda run: self._open_document(document_of(run)))
         self._record_dialog.ask()
 
     def paste(self) -> None:
@@ -204,28 +205,19 @@ class MainWindow(QMainWindow):
             self.open_text(data.text(), f"<{name}>")
         return bool(paths or data.text().strip())
 
-    def _open_run(self, run: CommandRun) -> None:
-        document = document_of(run)
-        self._open(lambda reader: reader.take(document), document.name, Start())
-
     def _open(self, read: Callable[[Reader], None], name: str, start: Start) -> None:
         page = OpeningPage(read)
-
-        def on_opened(document: Document) -> None:
-            page.reader.opened.disconnect(on_opened)
-            self._open_tab(document, page.take_reader(), start, replacing=page)
-            self._remove(page)
-
-        page.reader.opened.connect(on_opened)
+        page.reader.opened.connect(
+            lambda document: self._open_tab(document, page.take_reader(), start, page),
+            Qt.ConnectionType.SingleShotConnection,
+        )
         page.closed.connect(lambda: self.close_tab(self.tabs.indexOf(page)))
         welcome = self.tabs.currentWidget()
         self.tabs.setCurrentIndex(self.tabs.addTab(page, plain.title(name)))
         if isinstance(welcome, WelcomePage):
             self._remove(welcome)
 
-    def _open_tab(
-        self, document: Document, reader: Reader, start: Start, replacing: QWidget | None = None
-    ) -> None:
+    def _open_tab(self, document: Document, reader: Reader, start: Start, replacing: QWidget | None) -> None:
         tab = Tab(document, reader, start.recipe, self.theme)
         self._source_folders += start.sources
         tab.session.source_folders = self._source_folders
@@ -244,10 +236,12 @@ class MainWindow(QMainWindow):
         tab.context_menu_requested.connect(self.commands.show_context_menu)
         tab.reruns.results_wanted.connect(self._open_review)
         tab.differences.review_wanted.connect(self._open_review)
-        tab.differences.run_wanted.connect(self._open_run_at)
+        tab.differences.run_wanted.connect(self._open_document)
         tab.text_requested.connect(self.open_text)
         if replacing in (None, self.tabs.currentWidget()):
             self.tabs.setCurrentWidget(tab)
+        if replacing:
+            self._remove(replacing)
         if tab.differences.document:
             tab.show_pane(tab.differences_pane)
         self._show_titles()
@@ -265,9 +259,6 @@ class MainWindow(QMainWindow):
         if (index := self.tabs.indexOf(page)) >= 0:
             self.tabs.removeTab(index)
             _stop(page)
-            if isinstance(page, Tab):
-                # Its panes refer to each other, and would keep its traces until the next full collection.
-                page.destroyed.connect(lambda: QTimer.singleShot(0, self, gc.collect))
             page.deleteLater()
 
     def _may_close(self, tab: Tab) -> bool:

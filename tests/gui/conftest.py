@@ -34,7 +34,6 @@ def window(qtbot, qapp, tmp_path, monkeypatch, no_leaked_processes):
     monkeypatch.setattr(QMessageBox, "exec", lambda box: pytest.fail(f"unexpected question: {box.text()}"))
     monkeypatch.setattr("irviz.gui.panes.inspector.pane.PAUSE_MS", 1)
     monkeypatch.setattr(diff, "SPELLING_PAUSE_MS", 1)
-    monkeypatch.setattr("irviz.gui.jobs.BRIEF_SECONDS", 30)  # a small step is quick on any machine
     main = MainWindow("light")
     main.resize(1366, 768)
     main.show()

@@ -1,6 +1,7 @@
 """Using the window as a person does, and reading what it shows."""
 
 import os
+import time
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -31,10 +32,20 @@ def settle(qtbot, window):
 
 
 def press(*keys):
-    """Each key goes to the widget that has the keyboard, shortcuts first."""
+    """Each key goes to the widget that has the keyboard, shortcuts first, and its step is then drawn."""
     for key in keys:
         combination = QKeySequence(key)[0]
         QTest.keyClick(QApplication.focusWidget(), combination.key(), combination.keyboardModifiers())
+        wait_for_step()
+
+
+def wait_for_step():
+    """Until the graph and the text show the step, which takes a job."""
+    tab, deadline = getattr(QApplication.activeWindow(), "tab", None), time.monotonic() + 60
+    while tab and (not tab.graph.is_laid_out or tab.text.diff.is_building):
+        assert time.monotonic() < deadline
+        QApplication.processEvents()
+        time.sleep(0.001)
 
 
 def type_text(text):

@@ -110,14 +110,19 @@ def test_no_qt_object_is_left_for_the_collector_which_may_run_in_a_job(open_tab,
     assert not [each for each in objects if shiboken6.isValid(each) and shiboken6.ownedByPython(each)]
 
 
-def test_a_quick_job_is_delivered_at_once_and_a_slow_one_later(qtbot, monkeypatch):
-    owner, gate, results = QObject(), threading.Event(), []
-    runner = JobRunner(owner)
-    runner.start(lambda _: gate.wait(30), results.append)
-    runner.deliver_if_quick()
-    assert runner.busy and not results
-    monkeypatch.setattr("irviz.gui.jobs.BRIEF_SECONDS", 30)
-    runner.start(lambda _: "second", results.append)
-    gate.set()
-    runner.deliver_if_quick()
-    assert results == ["second"] and not runner.busy
+def test_a_closed_tab_frees_its_traces_without_the_collector(open_tab, window, qtbot):
+    gc.disable()
+    try:
+        tab = open_tab("concat")
+        for keys in ("Right R Right W R H Y", "Shift+P"):
+            press(*keys.split())
+            settle(qtbot, window)
+        for index in range(tab.bottom.count()):
+            tab.bottom.setCurrentIndex(index)
+            settle(qtbot, window)
+        histories = [weakref.ref(each.history) for each in (tab.session.trace, *tab.session.document.traces)]
+        del tab
+        window.close_tab(0)
+        qtbot.waitUntil(lambda: not any(each() for each in histories))
+    finally:
+        gc.enable()

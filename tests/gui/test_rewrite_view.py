@@ -12,7 +12,7 @@ from irviz.drawing.shapes import Label
 from irviz.export.figures import draw
 from irviz.gui.dialogs.export import ExportDialog
 from irviz.trace import Recipe
-from tests.gui.driving import op_named, press, settle
+from tests.gui.driving import op_named, press, settle, wait_for_step
 from tests.pictures.programs import BUFFERIZE, chains, named
 from tests.support import CORPUS, SAMPLES, needs_corpus
 
@@ -221,6 +221,7 @@ def test_a_card_that_is_cut_short_opens(open_pair):
     tab = open_pair(*(text.format(", ".join(f"a{n} = {value}" for n in range(9))) for value in (1, 2)))
     assert "and 4 more" in words(tab)[1]
     QTest.mouseDClick(tab.graph.rewrite, LEFT, pos=place_of(tab, 1, lambda item: item.kind == "op"))
+    wait_for_step()
     assert words(tab)[1].count("|1| → |2") == 9
 
 
@@ -272,6 +273,7 @@ def test_a_key_switches_the_view_and_the_choice_lasts(open_tab, window, qtbot):
     assert tab.graph.context.hasFocus() and tab.graph.bar.context.isChecked()
     QTest.mouseClick(tab.graph.bar.rewrite, LEFT)
     assert tab.graph.rewrite.hasFocus()
+    wait_for_step()
     assert tab.graph.loader.rewrite.last == tab.session.step
 
 
@@ -319,11 +321,13 @@ def test_a_large_step_is_a_list_of_changes_that_each_show_one_place(open_tab, wi
     assert changes.isVisible() and changes.position.text() == "Change 1 of 200"
     press("]", "]", "[")
     QTest.mouseClick(changes.next, LEFT)
+    wait_for_step()
     assert changes.rows.currentIndex().data() == "%b2: addi replaced"
     before, after = words(tab)
     assert all(name in before for name in ("%a2|", "%b2|", "%x3"))
     assert "%a2|" in after and "%x3" in after and "%b" not in after
     tab.session.select(op_named(tab, "%x150").id)
+    wait_for_step()
     assert changes.position.text() == "Change 150 of 200"
     tab.session.select(0)
     assert_every_changed_op_is_seen(qtbot, window, 1)
@@ -366,6 +370,7 @@ def test_unused_constants_share_a_card_that_opens(open_pair):
     tab = open_pair(text.format("", "old"), text.format(spare, "new"))
     assert "5 unused ops" in words(tab)[1] and "%c3" not in words(tab)[1]
     QTest.mouseDClick(tab.graph.rewrite, LEFT, pos=place_of(tab, 1, lambda item: item.members))
+    wait_for_step()
     assert cards(tab, 1).count(("arith.constant", "added")) == 5
 
 

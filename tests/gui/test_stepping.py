@@ -22,6 +22,7 @@ from tests.gui.driving import (
     settle,
     text_in_sight,
     type_text,
+    wait_for_step,
 )
 
 LEFT = Qt.MouseButton.LeftButton
@@ -81,7 +82,7 @@ def test_a_heading_compares_the_whole_pass_and_shift_click_any_two_steps(open_ta
 def test_large_comparisons_are_made_on_a_thread_and_only_the_latest_is_shown(
     open_tab, window, qtbot, monkeypatch
 ):
-    monkeypatch.setattr("irviz.gui.jobs.BRIEF_SECONDS", 0)
+    monkeypatch.setattr("irviz.gui.state.session.FEW_CHANGES", 0)
     tab = open_tab("concat")
     press("Right", "Right", "W")
     tab.session.go_to(3, 1)
@@ -211,6 +212,7 @@ def test_any_commands_in_any_order_keep_the_panes_in_step(open_tab, window, qtbo
             tab.session.select(chance.choice(list(tab.session.ir.walk())).id)
         qtbot.wait(0)
         tab.show_pane(tab.text)
+        wait_for_step()
         rows = tab.text.diff.rows
         assert (rows.before.module.step, rows.after.module.step) == tab.session.span
         assert tab.graph.canvas.selection == tab.session.selection
@@ -252,6 +254,7 @@ def test_the_text_is_not_made_while_it_is_hidden(open_tab, window, qtbot):
     settle(qtbot, window)
     assert tab.text.diff.rows.span == (0, 0)
     tab.show_pane(tab.text)
+    wait_for_step()
     assert tab.text.diff.rows.span == (2, 3)
 
 

@@ -11,8 +11,8 @@ from irviz.analysis.source_locations import source_places
 from irviz.gui.actions import experiments
 from irviz.gui.actions.finding import has_selection
 from irviz.gui.commands import SEPARATOR, Action, Menu, OpAction, StepAction, Submenu
+from irviz.gui.desktop import open_in_editor
 from irviz.gui.dialogs.questions import ask_text
-from irviz.gui.editor import open_in_editor
 from irviz.gui.panes.steps.filter_bar import QUERY_HELP
 from irviz.gui.state.session import Notice
 from irviz.gui.tab import Tab

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-
 from irviz.analysis import bisecting
 from irviz.analysis.lit.making import LitTest, lit_test, reproducer
 from irviz.analysis.rerunning import starting_point
@@ -49,7 +47,7 @@ def resume(tab: Tab) -> None:
     def open_tab(start: tuple[int, Trace]) -> None:
         step, source = start[0], start[1].source
         instead = f" (step {wanted:,} does not verify)" if step != wanted else ""
-        tab.open_text(source.text, source.file + instead, recipe)
+        tab.text_requested.emit(source.text, source.file + instead, recipe)
 
     tab.runner.start(lambda job: starting_point(trace, wanted, job), open_tab)
 
@@ -83,7 +81,6 @@ def give_inputs(tab: Tab) -> None:
         [value for block in module.blocks_of(function)[:1] for value in block.arguments] if function else []
     )
     dialog = InputsDialog(tab, arguments, numbers.inputs, numbers.sizes, numbers.seed)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.accepted.connect(lambda: numbers.give(function.symbol if function else None, *dialog.answers()))
     dialog.open()
 

@@ -75,8 +75,9 @@ class Canvas(QWidget):
 
     def highlight(self, ids: Iterable[int]) -> None:
         """Pick out these ops and the wires between them. None at all ends that."""
-        self.highlighted = frozenset(ids)
-        self.refresh()
+        before, self.highlighted = self.highlighted, frozenset(ids)
+        if self.highlighted != before:
+            self.refresh()
 
     def zoom_to_selection(self) -> None:
         if self.selection:

@@ -117,8 +117,6 @@ class SceneLoader(QObject):
         if not (self._loading and request and _is_near(self._loading, request)):
             self._runner.abandon()
         self._catch_up()
-        if self.scene and request and _is_near(self.scene.request, request):
-            self._runner.deliver_if_quick()
 
     def reveal(self, id: int, closely: bool = False) -> None:
         """Bring an op into view, as soon as the scene that was last asked for is there."""

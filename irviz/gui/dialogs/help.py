@@ -5,10 +5,11 @@ from itertools import groupby
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPalette
-from PySide6.QtWidgets import QDialog, QFrame, QLineEdit, QTextBrowser, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFrame, QLineEdit, QTextBrowser, QWidget
 
 from irviz.gui.choices import ChoiceList
 from irviz.gui.commands import Command
+from irviz.gui.widgets import USUAL, column, named
 
 SHOWN_ROWS = 14
 
@@ -20,15 +21,12 @@ class Palette(QFrame):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._commands = commands
         self.matches: list[Command] = []
-        self.box = QLineEdit(placeholderText="Type a command")
-        self.box.setAccessibleName("Command")
+        self.box = named(QLineEdit(placeholderText="Type a command"), "Command")
         self.box.textChanged.connect(self._filter)
         self._list = ChoiceList("Commands")
         self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._list.clicked.connect(self._run)
-        column = QVBoxLayout(self)
-        column.addWidget(self.box)
-        column.addWidget(self._list)
+        self.setLayout(column(self.box, self._list, margins=USUAL, spacing=USUAL))
         self.setFixedWidth(560)
         self.move(window.mapToGlobal(QPoint((window.width() - self.width()) // 2, 60)))
         self._filter("")
@@ -85,14 +83,10 @@ class ShortcutSheet(QDialog):
         with_keys = (command for command in commands if command.declared.keys)
         menus = groupby(with_keys, lambda each: each.menu)
         groups = [(menu, [_row(command) for command in group]) for menu, group in menus]
-        self.text = QTextBrowser()
-        self.text.setObjectName("pane")
-        self.text.setAccessibleName("Keyboard shortcuts")
+        self.text = named(QTextBrowser(), "Keyboard shortcuts", "pane")
         self.text.document().setDocumentMargin(14)
         self.text.setHtml(self._page([*groups, ("In a pane", IN_PANES)]))
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.text)
+        self.setLayout(column(self.text))
 
     def _page(self, groups: list[tuple[str, list[tuple[str, str]]]]) -> str:
         accent = self.palette().color(QPalette.ColorRole.Link).name()

@@ -1,25 +1,23 @@
 """Asking for the inputs on which to run a function."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QRegularExpression
+from PySide6.QtCore import QRegularExpression, Qt
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import (
     QDialog,
-    QDialogButtonBox,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
-    QPushButton,
     QScrollArea,
     QSpinBox,
-    QVBoxLayout,
     QWidget,
 )
 
 from irviz.gui import plain
-from irviz.gui.dialogs.questions import ask_for_files
+from irviz.gui.dialogs.parts import dialog_buttons, path_row
+from irviz.gui.dialogs.questions import ask_for_file
+from irviz.gui.widgets import USUAL, column
 from irviz.ir import Value
 
 MOST_ARGUMENTS = 100
@@ -38,22 +36,19 @@ class InputsDialog(QDialog):
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Inputs")
-        given: Mapping[str, str] = dict(each.partition("=")[::2] for each in inputs)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        given = dict(each.partition("=")[::2] for each in inputs)
         page = QWidget()
         form = QFormLayout(page)
         self.fields: dict[str, QLineEdit] = {}
+        choose = partial(ask_for_file, self, "Choose an input", "NumPy arrays (*.npy)")
         for value in arguments[:MOST_ARGUMENTS]:
             name = value.name.removeprefix("%")
-            field = self.fields[name] = QLineEdit(
+            self.fields[name] = QLineEdit(
                 given.get(name, ""), placeholderText="a .npy file, a number or a list"
             )
-            field.setAccessibleName(value.name)
-            button = QPushButton("Choose…", autoDefault=False)
-            button.clicked.connect(partial(self._choose, name))
-            row = QHBoxLayout()
-            row.addWidget(field)
-            row.addWidget(button)
-            form.addRow(plain.label(plain.clipped(f"{value.name} : {value.type}", 60)), row)
+            label = plain.label(plain.clipped(f"{value.name} : {value.type}", 60))
+            form.addRow(label, path_row(self.fields[name], value.name, choose, "Choose…"))
         if more := arguments[MOST_ARGUMENTS:]:
             form.addRow(plain.label(f"The other {len(more):,} can be given on the command line.", "muted"))
         self.sizes = QLineEdit(" ".join(map(str, sizes)), placeholderText="a number for each ?, such as 3 5")
@@ -67,24 +62,13 @@ class InputsDialog(QDialog):
         scroll = QScrollArea(widgetResizable=True)
         scroll.setFrameShape(QScrollArea.Shape.NoFrame)
         scroll.setWidget(page)
-        buttons = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
+        hint = plain.label("For the values and the check. irviz fills what you leave empty.", "muted")
+        self.setLayout(
+            column(hint, scroll, dialog_buttons(self, "OK", self.accept), margins=USUAL, spacing=USUAL)
         )
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        column = QVBoxLayout(self)
-        column.addWidget(
-            plain.label("For the values and the check. irviz fills what you leave empty.", "muted")
-        )
-        column.addWidget(scroll)
-        column.addWidget(buttons)
         self.resize(640, min(page.sizeHint().height() + 100, 560))
 
     def answers(self) -> tuple[tuple[str, ...], tuple[int, ...], int]:
         texts = ((name, field.text().strip()) for name, field in self.fields.items())
         inputs = tuple(f"{name}={text}" for name, text in texts if text)
         return inputs, tuple(map(int, self.sizes.text().replace(",", " ").split())), self.seed.value()
-
-    def _choose(self, name: str) -> None:
-        if paths := ask_for_files(self, "Choose an input", "NumPy arrays (*.npy)"):
-            self.fields[name].setText(paths[0])

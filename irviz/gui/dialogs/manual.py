@@ -16,11 +16,12 @@ from PySide6.QtGui import (
     QTextFrameFormat,
     QTextTable,
 )
-from PySide6.QtWidgets import QDialog, QHBoxLayout, QLineEdit, QTextBrowser, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QTextBrowser, QWidget
 
 from irviz.files import bundled
-from irviz.gui import style
+from irviz.gui import style, widgets
 from irviz.gui.choices import ChoiceList
+from irviz.gui.widgets import USUAL
 
 FIRST_PAGES = (
     "tour",
@@ -52,20 +53,11 @@ class Manual(QDialog):
         self.search = QLineEdit(placeholderText="Find in the manual", clearButtonEnabled=True)
         self.search.setAccessibleName("Find in the manual")
         self.search.returnPressed.connect(self._find_next)
-        self.text = QTextBrowser(openLinks=False)
-        self.text.setObjectName("pane")
-        self.text.setAccessibleName("Manual")
+        self.text = widgets.named(QTextBrowser(openLinks=False), "Manual", "pane")
         self.text.anchorClicked.connect(self._follow)
-        side = QWidget()
+        side = widgets.boxed(widgets.column(self.search, self.contents, margins=USUAL, spacing=USUAL))
         side.setFixedWidth(260)
-        column = QVBoxLayout(side)
-        column.addWidget(self.search)
-        column.addWidget(self.contents)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.setSpacing(0)
-        row.addWidget(side)
-        row.addWidget(self.text, 1)
+        self.setLayout(widgets.row(side, (self.text, 1)))
         self.contents.go_to(0)
 
     def _show_page(self) -> None:

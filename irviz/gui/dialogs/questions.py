@@ -15,6 +15,10 @@ def ask_for_files(parent: QWidget, title: str, kinds: str = "") -> list[str]:
     return QFileDialog.getOpenFileNames(parent, title, _latest_folder(), kinds)[0]
 
 
+def ask_for_file(parent: QWidget, title: str, kinds: str = "") -> str:
+    return next(iter(ask_for_files(parent, title, kinds)), "")
+
+
 def ask_for_pair(parent: QWidget) -> list[str]:
     """A before and an after, or nothing if the user cancels."""
     paths = ask_for_files(parent, "Open the before", INPUTS)

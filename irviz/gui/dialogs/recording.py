@@ -1,5 +1,6 @@
 """File ▸ Record a command. The dialog stays while the command runs, and if there is nothing to open."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -7,15 +8,11 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QDialog,
-    QDialogButtonBox,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
     QPlainTextEdit,
     QProgressBar,
-    QPushButton,
     QSpinBox,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -23,9 +20,11 @@ from irviz.engines.command_recording import Command
 from irviz.errors import IrvizError
 from irviz.gui import plain, style
 from irviz.gui.dialogs import questions
+from irviz.gui.dialogs.parts import StatusLabel, dialog_buttons, path_row
 from irviz.gui.jobs import JobRunner
 from irviz.gui.printout import Printout
 from irviz.gui.state.command_runs import run_for_window
+from irviz.gui.widgets import USUAL, boxed, column, named
 from irviz.inputs.command_launch import CommandRun, Launch, split_command
 from irviz.text.brackets import split_top_level
 
@@ -61,7 +60,6 @@ class RecordDialog(QDialog):
         self.command.setFont(style.code_font())
         self.command.setFixedHeight(4 * self.command.fontMetrics().lineSpacing() + 14)
         self.folder = QLineEdit(str(Path().absolute()))
-        self.folder.setAccessibleName("Folder")
         self.disabled = QLineEdit(placeholderText="Names of patterns, with commas between them")
         self.limit = QSpinBox(minimum=0, maximum=100_000_000, singleStep=100)
         self.limit.setSpecialValueText("None")
@@ -69,23 +67,17 @@ class RecordDialog(QDialog):
             "After this many steps, a module's rewrites are refused and the command goes on"
         )
         self.verifies = QCheckBox("Verify every step, however much that slows the command")
-        self.status = plain.label(INTRODUCTION, "muted", wrap=True)
-        self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.status = StatusLabel(INTRODUCTION)
         self.output = Printout("Output")
         self.output.setObjectName("field")
         self.output.hide()
-        self._bar = QProgressBar(maximum=0, textVisible=False)
-        self._bar.setAccessibleName("Recording")
+        self._bar = named(QProgressBar(maximum=0, textVisible=False), "Recording")
         self._bar.hide()
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self._record = buttons.addButton("Record", QDialogButtonBox.ButtonRole.AcceptRole)
-        self._record.setDefault(True)
-        buttons.accepted.connect(self._start)
-        buttons.rejected.connect(self.reject)
-        self._fields = self._form()
-        column = QVBoxLayout(self)
-        for widget in (self._fields, self.status, self._bar, self.output, buttons):
-            column.addWidget(widget, int(widget is self.output))
+        buttons = dialog_buttons(self, "Record", self._start)
+        self._record = buttons.buttons()[0]
+        self._fields = boxed(self._form())
+        parts = self._fields, self.status, self._bar, (self.output, 1), buttons
+        self.setLayout(column(*parts, margins=USUAL, spacing=USUAL))
         self.runner.changed.connect(self._show_progress)
         self.runner.failed.connect(lambda error: self._complain(error.message))
         self.runner.cancelled.connect(lambda: self._complain("the command was cancelled"))
@@ -102,25 +94,16 @@ class RecordDialog(QDialog):
         else:
             super().reject()
 
-    def _form(self) -> QWidget:
-        browse = QPushButton("Browse…", autoDefault=False)
-        browse.clicked.connect(self._browse)
-        folder = QHBoxLayout()
-        folder.addWidget(self.folder)
-        folder.addWidget(browse)
-        fields = QWidget()
-        form = QFormLayout(fields)
+    def _form(self) -> QFormLayout:
+        browse = partial(questions.ask_for_folder, self, "The command's working folder")
+        form = QFormLayout()
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Command", self.command)
-        form.addRow("Folder", folder)
+        form.addRow("Folder", path_row(self.folder, "Folder", browse))
         form.addRow("Disable", self.disabled)
         form.addRow("Step limit", self.limit)
         form.addRow("", self.verifies)
-        return fields
-
-    def _browse(self) -> None:
-        if folder := questions.ask_for_folder(self, "The command's working folder"):
-            self.folder.setText(folder)
+        return form
 
     def _start(self) -> None:
         self.output.hide()
@@ -164,9 +147,7 @@ class RecordDialog(QDialog):
         self._say(plain.sentence(message), "failure")
 
     def _say(self, text: str, role: str) -> None:
-        self.status.setText(text)
-        self.status.setObjectName(role)
-        self.status.style().polish(self.status)  # Qt looks up a role only then
+        self.status.say(text, role)
         self._fit()
 
     def _fit(self) -> None:

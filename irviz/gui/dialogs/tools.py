@@ -9,9 +9,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
-    QPushButton,
     QWidget,
 )
 
@@ -19,8 +17,8 @@ from irviz.analysis.sources.trees import checked_folder
 from irviz.engines.external import programs, settings
 from irviz.engines.external.settings import Tool
 from irviz.errors import IrvizError
-from irviz.gui import plain
-from irviz.gui.dialogs.questions import ask_for_files
+from irviz.gui.dialogs.parts import StatusLabel, dialog_buttons, path_row
+from irviz.gui.dialogs.questions import ask_for_file
 from irviz.gui.jobs import JobRunner
 
 INTRODUCTION = "Any *-opt will do. For a compiler of another kind, use File ▸ Record a command."
@@ -47,22 +45,15 @@ class ToolDialog(QDialog):
             os.pathsep.join(present.sources),
             placeholderText=f"Where its patterns are, with {os.pathsep} between folders",
         )
-        self.status = plain.label(INTRODUCTION, "muted", wrap=True)
-        self.command.setAccessibleName("Program")
-        browse = QPushButton("Browse…", autoDefault=False)
-        browse.clicked.connect(self._browse)
-        program = QHBoxLayout()
-        program.addWidget(self.command)
-        program.addWidget(browse)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        buttons.addButton("Remember and use", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.status = StatusLabel(INTRODUCTION)
+        buttons = dialog_buttons(self, "Remember and use", self._check)
         forget = buttons.addButton("Forget", QDialogButtonBox.ButtonRole.ResetRole)
         forget.setAutoDefault(False)
         forget.clicked.connect(self._forget)
-        buttons.accepted.connect(self._check)
-        buttons.rejected.connect(self.reject)
         form = QFormLayout(self)
-        form.addRow("Program", program)
+        form.addRow(
+            "Program", path_row(self.command, "Program", lambda: ask_for_file(self, "Choose the tool"))
+        )
         form.addRow("Arguments", self.arguments)
         form.addRow("LLVM folder", self.llvm)
         form.addRow("Source trees", self.sources)
@@ -72,27 +63,19 @@ class ToolDialog(QDialog):
         self._checker.failed.connect(self._complain)
         self.finished.connect(self._checker.abandon)
 
-    def _browse(self) -> None:
-        for path in ask_for_files(self, "Choose the tool")[:1]:
-            self.command.setText(path)
-
     def _check(self) -> None:
         try:
             arguments = tuple(shlex.split(self.arguments.text()))
         except ValueError as error:
             self.status.setText(f"The arguments cannot be split: {str(error).lower()}.")
             return
-        sources = tuple(filter(None, map(str.strip, self.sources.text().split(os.pathsep))))
+        folders = filter(None, map(str.strip, self.sources.text().split(os.pathsep)))
         try:
-            tool = Tool(
-                self.command.text().strip(),
-                arguments,
-                self.llvm.text().strip(),
-                tuple(map(checked_folder, sources)),
-            )
+            sources = tuple(map(checked_folder, folders))
         except IrvizError as error:
             self._complain(error)
             return
+        tool = Tool(self.command.text().strip(), arguments, self.llvm.text().strip(), sources)
         self.status.setText(f"Checking {tool.command}…" if tool.command else "Name the program first.")
         if tool.command:
             self._checker.start(lambda job: settings.remember(programs.locate(tool, job).tool), self._finish)
@@ -110,5 +93,5 @@ class ToolDialog(QDialog):
         self.accept()
 
     def _complain(self, error: IrvizError) -> None:
-        self.status.setText(f"{error.file}: {error.message}" if error.file else error.message)
+        self.status.setText(error.with_file)
         self.adjustSize()

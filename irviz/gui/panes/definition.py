@@ -13,8 +13,8 @@ from irviz.analysis.source_locations import SourcePlace
 from irviz.analysis.sources import Found, Place, sources_of
 from irviz.analysis.sources.trees import read
 from irviz.gui import plain
+from irviz.gui.desktop import open_in_editor
 from irviz.gui.dialogs.questions import ask_for_folder
-from irviz.gui.editor import open_in_editor
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.printout import LONGEST_LINE, Highlighter, Printout
 from irviz.gui.state.session import Session

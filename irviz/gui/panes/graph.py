@@ -225,6 +225,7 @@ class SessionGraph(QWidget):
         state = f"{FINDING}…" if loader.runner.busy else "Stopped."
         self.changes.show_changes(loader.rewrite, loader.index)
         self.rewrite.show_change(loader.shown, self._session.view, f"{state}\nR shows the step in context.")
+        self.rewrite.select(self._session.selection, reveal=False)
         if loader.count > 1:
             self._show_context()
             if self._revealed and not self.shows_rewrite:
@@ -232,7 +233,8 @@ class SessionGraph(QWidget):
         self._show_bars()
 
     def _show_selection(self) -> None:
-        self.canvas.select(self._session.selection, reveal=False)
+        if not (self.shows_rewrite and self.loader.is_behind):  # painting the old picture would delay the new
+            self.canvas.select(self._session.selection, reveal=False)
         self._show_breadcrumb()
 
     def _show_highlight(self) -> None:

@@ -130,8 +130,7 @@ class Editing(QObject):
             else:
                 autosave.keep(self._draft, self._encode(self.unsaved))
         except IrvizError as error:
-            text = f"Your edit would not outlast a crash, so save it. {error.file}: {error.message}"
-            notice = Notice(text, "warning")
+            notice = Notice(f"Your edit would not outlast a crash, so save it. {error.with_file}", "warning")
         self._session.notify("no draft", notice)
 
     def _on_draft_due(self) -> None:

@@ -217,8 +217,7 @@ class PipelineRuns(QObject):
 
     def _on_failure(self, error: IrvizError) -> None:
         self._session.set_growing(False)
-        text = f"{error.file}: {error.message}" if error.file else error.message
-        self._session.notify("outcome", Notice(text, "error"))
+        self._session.notify("outcome", Notice(error.with_file, "error"))
 
 
 def _record_in_turn(

@@ -30,6 +30,11 @@ class RewriteLoader(QObject):
     def count(self) -> int:
         return len(self.rewrite.changes) if self.rewrite else 0
 
+    @property
+    def is_behind(self) -> bool:
+        """The picture on show is of an earlier step."""
+        return self.rewrite is None and self.runner.busy
+
     def load(self, trace: Trace, span: tuple[int, int], changes: Changes, view: View, op: int = 0) -> None:
         """Start at the change that has this op, or else at the first in the function on show."""
         is_small = sum(map(len, changes)) <= MANY_OPS
@@ -55,9 +60,7 @@ class RewriteLoader(QObject):
                 self._lay_out()
 
         self.runner.start(find, arrive, message="" if is_small else FINDING)
-        if is_small:
-            self.runner.deliver_if_quick()
-        if self.rewrite is None and not keeps_picture:
+        if not keeps_picture:
             self._show(None)
 
     def clear(self) -> None:
@@ -85,7 +88,6 @@ class RewriteLoader(QObject):
         if self.rewrite:
             work = self.rewrite, _change(self.rewrite, self.index), self._view
             self.runner.start(lambda job: lay_out_change(*work, job), self._show)
-            self.runner.deliver_if_quick()
 
     def _show(self, shown: LaidOutChange | None) -> None:
         self.shown = shown

@@ -21,6 +21,8 @@ from irviz.trace.step_tree import StepTest
 GROWTH_MS = 100
 SAMPLED_CHANGES = 50
 """How many of a step's ops are looked at to tell which function it changed."""
+FEW_CHANGES = 100
+"""Steps that change no more ops than this are compared at once, without a job."""
 
 
 class Notice(NamedTuple):
@@ -167,11 +169,10 @@ class Session(QObject):
             self._announce_step()
 
         self.comparer.abandon()
-        if last - first > 1:
-            self.comparer.start(lambda job: trace.changes(first, last, job), arrive, message="Comparing")
-            self.comparer.deliver_if_quick()
-        else:
+        if _is_quick_to_compare(trace, first, last):
             arrive(trace.changes(first, last))
+        else:
+            self.comparer.start(lambda job: trace.changes(first, last, job), arrive, message="Comparing")
 
     def unpin(self) -> None:
         self.pinned = False
@@ -306,3 +307,11 @@ class Session(QObject):
 def _span(step: int, compared: int | None) -> tuple[int, int]:
     other = max(0, step - 1) if compared is None else compared
     return min(other, step), max(other, step)
+
+
+def _is_quick_to_compare(trace: Trace, first: int, last: int) -> bool:
+    """One step's changes are stored. Those of several are worked out from each op that they touch."""
+    if last - first <= 1:
+        return True
+    touched = (sum(step.counts) for step in trace.steps.summaries(first, last))
+    return last - first <= FEW_CHANGES and sum(touched) <= FEW_CHANGES

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 
 from irviz.analysis.compare.whole_file import Review
 from irviz.analysis.op_lookup import ops_at_line
@@ -46,9 +46,6 @@ class Reader(JobRunner):
     def read_review(self, work: Callable[[Job], Review]) -> None:
         self.start(lambda job: review_document(work(job), job), self._announce, message="Comparing")
 
-    def take(self, document: Document) -> None:
-        self._read(lambda _: document, document.name)
-
     def _read(self, work: Callable[[Job], Document], name: str) -> None:
         self.start(work, self._announce, on_early=self._announce, message=f"Reading {name}")
 
@@ -87,7 +84,6 @@ class Start:
         session.module = first = self._module(session)
 
         def on_complete() -> None:
-            pipeline_runs.finished.disconnect(on_complete)
             is_free = self.module is None and not self.function and session.module == first
             # The later modules of a log had not been read when the first was chosen.
             if is_free and (index := self._module(session)) != first:
@@ -95,7 +91,7 @@ class Start:
             if len(session.trace.steps) < (self.step or 0) < LAST and not session.growing:
                 _warn(session, f"There is no step {self.step}: the trace has {len(session.trace.steps)}.")
 
-        pipeline_runs.finished.connect(on_complete)
+        pipeline_runs.finished.connect(on_complete, Qt.ConnectionType.SingleShotConnection)
         step = first_place(session.document.traces[first]).step if self.step is None else self.step
         pipeline_runs.open(session.document, Place(step, function=self.function))
         if not pipeline_runs.active and (self.recipe.pipeline or self.recipe.patterns):

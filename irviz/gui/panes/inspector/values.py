@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from irviz.evaluate.values import Array
 
 MOST_CHOICES = 200
+COMPUTING = "Computing…"
 
 
 class Choice(NamedTuple):
@@ -56,6 +57,7 @@ class ValuesView(QWidget):
         """Until the user picks a value, the first that differs is shown."""
         self.runner = JobRunner(self)
         self.runner.failed.connect(session.report)
+        self.runner.changed.connect(self._show_delay)
         self.names, self.tabs = named(QComboBox(), "Value"), named(QTabBar(), "Side")
         self.elements = ElementsView()
         self.names.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -95,14 +97,18 @@ class ValuesView(QWidget):
         if valuation and choices:
 
             def work(job: Job) -> tuple[Choice, tuple[str, list[Page]]]:
+                job.report(COMPUTING)
                 reporting = valuation.reporting_to(job)
                 choice = next((each for each in choices if _differs(reporting, each, span)), choices[0])
                 return choice, _pages(reporting, choice, span, job)
 
             self.runner.start(work, self._show_value)
-            self.runner.deliver_if_quick()
-        if self.runner.busy or not (valuation and choices):
-            self._show(("", [Page("", "Computing…")]))
+        else:
+            self._show(("", [Page("", COMPUTING)]))
+
+    def _show_delay(self) -> None:
+        if self.runner.message:
+            self._show(("", [Page("", COMPUTING)]))
 
     def _show_value(self, answer: tuple[Choice, tuple[str, list[Page]]]) -> None:
         self.names.setCurrentIndex(self._choices.index(answer[0]))

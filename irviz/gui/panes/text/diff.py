@@ -180,7 +180,6 @@ class TextDiff(QObject):
         if not self._builder.busy:
             self._building = span, only
             self._builder.start(lambda job: _rows(trace, span, changes, known, only, job), self._on_built)
-            self._builder.deliver_if_quick()
 
     def _on_built(self, rows: Rows) -> None:
         self._show(Listing(rows))

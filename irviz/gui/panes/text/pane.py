@@ -50,7 +50,7 @@ class TextPane(QAbstractScrollArea):
         self.diff.changed.connect(self._on_rows)
         self.diff.respelled.connect(self._on_respelled)
         session.theme_changed.connect(self._lay_out_again)
-        session.selection_changed.connect(self.viewport().update)
+        session.selection_changed.connect(self._show_selection)
         session.highlight_changed.connect(self.viewport().update)
         session.revealed.connect(lambda: self._reveal_op(session.selection))
         session.view_changed.connect(self._follow_scope)
@@ -153,6 +153,10 @@ class TextPane(QAbstractScrollArea):
         self._lay_out_again()
         if self._is_at_change:
             self._show_change()
+
+    def _show_selection(self) -> None:
+        if not self.diff.is_building:  # new rows are painted as soon as they come
+            self.viewport().update()
 
     def _on_rows(self) -> None:
         self._lay_out_again()

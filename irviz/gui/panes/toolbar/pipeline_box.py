@@ -1,5 +1,7 @@
 """The line that says what to run, completing passes, their options and pattern sets."""
 
+import weakref
+
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
@@ -147,7 +149,7 @@ class _Popup(QFrame):
         self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.help.setFixedHeight(3 * self.fontMetrics().height() + 8)
         self.setLayout(column(self.list, self.help, margins=3))
-        self._box = box
+        self._box: PipelineBox = weakref.proxy(box)
         self._choices: list[Choice] = []
 
     def offer(self, choices: list[Choice]) -> None:
