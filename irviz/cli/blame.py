@@ -12,6 +12,7 @@ from irviz.cli.shared.op_choice import add_op_choice, chosen_ops
 from irviz.cli.shared.printing import note, print_json, title
 from irviz.errors import IrvizError
 from irviz.ir import Op
+from irviz.text.wording import elide
 from irviz.trace import Trace
 from irviz.trace.lineage import Lineage, lineage_caveat
 
@@ -39,19 +40,16 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             print("\n".join(line for trace, op in subjects for line in _history(trace, op)))
         return input.status
-    modules = []
     for part, step, top in input.at_step():
         trace = part.trace
         _warn_if_inferred(trace)
         if arguments.json:
             ops = list(origins(trace, step, trace.at(step).walk(top)))
-            modules.append({"line": trace.source.line, "step": step, "ops": ops, "error": trace.error})
+            input.add_json(part, step=step, ops=ops, error=trace.error)
         else:
             input.print_heading(part)
             print("\n".join(_annotated(trace, step, top)))
-    if arguments.json:
-        print_json({"modules": modules})
-    return input.status
+    return input.finish()
 
 
 def _warn_if_inferred(trace: Trace) -> None:
@@ -70,20 +68,14 @@ def _annotated(trace: Trace, step: int, top: Op | None) -> Iterator[str]:
     margins: dict[int, tuple[str, str, str]] = {}
     for id in dict.fromkeys(line.op for line in lines):
         made, origin = trace.created_at(id), lineage.input_line(id)
-        name = _maker(trace, made)
-        name = name if len(name) <= _WIDEST_NAME else f"{name[: _WIDEST_NAME - 1]}…"
-        margins[id] = str(made), name, f"line {origin}" if origin else ""
+        is_pattern = made and trace.step(made).kind == "pattern"
+        name = trace.step(made).name if is_pattern else trace.caption(made)
+        margins[id] = str(made), elide(name, _WIDEST_NAME), f"line {origin}" if origin else ""
     widths = [max(map(len, column)) for column in zip(*margins.values(), strict=True)]
     for line in lines:
         made_at, name, origin_at = margins.pop(line.op, ("", "", ""))
         margin = f"{made_at:>{widths[0]}}  {name:<{widths[1]}}  {origin_at:<{widths[2]}}"
         yield f"{margin} | {'  ' * min(line.depth, 40)}{line.text}"
-
-
-def _maker(trace: Trace, number: int) -> str:
-    return (
-        trace.step(number).name if number and trace.step(number).kind == "pattern" else trace.caption(number)
-    )
 
 
 def _history(trace: Trace, op: Op) -> Iterator[str]:

@@ -19,7 +19,7 @@ from irviz.analysis.find import (
 from irviz.analysis.run_outcome import ending
 from irviz.cli.shared import options
 from irviz.cli.shared.loading import LoadedInput, step_number
-from irviz.cli.shared.printing import print_json, print_table, shown, warn
+from irviz.cli.shared.printing import print_table, shown, warn
 from irviz.errors import UsageError
 from irviz.search.ops import search
 from irviz.trace.lineage import lineage_caveat
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError(f"there is no file {stray[0]}; give a query as one argument, as in {whole}")
     input = LoadedInput(arguments)
     query = parse_query(arguments.query, arguments.function)
-    modules, limit = [], arguments.limit or DESCRIBED
+    limit = arguments.limit or DESCRIBED
     for part in input.recorded():
         trace, step = part.trace, arguments.step
         if step is not None:
@@ -65,10 +65,10 @@ def run(arguments: argparse.Namespace) -> int:
         matches = sorted_matches(described(trace, wanted, step), arguments.sort)
         if arguments.json:
             listed = matches[:limit] if arguments.limit else [*matches, *map(brief, found[len(matches) :])]
-            modules.append({
-                "line": trace.source.line, "count": len(found), "described": min(len(matches), len(listed)),
-                "ranges": results.ranges, "matches": listed, "error": trace.error,
-            })  # fmt: skip
+            input.add_json(
+                part, count=len(found), described=min(len(matches), len(listed)), ranges=results.ranges,
+                matches=listed, error=trace.error,
+            )  # fmt: skip
             if len(listed) > len(matches):
                 message = f"only the first {limit} of {len(found):,} matches have {_DETAILS}; add --limit all"
                 warn(message, input.name)
@@ -77,9 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         _print_table(matches[:limit])
         caveat = lineage_caveat(trace) * bool(matches)
         print(*filter(None, (summary(trace, results, step, limit), caveat, ending(trace))), sep="\n")
-    if arguments.json:
-        print_json({"modules": modules})
-    return input.status
+    return input.finish()
 
 
 def _limit(text: str) -> int:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from irviz.cli.shared import options
 from irviz.cli.shared.loading import LoadedInput, step_number
-from irviz.cli.shared.printing import print_json, shown
+from irviz.cli.shared.printing import shown
 from irviz.graph.layer_runs import LayerRun, layer_runs
 from irviz.tensors.arithmetic import Total, total
 
@@ -19,30 +19,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     input = LoadedInput(arguments)
-    modules = []
     for part in input.as_read():
         module = part.trace.at(step_number(part.trace, arguments.step))
         top = input.function(module) if arguments.function else module.root
         runs = layer_runs(module, top.id) if top else []
         whole = total(module, module.walk(top) if top else ())
         if arguments.json:
-            modules.append(
-                {
-                    "line": part.trace.source.line,
-                    "layers": runs,
-                    "arithmetic": whole.arithmetic,
-                    "uncounted": whole.uncounted,
-                    "uncounted_ops": dict(whole.uncounted_names),
-                }
-            )
+            uncounted = {"uncounted": whole.uncounted, "uncounted_ops": dict(whole.uncounted_names)}
+            input.add_json(part, layers=runs, arithmetic=whole.arithmetic, **uncounted)
             continue
         input.print_heading(part)
         print("\n".join(_lines(runs)) or "no layers repeat")
         names = ", ".join(f"{count:,} {shown(name)}" for name, count in whole.uncounted_names)
         print(f"in all {whole.text}" + f": {names}" * bool(names))
-    if arguments.json:
-        print_json({"modules": modules})
-    return input.status
+    return input.finish()
 
 
 def _lines(runs: list[LayerRun]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from irviz.analysis.passes import PassSummary, signed, sum_of, summed
 from irviz.analysis.run_outcome import ending
 from irviz.cli.shared import options
 from irviz.cli.shared.loading import LoadedInput
-from irviz.cli.shared.printing import print_json, print_table, shown
+from irviz.cli.shared.printing import print_table, shown
 from irviz.errors import UsageError
 from irviz.text.wording import elide
 
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.by_name and (arguments.json or arguments.chosen or arguments.all):
         raise UsageError("--by-name goes with none of --json, --pass and --all")
     input = LoadedInput(arguments)
-    modules, names, has_found, is_timed = [], set[str](), False, False
+    names, has_found, is_timed = set[str](), False, False
     name, number = arguments.chosen or ("", 0)
     for part in input.recorded():
         trace = part.trace
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
             chosen = [each for each in runs if each.name == name][max(number - 1, 0) : number or None]
         has_found |= bool(chosen)
         if arguments.json:
-            modules.append({"line": trace.source.line, "passes": chosen, "error": trace.error})
+            input.add_json(part, passes=chosen, error=trace.error)
         elif chosen or not name:
             input.print_heading(part)
             if arguments.by_name:
@@ -65,11 +65,9 @@ def run(arguments: argparse.Namespace) -> int:
                 print(stop)
     if arguments.chosen and names and not has_found:
         raise UsageError(_why_no_run(name, number, names), input.name)
-    if arguments.json:
-        print_json({"modules": modules})
     if is_timed:
         print(f"\n{passes.TIME_NOTE}")
-    return input.status
+    return input.finish()
 
 
 def _why_no_run(name: str, number: int, names: set[str]) -> str:

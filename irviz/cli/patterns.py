@@ -7,7 +7,7 @@ from irviz.analysis.sources import Sources, sources_of
 from irviz.analysis.statistics import pattern_records, why_no_patterns
 from irviz.cli.shared import options
 from irviz.cli.shared.loading import LoadedInput
-from irviz.cli.shared.printing import note_all, print_json, shown, terminal_progress
+from irviz.cli.shared.printing import note_all, shown, terminal_progress
 from irviz.trace import Trace
 
 
@@ -28,13 +28,13 @@ def find_sources(trace: Trace, arguments: argparse.Namespace) -> Sources:
 
 def run(arguments: argparse.Namespace) -> int:
     input = LoadedInput(arguments)
-    modules, sources = [], None
+    sources = None
     for part in input.recorded():
         records = pattern_records(part.trace, function=arguments.function)
         sources = sources or find_sources(part.trace, arguments)
         if arguments.json:
             patterns = [each.with_source(sources) for each in records]
-            modules.append({"line": part.trace.source.line, "patterns": patterns, "error": part.trace.error})
+            input.add_json(part, patterns=patterns, error=part.trace.error)
             continue
         input.print_heading(part)
         if records:
@@ -48,6 +48,4 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"{attempts:>9} {each.applied:>8,} {time:>9}  {each.name}  {shown(str(place))}".rstrip())
         if stop := ending(part.trace):
             print(stop)
-    if arguments.json:
-        print_json({"modules": modules})
-    return input.status
+    return input.finish()

@@ -1,7 +1,6 @@
 """`irviz steps`."""
 
 import argparse
-from collections.abc import Iterable
 from functools import partial
 from itertools import groupby
 
@@ -10,7 +9,7 @@ from irviz.analysis.run_outcome import stopped_at_limit, unfinished_pass
 from irviz.cli.shared import options
 from irviz.cli.shared.loading import ChosenModule, LoadedInput
 from irviz.cli.shared.output_files import check_output, save_traces
-from irviz.cli.shared.printing import print_json, report, shown
+from irviz.cli.shared.printing import report, shown
 from irviz.engines.verification import due_steps, without_verdict
 from irviz.errors import IrvizError
 from irviz.ir import Problem
@@ -30,39 +29,33 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output is not None:
         check_output(arguments.output, arguments.patterns)
     input = LoadedInput(arguments)
-    if arguments.output is None:
-        _list(input.recorded(), input, arguments)
-        return input.status
+    parts = input.recorded() if arguments.output is None else _saved(input, arguments)
+    alike, is_of_pairs = 0, bool(arguments.inputs[1:] and input.parts[1:])
+    for part in parts:
+        steps = list(steps_in(part.trace, arguments.function))
+        if arguments.json:
+            input.add_json(part, **_json(part.trace, steps))
+        elif is_of_pairs and not (part.trace.steps or part.trace.recipe):
+            alike += 1
+        elif not _recipe_was_refused(part.trace):
+            input.print_heading(part)
+            print_steps(part.trace, steps)
+    if alike:
+        print(f"{len(input.parts) - alike:,} of {len(input.parts):,} modules differ.")
+    return input.finish()
+
+
+def _saved(input: LoadedInput, arguments: argparse.Namespace) -> list[ChosenModule]:
     is_whole_copy = input.document.kind == "trace" and len(input.parts) == len(input.document.traces)
     if not is_whole_copy or arguments.pipeline or arguments.patterns:
         check_output(arguments.output, arguments.inputs)
     parts = list(input.recorded())
     try:
         # The file's problems go with each trace, since one may say that a part of it was left out.
-        traces = [part.trace.with_problems(input.document.problems) for part in parts]
-        save_traces(traces, arguments.output)
+        save_traces([part.trace.with_problems(input.document.problems) for part in parts], arguments.output)
     except IrvizError as error:  # the steps are still worth listing
         input.status |= report([Problem(error.message)], error.file)
-    _list(parts, input, arguments)
-    return input.status
-
-
-def _list(parts: Iterable[ChosenModule], input: LoadedInput, arguments: argparse.Namespace) -> None:
-    modules, alike = [], 0
-    is_of_pairs = bool(arguments.inputs[1:] and input.parts[1:])
-    for part in parts:
-        steps = list(steps_in(part.trace, arguments.function))
-        if arguments.json:
-            modules.append(_json(part.trace, steps))
-        elif is_of_pairs and not (part.trace.steps or part.trace.recipe):
-            alike += 1
-        elif not _recipe_was_refused(part.trace):
-            input.print_heading(part)
-            print_steps(part.trace, steps)
-    if arguments.json:
-        print_json({"modules": modules})
-    elif alike:
-        print(f"{len(input.parts) - alike:,} of {len(input.parts):,} modules differ.")
+    return parts
 
 
 def _recipe_was_refused(trace: Trace) -> bool:
@@ -106,7 +99,6 @@ def _json(trace: Trace, steps: list[StepSummary]) -> dict[str, object]:
         for each in trace.findings
     ]
     return {
-        "line": trace.source.line,
         "name": module_name(trace),
         "engine": trace.engine,
         "error": trace.error,

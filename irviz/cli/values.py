@@ -9,8 +9,8 @@ import numpy as np
 
 from irviz.analysis.values import valuation as values_on
 from irviz.cli.shared import options
-from irviz.cli.shared.loading import LoadedInput, step_number
-from irviz.cli.shared.printing import print_json, shown, terminal_progress
+from irviz.cli.shared.loading import LoadedInput
+from irviz.cli.shared.printing import shown, terminal_progress
 from irviz.drawing.view import InputKind
 from irviz.errors import UsageError
 from irviz.evaluate.trace_values import Computed, compared, item_of
@@ -28,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help = "the input: counting (the default), seeded, edge values, or the one that `irviz check` finds"
     parser.add_argument("--values", choices=get_args(InputKind), default="counting", help=help)
     help = "only this value, in full"
-    parser.add_argument("--select", metavar="VALUE", action="append", default=[], help=help)
+    parser.add_argument(
+        "--select", metavar="VALUE", type=options.value_name, action="append", default=[], help=help
+    )
     options.add_run_inputs(parser)
     options.add_json(parser)
     options.add_recipe(parser)
@@ -43,13 +45,10 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.seed,
         arguments.function,
     )
-    names = {"%" + name.removeprefix("%") for name in arguments.select}
-    parts, modules, missing = list(input.recorded()), [], set(names)
-    longest = max((part.trace for part in parts), key=lambda trace: len(trace.steps))
-    wanted = step_number(longest, arguments.step)
-    for part in parts:
-        trace = part.trace
-        step = min(wanted, len(trace.steps))  # a module with fewer steps has reached its result
+    names = set(arguments.select)
+    missing, last = set(names), 0
+    for part, step, _ in input.at_step():
+        trace, last = part.trace, max(last, step)
         module, steps = trace.at(step), (max(step - 1, 0), step)
         with terminal_progress() as progress:
             valuation = values_on(choice, trace, progress)
@@ -62,8 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
             ]
         missing -= {value.name for _, value, _ in rows}
         if arguments.json:
-            listed = [_as_json(*row, bool(names)) for row in rows]
-            modules.append({"line": trace.source.line, "step": step, "values": listed})
+            input.add_json(part, step=step, values=[_as_json(*row, bool(names)) for row in rows])
             continue
         if rows:
             input.print_heading(part)
@@ -77,10 +75,8 @@ def run(arguments: argparse.Namespace) -> int:
                 before = valuation.of(valuation.counterpart(value.id, steps, 0), steps[0])
                 print(f"    since step {steps[0]}: {compared(before, computed)[0]}")
     if missing:
-        raise UsageError(f"there is no value {min(missing)} after step {wanted}")
-    if arguments.json:
-        print_json({"modules": modules})
-    return input.status
+        raise UsageError(f"there is no value {min(missing)} after step {last}")
+    return input.finish()
 
 
 def _values(module: Module, function: Op) -> Iterator[Value]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from irviz.analysis.function_scope import function_named
 from irviz.analysis.run_outcome import ending
 from irviz.cli.shared.options import COMPILER_OPTIONS, RUN_OPTIONS, asked_recipe, check_recipe, refuse
-from irviz.cli.shared.printing import note, report, terminal_progress, warn
+from irviz.cli.shared.printing import note, print_json, report, terminal_progress, warn
 from irviz.errors import UsageError
 from irviz.inputs.document import Document
 from irviz.inputs.lines import choose_module
@@ -45,6 +45,7 @@ class LoadedInput:
         self._arguments = arguments
         self._runs_again = runs_again
         self._store: Store | None = None
+        self._json: list[dict[str, object]] = []
         self.cancelled = False
         """The user interrupted a recording."""
         check_recipe(arguments)
@@ -126,6 +127,15 @@ class LoadedInput:
     def print_heading(self, part: ChosenModule, function: str | None = None) -> None:
         if heading := self.heading(part, function):
             print(heading)
+
+    def add_json(self, part: ChosenModule, **fields: object) -> None:
+        self._json.append({"line": part.trace.source.line, **fields})
+
+    def finish(self) -> int:
+        """Print what `add_json` was given, if `--json` asks for it. Returns the exit status."""
+        if self._arguments.json:
+            print_json({"modules": self._json})
+        return self.status
 
     def _record(self, trace: Trace, recipe: Recipe) -> Trace:
         from irviz.engines.recording import record

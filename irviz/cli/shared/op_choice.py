@@ -6,7 +6,7 @@ from irviz.analysis.function_scope import ever_within
 from irviz.analysis.op_lookup import ops_at_line, ops_defining
 from irviz.analysis.run_outcome import ending
 from irviz.cli.shared.loading import LoadedInput
-from irviz.cli.shared.options import positive
+from irviz.cli.shared.options import positive, value_name
 from irviz.errors import IrvizError, UsageError
 from irviz.ir import Op
 from irviz.trace import Trace
@@ -16,7 +16,7 @@ def add_op_choice(parser: argparse.ArgumentParser, title: str) -> None:
     add = parser.add_argument_group(title).add_argument
     add("--line", metavar="L", type=positive, help="the op on this line of the input")
     add(
-        "--value", metavar="NAME", type=lambda name: f"%{name.removeprefix('%')}",
+        "--value", metavar="NAME", type=value_name,
         help="the op that defines this value, at any step; `irviz blame` shows the names",
     )  # fmt: skip
 

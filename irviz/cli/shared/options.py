@@ -3,10 +3,15 @@
 import argparse
 import math
 import os
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from irviz.errors import UsageError
+from irviz.inputs.lines import split_line
 from irviz.trace.recipe import DEFAULT_TIMEOUT, Recipe
+
+T = TypeVar("T")
 
 RUN_OPTIONS = ("--pipeline", "--patterns", "--trust", "--skip")
 """These are about the input's own run."""
@@ -39,8 +44,6 @@ class _Inputs(argparse.Action):
     def __call__(
         self, parser: argparse.ArgumentParser, found: argparse.Namespace, value: Any, flag: str | None = None
     ) -> None:
-        from irviz.inputs.lines import split_line
-
         places = [split_line(each) for each in value]
         found.inputs, found.input_lines = [path for path, _ in places], [line for _, line in places]
 
@@ -154,35 +157,24 @@ def asked_recipe(arguments: argparse.Namespace) -> Recipe:
     )
 
 
-def positive(text: str) -> int:
-    if not (text.isdecimal() and int(text) > 0):
-        raise argparse.ArgumentTypeError(f"expected a number from 1, not {text!r}")
-    return int(text)
+def value_name(text: str) -> str:
+    return f"%{text.removeprefix('%')}"
 
 
-def count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a number from 0, not {text!r}")
-    return int(text)
+def _argument_type(
+    expected: str, convert: Callable[[str], T], is_valid: Callable[[str], bool]
+) -> Callable[[str], T]:
+    def parse(text: str) -> T:
+        with suppress(ValueError):
+            if is_valid(text):
+                return convert(text)
+        raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}")
+
+    return parse
 
 
-def _folder(text: str) -> str:
-    if not os.path.isdir(os.path.expanduser(text)):  # noqa: PTH111, PTH112 - they never raise
-        raise argparse.ArgumentTypeError(f"expected a folder, not {text!r}")
-    return text
-
-
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise argparse.ArgumentTypeError(f"expected a number of seconds, not {text!r}")
-    return seconds
-
-
-def _step(text: str) -> str:
-    if not (text == "last" or text.isdecimal()):
-        raise argparse.ArgumentTypeError(f"expected a step's number or last, not {text!r}")
-    return text
+positive = _argument_type("a number from 1", int, lambda text: text.isdecimal() and int(text) > 0)
+count = _argument_type("a number from 0", int, str.isdecimal)
+_seconds = _argument_type("a number of seconds", float, lambda text: 0 < float(text) < math.inf)
+_step = _argument_type("a step's number or last", str, lambda text: text == "last" or text.isdecimal())
+_folder = _argument_type("a folder", str, lambda text: os.path.isdir(os.path.expanduser(text)))  # noqa: PTH111, PTH112
