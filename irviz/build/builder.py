@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from irviz.build import events
+from irviz.build.actions import Actions, with_reason
 from irviz.build.casts import Casts
+from irviz.build.current_ir import CurrentIR
 from irviz.build.ending import Ending
 from irviz.build.events import Event
 from irviz.build.fact_reader import FactReader
@@ -19,31 +21,12 @@ from irviz.ir.sequences import pairs
 from irviz.store.database import NoRoom, Store
 from irviz.store.writer import TraceWriter
 from irviz.text.printer import generic_text
-from irviz.trace import Finding, PassRun, Recipe, Source, Trace
-from irviz.trace.attempts import Outcome
-from irviz.trace.steps import END_OF_CONVERSION, Driver
+from irviz.trace import Recipe, Source, Trace
+from irviz.trace.steps import END_OF_CONVERSION
 
 FACTS = frozenset({"op", "block", "order", "place"})
-OUTCOMES: dict[int, Outcome] = {
-    events.FAILED: "failed", events.SUCCEEDED: "applied", events.VETOED: "vetoed",
-    events.ROLLED_BACK: "rolled back",
-}  # fmt: skip
-REWRITING, BETWEEN_PASSES = "rewriting", "between passes"
-"""The passes of what a compiler does outside any: with a driver, and by other means."""
-
-
-@dataclass(slots=True)
-class OpenAction:
-    kind: str
-    name: str = ""
-    op: int = 0
-    """For an iteration, its number."""
-    first_step: int = 0
-    outer_pass: int = -1
-    reason: str = ""
-    op_name: str = ""
-    number: int | None = None
-    """Of an attempt or a pass run, among the trace's."""
+_BETWEEN_PASSES = "between passes"
+"""The pass of what a compiler changes outside any pass and any driver."""
 
 
 class TraceBuilder:
@@ -60,31 +43,25 @@ class TraceBuilder:
         engine: str = "",
         pass_names: Mapping[str, str] | None = None,
     ) -> None:
-        """`pass_names` says what to call the first run of each of these passes."""
         self.writer = TraceWriter(store, replace(written, engine=engine, recipe=recipe))
         self.header = self.writer.header
         self._written: Module | None = written.at(0)
         self.stopped = False
         """The step limit was reached, or the recorder gave up, and later events are ignored."""
         self.has_given_up = False
-        self.max_steps = recipe.max_steps if recipe else None
-        self.stops_only_loops = False
-        """The limit on a pass's steps holds only if they go round in a circle."""
         self.input_hash = 0
         self.skipped: list[int] = []
         """The tries that the recorder has refused for IRVIZ_SKIP."""
         self.reader = FactReader(input_name, written.source.file)
         self.ending = Ending(self.writer, self.reader)
-        self.actions: list[OpenAction] = []
-        self._on_start = on_start
-        self._pass_names = dict(pass_names or {})
+        self.steps = StepWriter(self.writer, CurrentIR(self.reader), recipe.max_steps if recipe else None)
+        self.actions = Actions(self.steps, self.ending, pass_names or {})
         self.first_facts: list[Event] = []
+        self._on_start = on_start
+        self._casts, self._spellings = Casts(self.steps.ir), Spellings(self.writer)
         self._held: HeldEvents | None = None
         self._before_conversion = 0, 0
         """The numbers of steps and of ops."""
-        self._unconverged: tuple[OpenAction, int] | None = None
-        """An iteration in which a pattern applied, and its last step."""
-        self._spellings = Spellings(self.writer)
 
     @property
     def started(self) -> bool:
@@ -96,10 +73,9 @@ class TraceBuilder:
         with self._stopping():
             position = 0
             while position < len(chunk) and not self.stopped:
+                if chunk[position][0] == "try" and self.is_logging_directly():
+                    position = self.actions.log_plain_failures(chunk, position)
                 event = chunk[position]
-                if event[0] == "try" and (after := self._log_plain_failures(chunk, position)) > position:
-                    position = after
-                    continue
                 position += 1
                 if event[0] in ("text", "dict"):
                     self.reader.define(event)
@@ -139,8 +115,7 @@ class TraceBuilder:
 
     def running(self) -> str:
         """Where the compiler is, as in `in pass canonicalize, while trying X on tosa.add`."""
-        passes = [action.name for action in self.actions if action.kind == "pass"]
-        words = [f"in pass {passes[-1]}"] if passes else []
+        words = [f"in pass {run.name}"] if (run := self.actions.innermost("pass")) else []
         if attempt := self.running_attempt():
             op = self.steps.ir.ops.get(attempt[1])
             words.append(f"while trying pattern {attempt[0]}" + (f" on {op.name}" if op else ""))
@@ -151,37 +126,10 @@ class TraceBuilder:
         return f"Recording {name}: {self.writer.step_count:,} steps"
 
     def running_attempt(self) -> tuple[str, int] | None:
-        return next(((each.name, each.op) for each in reversed(self.actions) if each.kind == "try"), None)
+        return (attempt.name, attempt.op) if (attempt := self.actions.innermost("try")) else None
 
     def is_logging_directly(self) -> bool:
-        return not self._held and bool(self.actions)
-
-    def _log_plain_failures(self, chunk: Sequence[Event], position: int) -> int:
-        """A short cut for nine attempts in ten. Returns the position of the first event that is left."""
-        if not self.is_logging_directly():
-            return position
-        texts, ops, add = self.reader.texts, self.steps.ir.ops, self.writer.add_attempt
-        run, step = self.steps.pass_run, self.writer.step_count
-        last = len(chunk) - 2
-        while position < last and (begin := chunk[position])[0] == "try":
-            end, reason, length = chunk[position + 1], "", 2
-            if end[0] == "reason":
-                end, reason, length = chunk[position + 2], texts[end[1]], 3
-            if end[0] != "end" or end[1] != events.FAILED:
-                break
-            op = ops.get(begin[2])
-            add(
-                begin[2],
-                op.name if op else "",
-                readable(texts[begin[1]]),
-                run,
-                step,
-                "failed",
-                reason,
-                end[2],
-            )
-            position += length
-        return position
+        return not self._held and bool(self.actions.open)
 
     def hear(self, event: Event) -> None:
         if not self.started:
@@ -192,7 +140,7 @@ class TraceBuilder:
         elif self._held:
             if not self._held.add(event) or self.writer.step_count + self._held.steps > self.steps.limit:
                 self._release()
-        elif event[0] == "step" and event[5] and self.actions and self.actions[-1].kind == "try":
+        elif event[0] == "step" and event[5] and self.actions.attempt:
             self._held = HeldEvents(event)
         else:
             self._apply(event)
@@ -219,29 +167,30 @@ class TraceBuilder:
     def start(self, root: int) -> None:
         writer, written, self._written = self.writer, self._written, None
         assert written
-        ir, state = first_state(self.first_facts, root, self.reader, written)
+        state = first_state(self.steps.ir, self.first_facts, root, written)
         self.first_facts = []
         if not (writer.source.text or self.header.recipe):
             writer.source = Source(writer.source.file, generic_text(Module(state)))
         self.header.exact = True
         writer.start(state)
-        self.steps = StepWriter(writer, ir, self.max_steps, self.stops_only_loops)
-        self._casts = Casts(ir)
+        self.steps.set_limit()
         self._spellings.add_late()
         if self._on_start:
             self._on_start(writer.read())
 
     def _apply(self, event: Event) -> None:
-        ir, texts = self.steps.ir, self.reader.texts
+        ir, texts, actions = self.steps.ir, self.reader.texts, self.actions
         if event[0] in FACTS:
             ir.apply(event, kept=self._casts.anchors)
             return
         match event:
             case "try" | "pass" | "iteration", *_:
-                self.begin(event)
+                actions.begin(event)
             case "end", outcome, nanoseconds:
                 self.ending.crash = ""  # the program has handled the signal
-                self.end(self.actions.pop(), outcome, nanoseconds)
+                if (action := actions.open.pop()).kind == "pass":
+                    self._spellings.add_late()
+                actions.end(action, outcome, nanoseconds)
             case "operands", op, changed:
                 ir.set_operands(op, pairs(changed))
             case "step", *fields:
@@ -253,7 +202,7 @@ class TraceBuilder:
                 ir.freed += ops
                 self._spellings.forget(ops)
             case "reason", text:
-                self.actions[-1].reason = with_reason(self.actions[-1].reason, texts[text])
+                actions.open[-1].reason = with_reason(actions.open[-1].reason, texts[text])
             case "spelling", op, text:
                 self._spellings.hear(op, texts[text])
             case "cast", value, type, inputs, after:
@@ -265,15 +214,15 @@ class TraceBuilder:
                 self._casts.swap_blocks(one, other)
             case "conversion", _:
                 self._before_conversion = self.writer.step_count, len(self.writer.state.ops)
-                if self.actions:  # or the last pass would get the credit
-                    self._add_driver("conversion")
+                if actions.open:  # or the last pass would get the credit
+                    actions.add_driver("conversion")
             case "resources", text:
                 self.writer.set_resources(text)
             case "skipped", try_number:
                 self.skipped.append(try_number)
             case "abandoned", _:
                 self.ending.abandoned(self.running())
-                self.actions.clear()
+                actions.open.clear()
             case "limit", _:
                 raise LimitReached
             case "unreadable", _:
@@ -285,8 +234,8 @@ class TraceBuilder:
         self, kind: str, name: int, root: int, replaced: list[int], projected: int, exact: int, number: int
     ) -> None:
         writer, text = self.writer, self.reader.texts[name]
-        if not self.actions and not (kind in ("fold", "dead") or text == END_OF_CONVERSION):
-            self._begin_pass(BETWEEN_PASSES, "", -1)
+        if not self.actions.open and not (kind in ("fold", "dead") or text == END_OF_CONVERSION):
+            self.steps.begin_pass(_BETWEEN_PASSES)
         if kind == "failure":
             kind, text = "other", f"{readable(text) if text else 'a pattern'} changed the IR, then failed"
         elif kind == "pattern":
@@ -303,85 +252,10 @@ class TraceBuilder:
             if text == END_OF_CONVERSION:
                 self.steps.name_if_rolled_back(*self._before_conversion)
 
-    def begin(self, event: Event) -> None:
-        kind, writer, steps = event[0], self.writer, self.steps
-        action = OpenAction(kind, first_step=writer.step_count)
-        if kind != "try":
-            self.settle_convergence(continued=kind == "iteration" and event[1] > 1)
-        if kind in ("try", "pass"):
-            action.name, action.op = readable(self.reader.texts[event[1]]), event[2]
-        if kind == "pass":
-            action.name = self._pass_names.pop(action.name, action.name)
-            op = steps.ir.ops.get(action.op)
-            action.outer_pass = steps.pass_run if any(each.kind == "pass" for each in self.actions) else -1
-            self._begin_pass(action.name, op.title if op else "", action.outer_pass)
-            action.number = steps.pass_run
-            self.ending.begin_pass(steps.pass_run)
-        elif not self.actions and not (writer.passes and writer.passes[-1].name == REWRITING):
-            self._begin_pass(REWRITING, "", -1)
-        if kind == "iteration":
-            action.op = event[1]
-            self._add_driver("greedy")
-        elif kind == "try":
-            self.log(action, action.first_step, "unfinished", 0)
-        self.actions.append(action)
-
-    def _add_driver(self, driver: Driver) -> None:
-        passes, index = self.writer.passes, self.steps.pass_run
-        if index >= 0 and driver not in passes[index].drivers:
-            passes[index] = passes[index]._replace(drivers=(*passes[index].drivers, driver))
-
-    def _begin_pass(self, name: str, target: str, parent: int) -> None:
-        self.writer.passes.append(PassRun(name, target, self.writer.step_count, parent))
-        self.steps.pass_run = len(self.writer.passes) - 1
-        self.steps.begin_pass()
-
-    def end(self, action: OpenAction, outcome: int, nanoseconds: int) -> None:
-        if action.kind == "try":
-            after_step = action.first_step if outcome == events.SUCCEEDED else self.writer.step_count
-            self.log(action, after_step, OUTCOMES[outcome], nanoseconds)
-            return
-        self.settle_convergence(continued=False)
-        if action.kind == "pass":
-            self._spellings.add_late()
-            self.ending.end_pass(outcome)
-            if nanoseconds > 0:
-                passes, index = self.writer.passes, action.number or 0
-                passes[index] = passes[index]._replace(nanoseconds=nanoseconds)
-            if action.outer_pass >= 0:
-                self.steps.pass_run = action.outer_pass
-        elif action.kind == "iteration":
-            self._note_if_unconverged(action)
-
-    def log(self, action: OpenAction, after_step: int, outcome: Outcome, nanoseconds: int) -> None:
-        op = self.steps.ir.ops.get(action.op)
-        action.op_name = op.name if op else action.op_name  # by its end, the op may be freed
-        action.number = self.writer.add_attempt(
-            action.op, action.op_name, action.name, self.steps.pass_run, after_step, outcome, action.reason,
-            nanoseconds, action.number,
-        )  # fmt: skip
-
-    def _note_if_unconverged(self, iteration: OpenAction) -> None:
-        """A greedy driver follows an iteration in which a pattern applied with another, unless it may not."""
-        # Drivers that are asked for a single sweep are no news.
-        if self.steps.last_pattern_step > iteration.first_step and iteration.op > 1:
-            self._unconverged = iteration, self.writer.step_count
-
-    def settle_convergence(self, continued: bool) -> None:
-        if self._unconverged and not continued:
-            iteration, last = self._unconverged
-            steps = self.writer.read().steps.summaries(iteration.first_step, last)
-            patterns = tuple(dict.fromkeys(step.name for step in steps if step.kind == "pattern"))
-            message = (
-                f"the greedy driver gave up after {iteration.op} iterations, with patterns still applying"
-            )
-            self.header.findings.append(Finding("limit", last, message, patterns))
-        self._unconverged = None
-
     def keep_unfinished_work(self) -> None:
         self._release()
-        if self.actions and self.actions[-1].kind == "try":
-            self.log(self.actions[-1], self.writer.step_count, "unfinished", 0)
+        if attempt := self.actions.attempt:
+            self.actions.log(attempt, self.writer.step_count, "unfinished")
 
     def give_up(self, why: str) -> None:
         self.stopped = self.has_given_up = True
@@ -389,11 +263,7 @@ class TraceBuilder:
 
     def _stop(self) -> None:
         self.stopped = True
-        for action in self.actions:
+        for action in self.actions.open:
             if action.kind == "try":  # its step is the one that is cut off, or holds that
-                self.log(action, action.first_step, "applied", 0)
-        self.ending.stopped_at_limit(asked_for=self.max_steps is not None)
-
-
-def with_reason(earlier: str, reason: str) -> str:
-    return f"{earlier}; {reason}" if earlier and reason not in earlier else earlier or reason
+                self.actions.log(action, action.first_step, "applied")
+        self.ending.stopped_at_limit(asked_for=self.steps.max_steps is not None)

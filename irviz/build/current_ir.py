@@ -14,9 +14,9 @@ from irviz.ir.sequences import common_ends
 class CurrentIR:
     """Holds all that is not yet freed. Only what can be reached from the root is part of the IR."""
 
-    def __init__(self, reader: FactReader, root: int) -> None:
+    def __init__(self, reader: FactReader) -> None:
         self.reader = reader
-        self.root = root
+        self.root = 0
         self.order = ProgramOrder()
         self.ops: dict[int, Op] = {}
         self.blocks: dict[int, Block] = {}

@@ -11,10 +11,9 @@ from irviz.text.alignment import Alignment, align
 _IMPLIED = Op(0, "", text=())
 
 
-def first_state(
-    facts: list[Event], root: int, reader: FactReader, written: Module
-) -> tuple[CurrentIR, State]:
-    ir = CurrentIR(reader, root)
+def first_state(ir: CurrentIR, facts: list[Event], root: int, written: Module) -> State:
+    """The facts are applied to `ir`, which must be empty."""
+    ir.root, reader = root, ir.reader
     for fact in facts:
         if fact[0] in ("order", "place"):
             ir.apply(fact)
@@ -50,7 +49,7 @@ def first_state(
     keys = {id: (op.name, own_location(op.location)) for id, op in ops.items() if op.line}
     counts = Counter(keys.values())
     ir.origins = {key: ops[id] for id, key in keys.items() if counts[key] == 1}
-    return ir, State(root, ops, blocks, links, written.history.aliases, written.history.resources)
+    return State(root, ops, blocks, links, written.history.aliases, written.history.resources)
 
 
 def _has_written_names(ir: CurrentIR, id: int, pairs: Alignment) -> bool:

@@ -7,7 +7,7 @@ from irviz.build.convergence import is_looping
 from irviz.build.current_ir import CurrentIR
 from irviz.ir import Delta, Module, Op
 from irviz.store.writer import TraceWriter
-from irviz.trace.steps import ROLLBACK, StepKind
+from irviz.trace.steps import ROLLBACK, PassRun, StepKind
 
 RUNAWAY_BASE, RUNAWAY_PER_OP, MOST_STEPS = 5_000, 50, 1_000_000
 """With no limit given, one pass may take the base plus so many steps an op, and a trace `MOST_STEPS`."""
@@ -20,22 +20,23 @@ class LimitReached(Exception):
 
 
 class StepWriter:
-    def __init__(
-        self, writer: TraceWriter, ir: CurrentIR, max_steps: int | None, stops_only_loops: bool
-    ) -> None:
-        self.writer = writer
-        self.ir = ir
-        self.pass_run = -1
-        self.last_pattern_step = 0
-        self._max_steps = max_steps
-        self._stops_only_loops = stops_only_loops
+    def __init__(self, writer: TraceWriter, ir: CurrentIR, max_steps: int | None) -> None:
+        self.writer, self.ir, self.max_steps = writer, ir, max_steps
+        self.stops_only_loops = False
+        """The limit on a pass's steps holds only if they go round in a circle."""
         self.is_looping = False
-        self.limit = 0
-        self.begin_pass()
+        self.pass_run = -1
+        self.last_pattern_step = self.limit = 0
 
-    def begin_pass(self) -> None:
+    def begin_pass(self, name: str, target: str = "", parent: int = -1) -> int:
+        self.pass_run = len(self.writer.passes)
+        self.writer.passes.append(PassRun(name, target, self.writer.step_count, parent))
+        self.set_limit()
+        return self.pass_run
+
+    def set_limit(self) -> None:
         runaway = self.writer.step_count + RUNAWAY_BASE + RUNAWAY_PER_OP * len(self.writer.state.ops)
-        self.limit = min(runaway, MOST_STEPS) if self._max_steps is None else self._max_steps
+        self.limit = min(runaway, MOST_STEPS) if self.max_steps is None else self.max_steps
 
     def add(
         self,
@@ -85,7 +86,7 @@ class StepWriter:
 
     def _reach_limit(self) -> None:
         """Raises, unless this may be a pass that honestly needs so many steps."""
-        if self._stops_only_loops and self._max_steps is None:
+        if self.stops_only_loops and self.max_steps is None:
             self.is_looping = is_looping(self.writer.read())
             if not self.is_looping and self.limit < MOST_STEPS:
                 self.limit = min(2 * self.limit, MOST_STEPS)
@@ -100,10 +101,6 @@ class StepWriter:
             if value and (block := before.find_block(value.owner)):
                 return all(region[:1] != (block.id,) for region in before.op(block.parent).regions)
         return False
-
-    def replacements(self, op: int, values: list[int]) -> list[tuple[int, int]]:
-        results = self.ir.ops[op].results if op in self.ir.ops else ()
-        return [(old.id, new) for old, new in zip(results, values, strict=False) if new and new != old.id]
 
 
 def _describe(delta: Delta, reordered: tuple[int, ...], before: Module) -> str:

@@ -143,7 +143,7 @@ def _run(
     """There is a builder for each trace."""
 
     def prepare(builder: TraceBuilder) -> None:
-        builder.max_steps, builder.stops_only_loops = command.max_steps, True
+        builder.steps.max_steps, builder.steps.stops_only_loops = command.max_steps, True
         builder.header.command = command.shown
 
     modules = Modules(Path(command.shown[0]).name, store, progress, prepare)
@@ -194,7 +194,7 @@ def _follow(events: EventFile, modules: Modules, process: Process, progress: Pro
             with contextlib.suppress(NoRoom):  # the builders hear of it, and the command goes on
                 modules.store.commit_if_due()
         elif (builder := _feed(events, modules, stream, chunk)) and builder.stopped:
-            if stream not in looping and builder.started and builder.steps.is_looping:
+            if stream not in looping and builder.steps.is_looping:
                 looping[stream] = time.monotonic() + LOOP_SECONDS
             elif chunk or stream not in looping:  # another pass has begun, or there was no loop
                 looping[stream] = math.inf

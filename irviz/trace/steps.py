@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Literal, NamedTuple, overload
 
+from msgspec import Struct
+
 from irviz.ir import Block, Module, Op
 
 StepKind = Literal["pattern", "fold", "dead", "pass", "other"]
@@ -48,7 +50,7 @@ class Step(NamedTuple):
     """By which the recorder can be told to skip this step; 0 if it can't, or if that is unknown."""
 
 
-class StepSummary(NamedTuple):
+class StepSummary(Struct, frozen=True, gc=False):
     """A step without its lists of ops. It is several times quicker to read."""
 
     number: int

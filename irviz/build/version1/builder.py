@@ -4,12 +4,13 @@ from enum import Enum, auto
 from itertools import count
 
 from irviz.build import events
-from irviz.build.builder import FACTS, OUTCOMES, OpenAction, TraceBuilder, with_reason
+from irviz.build.actions import OUTCOMES, OpenAction, with_reason
+from irviz.build.builder import FACTS, TraceBuilder
 from irviz.build.casts import FIRST_CAST_ID
 from irviz.build.events import Event
 from irviz.build.pattern_names import readable
 from irviz.build.step_writer import StepWriter
-from irviz.build.version1.conversion import Conversion
+from irviz.build.version1.conversion import Conversion, replacements
 from irviz.build.version1.projection import Projection
 from irviz.ir import Problem, traits
 from irviz.store.database import Store
@@ -23,6 +24,7 @@ class Version1Builder(TraceBuilder):
     def __init__(self, store: Store, written: Trace, input_name: str) -> None:
         super().__init__(store, written, input_name=input_name)
         self._root = 0
+        self._folds = Folds(self.steps)
         self._conversion: Conversion | None = None
         self._has_committed = False
         self._replaced: list[tuple[int, int]] = []
@@ -50,7 +52,6 @@ class Version1Builder(TraceBuilder):
                 self.first_facts.append(event)
             case ("walked",):
                 self.start(self._root)
-                self._folds = Folds(self.steps)
 
     def running_attempt(self) -> tuple[str, int] | None:
         if self._conversion and (rewrite := self._conversion.running):
@@ -58,16 +59,15 @@ class Version1Builder(TraceBuilder):
         return super().running_attempt()
 
     def _hear_rewriting(self, event: Event) -> None:
-        kind, steps = event[0], self.steps
-        attempt = self.actions[-1] if self.actions and self.actions[-1].kind == "try" else None
+        kind, steps, attempt = event[0], self.steps, self.actions.attempt
         if kind in FACTS:
             steps.ir.apply(event)
         elif kind == "end":
-            self._end_action(self.actions.pop(), event[1], event[2])
+            self._end_action(self.actions.open.pop(), event[1], event[2])
         elif kind in _NOTIFICATIONS and not attempt:
             self._folds.notify(event)
         elif kind == "replaced":
-            self._replaced += steps.replacements(event[1], event[2])
+            self._replaced += replacements(steps.ir, event[1], event[2])
         elif kind == "erased":
             steps.ir.order.remove(event[1])
         elif kind == "block-erased":
@@ -81,7 +81,7 @@ class Version1Builder(TraceBuilder):
                 self._add_pattern_step(attempt, even_if_empty=False)
             else:
                 self._folds.close()
-            self.begin(event)
+            self.actions.begin(event)
             self._conversion = Conversion() if kind == "conversion" else None
 
     def _add_pattern_step(self, attempt: OpenAction, even_if_empty: bool) -> None:
@@ -97,27 +97,27 @@ class Version1Builder(TraceBuilder):
             else:
                 self._replaced = []
                 steps.add("other", f"{action.name} changed the IR, then failed", action.op)
-            self.log(action, after_step, OUTCOMES[outcome], nanoseconds)
+            self.actions.log(action, after_step, OUTCOMES[outcome], nanoseconds)
             return
         if action.kind == "conversion":
             self._settle(action)
         elif action.kind == "pass" and not self._folds.is_open and writer.step_count == action.first_step:
             steps.add("pass", action.name, action.op)
         self._folds.close()
-        self.end(action, events.UNKNOWN, 0)
+        self.actions.end(action, events.UNKNOWN, 0)
 
     def _hear_conversion(self, event: Event, conversion: Conversion) -> None:
         kind = event[0]
         if kind == "try":
-            self.actions.append(OpenAction("converting"))
+            self.actions.open.append(OpenAction("converting"))
             conversion.begin(readable(self.reader.texts[event[1]]), event[2])
         elif kind in ("pass", "iteration", "conversion"):
-            self.actions.append(OpenAction("nested"))
+            self.actions.open.append(OpenAction("nested"))
         elif kind == "reason":
             if rewrite := conversion.running:
                 rewrite.reason = with_reason(rewrite.reason, self.reader.texts[event[1]])
-        elif kind == "end" and self.actions[-1].kind != "conversion":
-            if self.actions.pop().kind == "converting":
+        elif kind == "end" and self.actions.open[-1].kind != "conversion":
+            if self.actions.open.pop().kind == "converting":
                 conversion.end(event[1], event[2])
         elif kind in ("walk", "end"):  # no walk comes if it changed nothing
             self._conversion = None
@@ -141,7 +141,7 @@ class Version1Builder(TraceBuilder):
     def keep_unfinished_work(self) -> None:
         if self._conversion:
             self._play(self._conversion)
-        elif self.actions and self.actions[-1].kind == "try":
+        elif self.actions.attempt:
             super().keep_unfinished_work()
         else:
             self._folds.close()
@@ -180,7 +180,7 @@ class Folds:
             if self._open is not _Open.CONSTANTS:
                 self.close()
             self._open, self._root = _Open.FOLD, subject
-            self._replaced = self._steps.replacements(subject, event[2])
+            self._replaced = replacements(self._ir, subject, event[2])
         elif kind == "modified":
             if self._open is not _Open.FOLD:
                 self._begin(_Open.IN_PLACE, subject)

@@ -142,6 +142,12 @@ class Conversion:
         reach(None)
 
 
+def replacements(ir: CurrentIR, op: int, values: list[int]) -> list[tuple[int, int]]:
+    """From a `replaced` event: each of the op's results, and its value."""
+    results = ir.ops[op].results if op in ir.ops else ()
+    return [(old.id, new) for old, new in zip(results, values, strict=False) if new and new != old.id]
+
+
 def _is_within(op: int, outer: int, ir: CurrentIR) -> bool:
     while op and op != outer:
         op = ir.parent_op(op)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from irviz.build.builder import FACTS
 from irviz.build.events import Event
 from irviz.build.step_writer import StepWriter
-from irviz.build.version1.conversion import Conversion, PendingRewrite
+from irviz.build.version1.conversion import Conversion, PendingRewrite, replacements
 from irviz.ir import Op, Value, traits
 
 
@@ -89,7 +89,7 @@ class Projection:
             elif event[0] == "erased":
                 removed.append(event[1])
             elif event[0] == "replaced":
-                for old, new in self._steps.replacements(event[1], event[2]):
+                for old, new in replacements(self._ir, event[1], event[2]):
                     self._final.setdefault(old, new)
             elif event[0] == "block-erased":
                 self._ir.remove_block(event[1])
