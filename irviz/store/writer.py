@@ -201,6 +201,8 @@ class TraceWriter:
     def _add_passes(self) -> None:
         pages, strings = self._pages, self._pages.strings
         for index, (run, written) in enumerate(zip_longest(self.passes, self._passes_written)):
+            if run is written:
+                continue
             if not written:
                 pages.add("pass", (0, strings[run.name], strings[run.target], run.after_step, run.parent))
                 written = PassRun(*run[:4])
