@@ -1,7 +1,7 @@
 """Remake the welcome page's picture of each sample: one rewrite's before and after, in each theme."""
 
 from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
-from irviz.drawing.rewrite_picture import lay_out_change
+from irviz.drawing.rewrite_sides import lay_out_change
 from irviz.drawing.shapes import Drawing, Label, Shape, moved
 from irviz.drawing.theme import DARK, LIGHT, Theme
 from irviz.drawing.view import View

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from irviz.drawing import captions, cards
 from irviz.drawing.captions import LONGEST_CHIP, Chip, Face
 from irviz.drawing.cards import CHIP_GAP, CHIP_STEM, FIRST_PORT, PADDING, PORT_PITCH, ChipBox, Fit, chip_size
+from irviz.graph.layer_runs import sum_up
 from irviz.graph.names import folded_name
 from irviz.graph.nodes import MEMORY_SLOT, Input, Node, versions_in
-from irviz.graph.repeats import sum_up
 from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united
 from irviz.graph.visibility import LayerBox, Visibility
 from irviz.ir import Module, Op

@@ -12,6 +12,8 @@ ColorBy = Literal["kind", "dialect", "size", "element", "layout"]
 ViewKind = Literal["rewrite", "context"]
 InputKind = Literal["counting", "seeded", "edges", "check"]
 
+MOST_RINGS = 6
+
 
 @dataclass(frozen=True)
 class View:

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from irviz.drawing.rewrite_picture import EVERY_CHANGE
-from irviz.drawing.view import ColorBy, InputKind, ViewKind
+from irviz.drawing.view import MOST_RINGS, ColorBy, InputKind, ViewKind
 from irviz.errors import UsageError
-from irviz.graph.excerpt import MOST_RINGS
 
 FilePath = str | os.PathLike[str]
 ThemeName = Literal["light", "dark", "auto"]

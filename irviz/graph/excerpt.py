@@ -13,7 +13,6 @@ from irviz.graph.queries import through_memory
 from irviz.graph.rewrite import GONE, Change, Rewrite
 from irviz.ir import Op, traits
 
-MOST_RINGS = 6
 MOST_NEIGHBORS = 8
 """A ring takes this many of a value's users, and of an op's producers."""
 

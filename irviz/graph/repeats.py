@@ -7,7 +7,6 @@ also change alike, so one that a step rewrites stands out from the rest.
 import heapq
 import sys
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import accumulate, chain, groupby, pairwise
 from typing import NamedTuple
@@ -18,9 +17,6 @@ from irviz.graph.union import ALWAYS, StepUnion
 from irviz.graph.visibility import LayerBox, Visibility
 from irviz.ir import Module, Op, traits
 from irviz.progress import Progress
-from irviz.tensors.arithmetic import Total, total
-from irviz.tensors.computations import computation
-from irviz.tensors.op_kinds import Kind, plain_name
 
 FEWEST_OPS, ENOUGH_OPS = 6, 24
 """A run folds if it has a quarter of the ops around it, within these bounds. Chips don't count."""
@@ -30,8 +26,6 @@ MOST_UNFOLDED = 250
 """Where runs are most of the ops, or leave more than this, the longer stretches between them fold too."""
 DEEPEST_LAYER = 16
 """Each layer is at most half of the one around it, so none lies deeper."""
-MOST_LANDMARKS = 3
-_TELLING: tuple[Kind, ...] = "contraction", "reduction", "other", "elementwise", "memory", "layout"
 
 
 class _Entry(NamedTuple):
@@ -57,54 +51,6 @@ class _Run(NamedTuple):
     @property
     def end(self) -> int:
         return self.start + self.period * self.repeats
-
-
-class Summary(NamedTuple):
-    """What a box says."""
-
-    name: str
-    repeats: int
-    ops: int
-    """Of one layer, without its constants and what is nested in its ops."""
-    kind: Kind
-    landmarks: str
-    """The ops of one layer that tell most about it: `7 matmul, 2 sum`."""
-    total: Total
-    """Of all the layers, which may take inputs of different sizes."""
-
-    @property
-    def title(self) -> str:
-        return f"{self.repeats:,} × {self.name}" if self.name else f"{self.ops:,} other ops"
-
-    @property
-    def work(self) -> str:
-        """`130 ops each; in all 2.94 GFLOP`."""
-        each, in_all = (" each", "in all ") if self.repeats > 1 else ("", "")
-        parts = (
-            f"{self.ops:,} ops{each}" * bool(self.name and self.ops > 1),
-            (in_all + self.total.text) * any(self.total),
-        )
-        return "; ".join(filter(None, parts))
-
-
-def sum_up(module: Module, box: LayerBox) -> Summary:
-    ops = [op for op in map(module.find_op, box.last) if op and not _is_constant(op)]
-    counts = Counter[tuple[int, str]]()
-    for op in ops:
-        kind, name = computation(module, op)
-        if kind in _TELLING:
-            counts[_TELLING.index(kind), name or plain_name(op.name)] += 1
-    ranked = sorted(counts, key=lambda key: (key[0], -counts[key]))[:MOST_LANDMARKS]
-    kind = _TELLING[ranked[0][0]] if ranked and box.name else "control"
-    ranked = [key for key in ranked if not box.name.endswith(f".{key[1]}")]
-    landmarks = ", ".join(f"{counts[key]} {key[1]}".removeprefix("1 ") for key in ranked)
-    members = filter(None, map(module.find_op, box.members))
-    counted = total(module, (each for op in members for each in (module.walk(op) if op.regions else (op,))))
-    return Summary(box.name, box.repeats, len(ops), kind, landmarks, counted)
-
-
-def _is_constant(op: Op) -> bool:
-    return bool(op.results) and not op.operands and op.name in traits.LEAF
 
 
 def layers_of(module: Module, scope: int = 0, progress: Progress | None = None) -> list[LayerBox]:

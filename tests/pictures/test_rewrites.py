@@ -6,7 +6,8 @@ from irviz.drawing.captions import op_face
 from irviz.drawing.pictures import draw_graph
 from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
 from irviz.drawing.rewrite_hits import Hit, describe, places
-from irviz.drawing.rewrite_picture import HEADING, arrange, chosen_changes, draw_rewrite, lay_out_change
+from irviz.drawing.rewrite_picture import chosen_changes, draw_rewrite
+from irviz.drawing.rewrite_sides import HEADING, arrange, lay_out_change
 from irviz.drawing.shapes import Label, Line
 from irviz.drawing.view import View
 from irviz.engines.recording import record

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QDockWidget, QWidget
 
-from irviz.graph.excerpt import MOST_RINGS
+from irviz.drawing.view import MOST_RINGS
 from irviz.gui.actions.experiments import give_inputs
 from irviz.gui.actions.files import is_editable
 from irviz.gui.actions.finding import has_selection

@@ -12,7 +12,7 @@ from irviz.drawing.captions import Face
 from irviz.drawing.drawer import Emphasis, Side
 from irviz.drawing.legend import categories
 from irviz.drawing.pictures import INEXACT
-from irviz.drawing.rewrite_picture import HEADING
+from irviz.drawing.rewrite_sides import HEADING
 from irviz.drawing.view import View
 from irviz.graph.key_navigation import KeyNavigation
 from irviz.graph.names import folded_name, group_names

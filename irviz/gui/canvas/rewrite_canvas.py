@@ -10,7 +10,7 @@ from irviz.drawing.pictures import INEXACT
 from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
 from irviz.drawing.rewrite_hits import Hit, describe, hit_test, places, related
 from irviz.drawing.rewrite_layout import SideLayout
-from irviz.drawing.rewrite_picture import HEADING, LaidOutChange, arrange
+from irviz.drawing.rewrite_sides import HEADING, LaidOutChange, arrange
 from irviz.drawing.view import View
 from irviz.export.painting import paint
 from irviz.gui.canvas.base import GREATEST_ZOOM, INDENT, Canvas

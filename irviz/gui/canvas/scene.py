@@ -13,10 +13,10 @@ from irviz.drawing.figures import BandLayout, Figure
 from irviz.drawing.scope_layout import ScopeLayout, Spot
 from irviz.drawing.shapes import Point
 from irviz.drawing.view import View
+from irviz.graph.layer_runs import sum_up
 from irviz.graph.marks import Marks
 from irviz.graph.names import folded_name
 from irviz.graph.nodes import Node
-from irviz.graph.repeats import sum_up
 from irviz.trace import Trace
 
 LEAST_WIDTH = 100.0

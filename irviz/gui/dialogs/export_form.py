@@ -18,12 +18,11 @@ from PySide6.QtWidgets import (
 )
 
 from irviz.drawing.rewrite_picture import MOST_CHANGES
-from irviz.drawing.view import View, ViewKind
+from irviz.drawing.view import MOST_RINGS, View, ViewKind
 from irviz.errors import UsageError
 from irviz.export.choosing import choose_figures
 from irviz.export.figures import Figure
 from irviz.export.request import AUTO_FORMATS, FORMATS, NARROWEST, PARSED, SECONDS, WIDEST, WIDTHS, Request
-from irviz.graph.excerpt import MOST_RINGS
 from irviz.ir.symbols import functions
 
 STILL_FORMATS = ("svg", "png", "pdf")

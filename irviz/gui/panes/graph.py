@@ -6,9 +6,8 @@ from PySide6.QtCore import QPoint, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from irviz.drawing.legend import color_entries, role_legend
-from irviz.drawing.rewrite_picture import breadcrumb
-from irviz.drawing.view import View, ViewKind
-from irviz.graph.excerpt import MOST_RINGS
+from irviz.drawing.rewrite_sides import breadcrumb
+from irviz.drawing.view import MOST_RINGS, View, ViewKind
 from irviz.graph.marks import MARKS, Role, matched_op
 from irviz.graph.ops import is_leaf
 from irviz.graph.rewrite import BATCH, Rewrite

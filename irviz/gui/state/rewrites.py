@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from irviz.drawing.rewrite_picture import LaidOutChange, lay_out_change
+from irviz.drawing.rewrite_sides import LaidOutChange, lay_out_change
 from irviz.drawing.view import View
 from irviz.graph.rewrite import MANY_OPS, Change, Rewrite, find_rewrite
 from irviz.gui.jobs import Job, JobRunner
