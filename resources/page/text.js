@@ -203,7 +203,7 @@ class TextPane {
   }
 
   #chunk(rows, known, hasColors) {
-    const key = rows.map(({ entry, sign, text, other }) => [entry, sign, text.op, text.depth, text.lines, other]).join();
+    const key = [hasColors, rows.map(({ entry, sign, text, other }) => [entry, sign, text.op, text.depth, text.lines, other])].join();
     let chunk = known.get(key);
     if (!chunk) {
       chunk = element("div", "chunk", fragment(rows.flatMap((row) => [...lineElements(row, hasColors)])));

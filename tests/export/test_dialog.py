@@ -115,6 +115,14 @@ def test_numbered_files_are_replaced_only_with_consent(
     assert ((tmp_path / "a-2.svg").read_text() == "old") == (answer == "No")
 
 
+def test_enter_in_a_field_asks_where_to_save(dialog, choose, qtbot):
+    qtbot.keyClick(dialog.form.title, Qt.Key.Key_Return)
+    choose()
+    assert dialog.isVisible()
+    [chooser] = dialog.findChildren(QFileDialog)
+    chooser.close()
+
+
 def test_the_whole_window(dialog, choose, qtbot, tmp_path):
     choose(subject="window")
     save_as(dialog, qtbot, tmp_path / "a.png")

@@ -80,7 +80,6 @@ class ExportDialog(QDialog):
             self.copy_as[syntax].setData(syntax)
         menu.triggered.connect(self._copy_text)
         self.save_button = buttons.addButton("&Save…", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.save_button.setDefault(True)
         layout = QGridLayout(self)
         layout.setSpacing(14)
         layout.addWidget(self.form, 0, 0)
@@ -88,6 +87,7 @@ class ExportDialog(QDialog):
         layout.addWidget(self.status, 1, 0, 1, 2)
         layout.addWidget(buttons, 1, 2, Qt.AlignmentFlag.AlignBottom)
         layout.setColumnStretch(1, 1)
+        self.save_button.setDefault(True)  # the dialog hears of it only once the button is inside
 
         prepare()
         # One job at a time: saving takes over from a preview, and any edit from both.
