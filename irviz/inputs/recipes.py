@@ -1,11 +1,14 @@
-"""Deciding what to run on a document."""
+"""Deciding what to run on a document, and giving that as a command line."""
 
 import shlex
 from dataclasses import replace
 
 from irviz.inputs.document import Document, Suggestion
 from irviz.ir import Problem
-from irviz.trace.recipe import DEFAULT_PIPELINE, Recipe
+from irviz.trace.recipe import DEFAULT_PIPELINE, DEFAULT_TIMEOUT, Recipe
+
+Settings = list[tuple[str, str | None]]
+"""Long options without their dashes, and their values; None for a switch."""
 
 
 def choose_recipe(document: Document, asked: Recipe) -> tuple[Recipe, list[Problem]]:
@@ -19,14 +22,15 @@ def choose_recipe(document: Document, asked: Recipe) -> tuple[Recipe, list[Probl
         waits = suggestion.needs_consent and not asked.trusted
         if asked.tool and suggestion.as_written:
             recipe, note = suggestion.as_written, note if suggestion.needs_consent else ""
+        runs, arguments = recipe.pipeline or recipe.patterns, shlex.join(recipe_arguments(recipe))
         if waits:
-            note = f"this line was not run: {note}. To run it, pass {_arguments(recipe)}, or --trust"
-        elif chosen and _arguments(recipe):
-            note = f"to run this line instead, pass {_arguments(recipe)}"
-        elif _arguments(recipe):
+            note = f"this line was not run: {note}. To run it, pass {arguments}, or --trust"
+        elif chosen and runs:
+            note = f"to run this line instead, pass {arguments}"
+        elif runs:
             chosen = recipe
             if notes and notes[-1].severity == "warning":  # or its answer is taken for that line's
-                message = f"{notes[-1].message}. Running {_arguments(recipe)} instead"
+                message = f"{notes[-1].message}. Running {arguments} instead"
                 notes[-1] = notes[-1]._replace(message=message)
             if recipe.max_steps is not None and asked.max_steps is None:
                 note = "; ".join(filter(None, [note, f"this line stops the run at step {recipe.max_steps}"]))
@@ -64,10 +68,28 @@ def suggestion_of(document: Document, recipe: Recipe) -> Suggestion | None:
     return None
 
 
-def _arguments(recipe: Recipe) -> str:
-    words = [word for patterns in recipe.patterns for word in ("--patterns", patterns)]
-    if recipe.pipeline:
-        words += "-p", recipe.pipeline
-    if words and recipe.max_steps is not None:
-        words += "--max-steps", str(recipe.max_steps)
-    return shlex.join(words)
+def recipe_settings(recipe: Recipe) -> Settings:
+    options: list[tuple[str, object]] = [
+        *(("patterns", each) for each in recipe.patterns),
+        ("pipeline", recipe.pipeline or None),
+        ("opt", recipe.tool or None),
+        *(("opt-arg", each) for each in recipe.tool_arguments),
+        ("llvm", recipe.llvm or None),
+        *(("disable", each) for each in recipe.disabled),
+        *(("skip", each) for each in recipe.skipped),
+        ("max-steps", recipe.max_steps),
+        ("timeout", recipe.timeout if recipe.timeout != DEFAULT_TIMEOUT else None),
+    ]
+    return [(name, str(value)) for name, value in options if value is not None]
+
+
+def as_words(settings: Settings) -> list[str]:
+    words: list[str] = []
+    for name, value in settings:
+        flag = "-p" if name == "pipeline" else f"--{name}"
+        words += [flag] if value is None else [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    return words
+
+
+def recipe_arguments(recipe: Recipe) -> list[str]:
+    return as_words(recipe_settings(recipe))

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from irviz import processes
-from irviz.analysis.command_lines import recipe_arguments
 from irviz.analysis.lit.generated_lines import RunLine, check_lines
 from irviz.analysis.rerunning import (
     as_input,
@@ -34,6 +33,7 @@ from irviz.engines.external.diagnostics import errors_in
 from irviz.engines.recording import record
 from irviz.errors import IrvizError, UsageError
 from irviz.files import replacing
+from irviz.inputs.recipes import recipe_arguments
 from irviz.ir import Problem
 from irviz.progress import Progress
 from irviz.trace import Recipe, Step, Trace

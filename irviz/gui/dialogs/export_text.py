@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
-from irviz.analysis.command_lines import Settings, as_words
 from irviz.errors import UsageError
 from irviz.export.choosing import applications, matching_ops
 from irviz.export.figures import Figure
 from irviz.export.request import WIDTHS, Request
 from irviz.gui.dialogs.export_form import Choice
+from irviz.inputs.recipes import Settings, as_words
 from irviz.progress import Progress
 
 Syntax = Literal["command", "sphinx", "mkdocs"]
