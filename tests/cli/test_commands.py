@@ -159,3 +159,20 @@ def test_a_modules_heading_names_the_function_that_was_asked_for(run, tmp_path):
         (CASES / "several-functions.mlir").read_text() + "// -----\nmodule {}"
     )
     assert run("steps", path, "--function", "main")[1].startswith("module 1 (@main), line 1")
+
+
+@pytest.mark.parametrize("command", ["ops", "bisect"])
+def test_a_heading_names_the_function_that_was_asked_for(run, tmp_path, command):
+    module = "func.func @first() { return }\nfunc.func @second() { return }\n"
+    (tmp_path / "two.mlir").write_text(f"{module}// -----\n{module}")
+    _, out, _ = run(command, tmp_path / "two.mlir", "--function", "second")
+    assert "module 1 (@second), line 1" in out
+
+
+def test_values_says_that_a_failed_run_has_no_result(run):
+    status, _, err = run(
+        "values", CONCAT, "--module", 1, "--step", "last", "--patterns", "tensor.no_such_set"
+    )
+    assert status == 1
+    assert "unknown pattern set 'tensor.no_such_set'" in err
+    assert "the run did not finish, so this is the input, not the result" in err
