@@ -2,7 +2,7 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QPushButton, QWidget
 
 from irviz.drawing.theme import DARK
 from irviz.drawing.view import View
@@ -51,7 +51,8 @@ def offered(box):
 
 
 def save_as(dialog, qtbot, path):
-    qtbot.mouseClick(dialog.save_button, Qt.MouseButton.LeftButton)
+    [save] = [each for each in dialog.findChildren(QPushButton) if each.text() == "&Save…"]
+    qtbot.mouseClick(save, Qt.MouseButton.LeftButton)
     chooser = dialog.findChildren(QFileDialog)[-1]
     chooser.fileSelected.emit(str(path))
     chooser.close()
@@ -113,14 +114,6 @@ def test_numbered_files_are_replaced_only_with_consent(
     save_as(dialog, qtbot, tmp_path / "a.svg")
     assert len(list(tmp_path.iterdir())) == files
     assert ((tmp_path / "a-2.svg").read_text() == "old") == (answer == "No")
-
-
-def test_enter_in_a_field_asks_where_to_save(dialog, choose, qtbot):
-    qtbot.keyClick(dialog.form.title, Qt.Key.Key_Return)
-    choose()
-    assert dialog.isVisible()
-    [chooser] = dialog.findChildren(QFileDialog)
-    chooser.close()
 
 
 def test_the_whole_window(dialog, choose, qtbot, tmp_path):

@@ -25,10 +25,10 @@ from irviz.export.writing import (
     write_figures,
     write_files,
 )
-from irviz.gui import plain
 from irviz.gui.dialogs.export_form import Choice, ExportForm, Selection
 from irviz.gui.dialogs.export_preview import Preview, PreviewPane, make_preview
 from irviz.gui.dialogs.export_text import SYNTAXES, Source, Syntax, as_text
+from irviz.gui.dialogs.parts import StatusLabel, dialog_buttons
 from irviz.gui.jobs import Job, JobRunner
 from irviz.progress import Progress
 from irviz.text.wording import counted
@@ -67,9 +67,9 @@ class ExportDialog(QDialog):
         self._window = parent.window() if parent else None
         self.form = ExportForm(shown, selection or Selection(), parent is not None)
         self.preview = PreviewPane()
-        self.status = plain.label(role="muted", wrap=True)
+        self.status = StatusLabel()
 
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons = dialog_buttons(self, "&Save…", self._ask_for_file)
         self.copy_button = buttons.addButton("&Copy", QDialogButtonBox.ButtonRole.ActionRole)
         self.copy_button.setShortcut(QKeySequence.StandardKey.Copy)
         self.copy_as_button = buttons.addButton("Cop&y as", QDialogButtonBox.ButtonRole.ActionRole)
@@ -79,7 +79,6 @@ class ExportDialog(QDialog):
             self.copy_as[syntax] = menu.addAction(name[0].upper() + name[1:])
             self.copy_as[syntax].setData(syntax)
         menu.triggered.connect(self._copy_text)
-        self.save_button = buttons.addButton("&Save…", QDialogButtonBox.ButtonRole.AcceptRole)
         layout = QGridLayout(self)
         layout.setSpacing(14)
         layout.addWidget(self.form, 0, 0)
@@ -87,7 +86,6 @@ class ExportDialog(QDialog):
         layout.addWidget(self.status, 1, 0, 1, 2)
         layout.addWidget(buttons, 1, 2, Qt.AlignmentFlag.AlignBottom)
         layout.setColumnStretch(1, 1)
-        self.save_button.setDefault(True)  # the dialog hears of it only once the button is inside
 
         prepare()
         # One job at a time: saving takes over from a preview, and any edit from both.
@@ -97,8 +95,6 @@ class ExportDialog(QDialog):
         self.finished.connect(self.runner.abandon)
         self.form.changed.connect(self._refresh)
         self.copy_button.clicked.connect(self.copy)
-        buttons.accepted.connect(self._ask_for_file)
-        buttons.rejected.connect(self.reject)
         self._refresh()
 
     def copy(self) -> None:
@@ -177,7 +173,9 @@ class ExportDialog(QDialog):
     def _on_previewed(self, preview: Preview) -> None:
         self.preview.show_content(preview.content)
         is_of_all = self.form.choice().is_of_all
-        self._say("One file. Modules not yet shown are recorded first" if is_of_all else preview.summary)
+        self.status.say(
+            "One file. Modules not yet shown are recorded first" if is_of_all else preview.summary
+        )
 
     def _on_saved(self, paths: list[Path]) -> None:
         more = f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
@@ -198,16 +196,11 @@ class ExportDialog(QDialog):
 
     def _show_progress(self) -> None:
         if self.runner.busy:
-            self._say(self.runner.message)
+            self.status.say(self.runner.message)
 
     def _show_error(self, error: IrvizError) -> None:
-        self._say(f"{error.file}: {error.message}" if error.file else error.message, "failure")
+        self.status.say(f"{error.file}: {error.message}" if error.file else error.message, "failure")
         self.show()  # the window can copy without opening the dialog
-
-    def _say(self, text: str, role: str = "muted") -> None:
-        self.status.setText(text)
-        self.status.setObjectName(role)
-        self.status.style().polish(self.status)
 
 
 def _write(choice: Choice, path: Path, all_modules: AllModules, job: Job) -> list[Path]:
