@@ -3,6 +3,7 @@
 from irviz.ir import Module, Op, traits
 from irviz.tensors.attributes import Size, mixed_sizes, value_name, value_sizes
 from irviz.tensors.layouts.ops import rearrangement
+from irviz.tensors.layouts.rearrangement import shaped_operands
 from irviz.tensors.shapes import parse_shape
 
 _SIZED_BY_OPERANDS = frozenset(
@@ -40,9 +41,7 @@ def size_value(module: Module, op: Op, result: int, dim: int) -> int:
         if value := _stated_size(module, op, dim):
             return value
         if op.dialect == "linalg" or op.name == "tensor.insert_slice":
-            shaped = [
-                v for v, type in zip(op.operands, module.operand_types(op), strict=True) if parse_shape(type)
-            ]
+            shaped = shaped_operands(module, op)
             earlier = shaped[result - len(op.results)] if len(shaped) >= len(op.results) else 0
         elif (moved := rearrangement(module, op)) and (
             kept := [link for link in moved.links if link.targets == (dim,) and link.action == "keep"]

@@ -13,7 +13,7 @@ from irviz.tensors.constants.search import constants_of, may_have_elements
 from irviz.tensors.dynamic_sizes import dynamic_sizes
 from irviz.tensors.elements import item_json
 from irviz.tensors.encodings import encoding_name
-from irviz.tensors.indexing.loops import INDEXED, LoopNest, has_loops, loop_nest
+from irviz.tensors.indexing.loops import INDEXED, has_loops, loop_nest
 from irviz.tensors.indexing.windows import window
 from irviz.tensors.layouts.indices import follow
 from irviz.tensors.layouts.ops import READERS, rearrangement
@@ -32,14 +32,15 @@ def facts(module: Module, op: Op) -> dict[str, object]:
         if len(constants) > 1:
             found["constants"] = {name: _constant_facts(constant) for name, constant in constants.items()}
     if op.operands:
-        found |= _computation_facts(module, op)
-    if op.results and (shape := parse_shape(op.results[0].type)):
-        if shape.extra:
-            found["encoding"] = encoding_name(module.history, op.results[0].type)
-        if None in (shape.dims or ()) and (sizes := dynamic_sizes(module, op)):
-            found["sized_by"] = {str(dim): size for dim, size in sizes.items()}
-    if any(result_sizes := [_size(value.type) for value in op.results]):
-        found["sizes"] = [size and {"elements": size[0], "bytes": size[1]} for size in result_sizes]
+        if has_loops(op.name):
+            found |= _loop_facts(module, op)
+        elif (count := arithmetic(module, op)) != 0:
+            found["arithmetic"] = count
+        if moved := rearrangement(module, op):
+            found["dimensions"] = _dimension_facts(moved)
+    for value in op.results:
+        if parse_shape(value.type):
+            return found | _result_facts(module, op)
     return found
 
 
@@ -62,7 +63,7 @@ def _constant_facts(constant: Constant) -> dict[str, object]:
     found: dict[str, object] = {
         "shape": list(constant.shape.dims or ()),
         "splat": constant.splat,
-        "first": [item_json(item) for item in constant.first],
+        "first": list(map(item_json, constant.first)),
     }
     if constant.storage == "elided":
         found["elided"] = True
@@ -80,13 +81,26 @@ def _size(type: str | None) -> tuple[int, int | None] | None:
     return (count, shape.bytes) if max(count, shape.bytes or 0) < _LARGEST_COUNT else None
 
 
-def _computation_facts(module: Module, op: Op) -> dict[str, object]:
+def _result_facts(module: Module, op: Op) -> dict[str, object]:
+    found: dict[str, object] = {}
+    type = op.results[0].type
+    if encoding := encoding_name(module.history, type):
+        found["encoding"] = encoding
+    if "?" in (type or "") and (sizers := dynamic_sizes(module, op)):
+        found["sized_by"] = {str(dim): size for dim, size in sizers.items()}
+    if any(sizes := [_size(value.type) for value in op.results]):
+        found["sizes"] = [size and {"elements": size[0], "bytes": size[1]} for size in sizes]
+    return found
+
+
+def _loop_facts(module: Module, op: Op) -> dict[str, object]:
     found: dict[str, object] = {}
     nest = loop_nest(module, op)
     if op.name in INDEXED:
         found["contraction"] = nest.contraction if nest else "other"
     if nest:
-        found["indexing"] = _indexing_facts(nest)
+        loops = [{"letter": letter, "kind": kind, "extent": extent} for letter, kind, extent in nest.loops]
+        found["indexing"] = {"einsum": nest.einsum, "loops": loops, "arithmetic": nest.arithmetic}
     if slid := window(module, op):
         ones = (1,) * len(slid.sliding)
         found["window"] = {
@@ -95,17 +109,7 @@ def _computation_facts(module: Module, op: Op) -> dict[str, object]:
         }
     if (count := nest.arithmetic if nest else arithmetic(module, op)) != 0:
         found["arithmetic"] = count
-    if moved := rearrangement(module, op):
-        found["dimensions"] = _dimension_facts(moved)
     return found
-
-
-def _indexing_facts(nest: LoopNest) -> dict[str, object]:
-    return {
-        "einsum": nest.einsum,
-        "loops": [{"letter": letter, "kind": kind, "extent": extent} for letter, kind, extent in nest.loops],
-        "arithmetic": nest.arithmetic,
-    }
 
 
 def _dimension_facts(moved: Rearrangement) -> dict[str, object]:

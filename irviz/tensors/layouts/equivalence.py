@@ -8,7 +8,7 @@ from irviz.tensors.constants.search import constant_value
 from irviz.tensors.dynamic_sizes import size_value
 from irviz.tensors.layouts.chains import Route, concat_link
 from irviz.tensors.layouts.indices import picked
-from irviz.tensors.layouts.rearrangement import DimensionLink, Rearrangement
+from irviz.tensors.layouts.rearrangement import DimensionLink, Rearrangement, shaped_operands
 
 Term = Hashable | None
 """A size or a padding value. Equal terms are equal at run time; None is unknown."""
@@ -139,8 +139,7 @@ def _size(
         return _made_of("regrouped", *sizes, tuple(targets))
     stated = _of_value(module, size_value(module, op, 0, dim)) if op.results else None
     if stated is None and moved.kind == "unpack":
-        shaped = zip(op.operands, module.operand_types(op), strict=True)
-        return next((("dim", each, dim) for each, type in list(shaped)[1:] if "<" in (type or "")), None)
+        return next((("dim", each, dim) for each in shaped_operands(module, op)[1:]), None)
     return stated
 
 

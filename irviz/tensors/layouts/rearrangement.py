@@ -138,10 +138,9 @@ class ShapedOp:
         self.module, self.op = module, op
         self.source = self.shape_of(data_operands(module, op)[0])
         # On buffers there is no result, and the destination is the last shaped operand.
-        buffers = (
-            value for value in reversed(op.operands) if parse_shape(known(module.find_value(value)).type)
-        )
-        self.result = self.shape_of(op.results[0].id if op.results else known(next(buffers, None)))
+        if not op.results and None in module.operand_types(op):
+            raise LookupError("the destination can't be told")
+        self.result = self.shape_of(op.results[0].id if op.results else shaped_operands(module, op)[-1])
         self.source_dims, self.result_dims = known(self.source.dims), known(self.result.dims)
 
     def shape_of(self, value: int) -> Shape:
@@ -174,6 +173,11 @@ def data_operands(module: Module, op: Op) -> tuple[int, ...]:
         return op.operands[:1]
     pieces = module.defining_op(op.operands[0]) if op.dialect == "torch" and op.operands else op
     return pieces.operands if pieces else ()
+
+
+def shaped_operands(module: Module, op: Op) -> list[int]:
+    types = module.operand_types(op)
+    return [value for value, type in zip(op.operands, types, strict=True) if parse_shape(type)]
 
 
 def known(value: T | None) -> T:
