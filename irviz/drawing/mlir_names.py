@@ -17,10 +17,8 @@ from irviz.trace.paths import without_folders_in_locations
 MOST_SETTINGS = 6
 LONGEST_SETTING = 120
 
-_UNSAID = re.compile(
-    r"(operand|result)_?segment_?sizes|sym_name|function_type|(arg|res)_attrs|.*memoized.*", re.IGNORECASE
-)
-"""MLIR's bookkeeping, and what the card says already."""
+_UNSAID = "sym_name", "function_type", "arg_attrs", "res_attrs"
+"""The card says these already."""
 _CLAUSE = re.compile(
     r"(?<![\w%@#.])(?:([a-z_]\w*)\s*=\s*(?![\s%])|(low|high|output_shape|dimension)\s*[(\[])"
 )
@@ -79,11 +77,11 @@ def _settings(module: Module, op: Op) -> Iterator[tuple[str, str]]:
     lists.sort(key=lambda name: name == "high")  # their values follow in the order of the operands
     sizes = dict(zip(lists, mixed_sizes(module, op, *lists) or (), strict=False))
     for name, text in pairs.items():
-        if name.removeprefix("static_") in sizes:
+        if name.removeprefix("static_") in sizes or name in traits.BOOKKEEPING:
             continue
         if name == "predicate" and (notes := node_notes(module, op)):
             yield name, notes[0]
-        elif not (_UNSAID.fullmatch(name) or text.startswith("@") or text.endswith("<none>")):
+        elif not (name in _UNSAID or text.startswith("@") or text.endswith("<none>")):
             text = without_folders_in_locations(text[: 8 * LONGEST_SETTING])
             yield name, abbreviated(_ENUM.sub(r"\1", text), keeps_types=False)
     yield from ((name, f"[{', '.join(map(str, each))}]") for name, each in sizes.items())

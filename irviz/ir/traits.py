@@ -45,6 +45,9 @@ FLAG = Trait(
 )
 """Of a property's name: it is a promise or a hint, which another kind of op could carry on."""
 
+BOOKKEEPING = Trait(r"[sS]egment_?[sS]izes$|memoized")
+"""Of an attribute's name: MLIR derives it from the rest of the op."""
+
 TERMINATOR = Trait(r"(?<![\w$.])(?:[\w$.]*\.)?(?:return|yield|terminator)(?![\w$.])")
 """It ends a region, and hands its operands to the op around it."""
 
@@ -87,6 +90,17 @@ GENERIC = Trait(r"^linalg\.(?:indexed_)?generic$")
 
 DIM = Trait(r"^(?:tensor\.dim|memref\.dim|torch\.aten\.size\.int)$")
 """Its result is the size of its first operand, in the dimension that its second gives."""
+
+SIMPLE_REDUCTION = Trait(
+    r"(?i)\.(?:multi_)?reduc(?:e|tion)(?:_?(?:sum|max|min|prod\w*|all|any))?$|\.(?:sum|amax|amin)\b"
+)
+"""It does one operation, or one run of its body, for each element of its input."""
+
+SIZED_BY_OPERANDS = Trait(
+    r"^(?:(?:flow\.)?tensor\.(?:empty|splat)|tensor\.generate|linalg\.init_tensor|bufferization\.alloc_tensor"
+    r"|memref\.(?:alloca?|view)|gpu\.alloc)$"
+)
+"""Its `index` operands are the sizes of its result's `?`s, in order."""
 
 STARTS_FOLDED = Trait(
     r"^(?:linalg|tensor|stablehlo|mhlo|iree_linalg_ext|tm_tensor)(?!.*\.(?:while|if|case)$)\."

@@ -14,9 +14,6 @@ from irviz.tensors.op_kinds import kind_of_name
 from irviz.tensors.shapes import parse_shape
 from irviz.text.wording import count_text, counted
 
-_SIMPLE_REDUCTION = traits.Trait(
-    r"(?i)\.(?:multi_)?reduc(?:e|tion)(?:_?(?:sum|max|min|prod\w*|all|any))?$|\.(?:sum|amax|amin)\b"
-)
 _COMPUTING = "contraction", "reduction", "elementwise"
 _NUMBER = re.compile(r"[su]?i\d+|b?f\d+\w*|complex<.*")
 _COUNTED_LOOPS = "scf.for", "scf.parallel", "affine.for"
@@ -70,7 +67,7 @@ def arithmetic(module: Module, op: Op) -> int | None:
         return None if op.operands and any(_elements(type) != 0 for type in types) else 0
     if not op.operands:
         return 0
-    if kind == "contraction" or (kind == "reduction" and op.name not in _SIMPLE_REDUCTION):
+    if kind == "contraction" or (kind == "reduction" and op.name not in traits.SIMPLE_REDUCTION):
         return None
     if kind == "reduction":
         type = module.operand_types(op)[0]

@@ -6,22 +6,6 @@ from irviz.tensors.layouts.ops import rearrangement
 from irviz.tensors.layouts.rearrangement import shaped_operands
 from irviz.tensors.shapes import parse_shape
 
-_SIZED_BY_OPERANDS = frozenset(
-    [
-        "tensor.empty",
-        "tensor.generate",
-        "tensor.splat",
-        "linalg.init_tensor",
-        "bufferization.alloc_tensor",
-        "memref.alloc",
-        "memref.alloca",
-        "memref.view",
-        "gpu.alloc",
-        "flow.tensor.empty",
-        "flow.tensor.splat",
-    ]
-)
-"""Ops whose `index` operands are the sizes of the `?`s, in order."""
 _TORCH_SHAPED = frozenset(("torch.aten.view", "torch.aten.reshape", "torch.aten.expand"))
 _MAX_HOPS = 16
 
@@ -61,7 +45,7 @@ def _stated_size(module: Module, op: Op, dim: int) -> int:
     if dim >= len(dims) or dims[dim] is not None:
         return 0
     earlier_dynamic = dims[:dim].count(None)
-    if op.name in _SIZED_BY_OPERANDS:
+    if op.name in traits.SIZED_BY_OPERANDS:
         values = [
             v
             for v, type in zip(op.operands, module.operand_types(op), strict=True)

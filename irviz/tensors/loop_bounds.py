@@ -46,7 +46,7 @@ def _ranges(module: Module, op: Op) -> list[tuple[str, str, str, str]]:
     if op.name not in traits.LOOP or not any(op.regions):
         return []
     arguments = module.blocks_of(op)[0].arguments
-    indices = arguments if op.name.endswith(".parallel") else arguments[: len(arguments) - len(op.results)]
+    indices = arguments if op.name in traits.PARALLEL else arguments[: len(arguments) - len(op.results)]
     lower, upper, steps = _bounds(module, op, len(indices))
     if not len(indices) == len(lower) == len(upper) == len(steps):
         return []

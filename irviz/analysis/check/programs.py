@@ -50,7 +50,7 @@ class Program:
 
     def missed(self, ids: set[int]) -> bool:
         """Whether it has some of these ops and no run has reached any, apart from hoisted constants."""
-        blocks = {op.parent for op in self.ops if op.id in ids and not (op.symbol or _is_constant(op))}
+        blocks = {op.parent for op in self.ops if op.id in ids and not (op.symbol or op.is_constant)}
         return bool(blocks) and not any(map(self._evaluators[0].has_entered, blocks))
 
     @cached_property
@@ -205,10 +205,6 @@ def _present(module: Module, ids: Iterable[int]) -> list[Op]:
     return list(filter(None, map(module.find_op, sorted(ids))))
 
 
-def _is_constant(op: Op) -> bool:
-    return op.name in traits.CONSTANT and not op.operands
-
-
 def _common_block(sides: Sequence[Module], changed: set[int]) -> int:
     """The innermost that holds all these ops, apart from constants, on both sides. 0 if only constants."""
     common: list[int] | None = None
@@ -216,7 +212,7 @@ def _common_block(sides: Sequence[Module], changed: set[int]) -> int:
         for op in _present(side, changed):
             if op.symbol and not op.results:
                 raise Unknown("the step changes the function's own blocks")
-            if not _is_constant(op):
+            if not op.is_constant:
                 blocks = [
                     each.parent for each in (op, *side.ancestors(op)) if each.results or not each.symbol
                 ]
@@ -241,7 +237,7 @@ def _may_join(module: Module, op: Op, home: int, shared: bool) -> bool:
         return False
     if not (op.operands or op.regions):
         count = math.prod(filter(None, parse_type(op.results[0].type).dims or ()))
-        return not shared or (_is_constant(op) and count <= _LARGE_CONSTANT)
+        return not shared or (op.is_constant and count <= _LARGE_CONSTANT)
     if not home or any(unknown_name(module, each) for each in module.walk(op)):
         return False
     if op.parent == home:
@@ -268,7 +264,7 @@ def _in_order(module: Module, ids: set[int]) -> list[Op]:
     ops = [op for op in _present(module, ids) if not any(each.id in ids for each in module.ancestors(op))]
     by_block: dict[int, list[Op]] = {}
     for op in ops:
-        if not _is_constant(op):
+        if not op.is_constant:
             by_block.setdefault(op.parent, []).append(op)
     groups = sorted(by_block.values(), key=lambda group: len(list(module.ancestors(group[0]))))
-    return [*filter(_is_constant, ops), *chain.from_iterable(map(module.in_order, groups))]
+    return [*(op for op in ops if op.is_constant), *chain.from_iterable(map(module.in_order, groups))]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from irviz.ir import Module, Op, Value, traits
+from irviz.ir import Module, Op, Value
 from irviz.tensors.attributes import DYNAMIC, parse_sizes
 from irviz.tensors.shapes import parse_shape, strided_layout
 from irviz.text.wording import counted
@@ -81,7 +81,7 @@ def op_facts(module: Module, op: Op) -> OpFacts:
 def _value_facts(module: Module, value: Value) -> ValueFacts:
     producer = module.defining_op(value.id)
     uses = [user.operands.count(value.id) for user in module.iter_users(value.id)]
-    is_constant = bool(producer and not producer.operands and producer.name in traits.CONSTANT)
+    is_constant = bool(producer and producer.is_constant)
     name, dynamic = producer.name if producer else None, list(_dynamic(value.type))
     return ValueFacts(value.name, value.type, name, is_constant, len(uses), sum(uses), dynamic)
 

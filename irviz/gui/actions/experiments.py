@@ -9,7 +9,6 @@ from pathlib import Path
 from irviz.analysis import bisecting
 from irviz.analysis.lit.making import LitTest, lit_test, reproducer
 from irviz.analysis.rerunning import starting_point
-from irviz.gui import plain
 from irviz.gui.dialogs import questions
 from irviz.gui.dialogs.inputs import InputsDialog
 from irviz.gui.jobs import Job
@@ -17,6 +16,7 @@ from irviz.gui.state.pipeline_text import describe, from_text
 from irviz.gui.state.session import Notice
 from irviz.gui.tab import Tab
 from irviz.ir.symbols import main_function
+from irviz.text.wording import elide
 from irviz.trace import Recipe, Trace
 
 Search = Callable[..., bisecting.Bisection]
@@ -115,7 +115,7 @@ def _search(tab: Tab, title: str, search: Search, patience: float = bisecting.PA
             session.go_to(found.step)
             if found.op:
                 session.select(found.op)
-        lines = (plain.clipped(line, _LONGEST_SENTENCE) for line in bisecting.summary(trace, found))
+        lines = (elide(line, _LONGEST_SENTENCE) for line in bisecting.summary(trace, found))
         text = " ".join(line[0].upper() + line[1:].rstrip(".") + "." for line in lines)
         all_pass = found.step is None and not (found.untried or found.unjudged or trace.error)
         again = ("Try every step", lambda: _search(tab, title, search, math.inf))

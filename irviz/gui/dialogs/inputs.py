@@ -19,6 +19,7 @@ from irviz.gui.dialogs.parts import dialog_buttons, path_row
 from irviz.gui.dialogs.questions import ask_for_file
 from irviz.gui.widgets import USUAL, column
 from irviz.ir import Value
+from irviz.text.wording import elide
 
 MOST_ARGUMENTS = 100
 
@@ -47,7 +48,7 @@ class InputsDialog(QDialog):
             self.fields[name] = QLineEdit(
                 given.get(name, ""), placeholderText="a .npy file, a number or a list"
             )
-            label = plain.label(plain.clipped(f"{value.name} : {value.type}", 60))
+            label = plain.label(elide(f"{value.name} : {value.type}", 60))
             form.addRow(label, path_row(self.fields[name], value.name, choose, "Choose…"))
         if more := arguments[MOST_ARGUMENTS:]:
             form.addRow(plain.label(f"The other {len(more):,} can be given on the command line.", "muted"))

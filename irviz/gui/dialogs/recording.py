@@ -27,6 +27,7 @@ from irviz.gui.state.command_runs import run_for_window
 from irviz.gui.widgets import USUAL, boxed, column, named
 from irviz.inputs.command_launch import CommandRun, Launch, split_command
 from irviz.text.brackets import split_top_level
+from irviz.text.wording import elide
 
 INTRODUCTION = (
     "Records every MLIR pipeline in the command and its children. There is no shell. "
@@ -125,7 +126,7 @@ class RecordDialog(QDialog):
     def _show_progress(self) -> None:
         busy = self.runner.busy
         if busy:
-            self.status.setText(plain.clipped(self.runner.message, 90))
+            self.status.setText(elide(self.runner.message, 90))
         if busy == self._fields.isEnabled():
             self._fields.setEnabled(not busy)
             self._record.setEnabled(not busy)

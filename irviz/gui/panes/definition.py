@@ -24,6 +24,7 @@ from irviz.gui.widgets import (
     column,
     row,
 )
+from irviz.text.wording import elide
 
 LINES_BEFORE, LINES_AFTER = 150, 450
 _NUMBER_WIDTH = 6
@@ -86,7 +87,7 @@ class DefinitionPane(QWidget):
         self._say(found.note)
 
     def _say(self, note: str) -> None:
-        self.note.setText(plain.clipped(note, 400))
+        self.note.setText(elide(note, 400))
         self.note.setVisible(bool(note))
 
     def _show_place(self, index: int) -> None:
@@ -135,7 +136,7 @@ def _excerpt(place: Place) -> _Excerpt:
     first = max(1, place.line - LINES_BEFORE)
     lines = read(place.file).removesuffix("\n").split("\n")[first - 1 : place.line + LINES_AFTER]
     numbered = (
-        f"{number:>{_NUMBER_WIDTH}}  {plain.clipped(' '.join(line.expandtabs().splitlines()), LONGEST_LINE)}"
+        f"{number:>{_NUMBER_WIDTH}}  {elide(' '.join(line.expandtabs().splitlines()), LONGEST_LINE)}"
         for number, line in enumerate(lines, first)
     )
     return _Excerpt(place, first, "\n".join(numbered))

@@ -112,7 +112,7 @@ class Constant:
             return False
         return self.end - self.start == 2 * self.element.bytes
 
-    @property
+    @cached_property
     def has_two_readings(self) -> bool:
         """One byte of booleans, which is read as packed bits, but is a splat to MLIR after version 22."""
         if self.storage != "hex" or self.count > 8 or not self._could_be_packed or self.problem:

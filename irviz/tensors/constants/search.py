@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
-from irviz.ir import History, Module, Op, Problem
+from irviz.ir import History, Module, Op, Problem, traits
 from irviz.tensors.constants.constant import SHORT_TEXT, Constant
 from irviz.tensors.elements import parse_element
 from irviz.tensors.shapes import Shape, parse_shape
@@ -23,7 +23,7 @@ _ALIGNMENT = len("0x") + 8
 """A resource starts with its alignment, in four bytes."""
 
 _VALUE_NAMES = ("value", "values", "initial_value")
-_BOOKKEEPING = re.compile(r"\w*[sS]egment_?[sS]izes|static_\w+|mask_dim_sizes")
+
 
 _resources: WeakKeyDictionary[History, dict[str, tuple[int, int]]] = WeakKeyDictionary()
 
@@ -92,7 +92,7 @@ def read_constant(text: str, history: History | None = None, shape: Shape | None
 def _is_setting(op: Op, name: str, constant: Constant) -> bool:
     if name in _VALUE_NAMES:
         return False
-    if _BOOKKEEPING.fullmatch(name):
+    if name in traits.BOOKKEEPING or name.startswith(("static_", "mask_dim_sizes")):
         return True
     like_indices = constant.element.name == "i64" or constant.form == "array"
     return bool(op.operands) and like_indices and constant.integers is not None

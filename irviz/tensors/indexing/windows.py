@@ -208,24 +208,16 @@ def _linalg(module: Module, op: Op) -> Window | None:
 
 def _tosa(module: Module, op: Op) -> Window:
     layouts = _TOSA[op.name]
-    sliding, is_transposed = layouts[0][1:-1], "transpose" in op.name
+    sliding, is_transposed, is_pool = layouts[0][1:-1], "transpose" in op.name, "pool" in op.name
     strides, dilations, size, padding = (
         _setting(module, op, 1, name)
         for name in ("stride", "dilation", "kernel", "out_pad" if is_transposed else "pad")
     )
+    padding = _every_other(padding)
     if is_transposed and padding:
         padding = tuple(-each for each in padding)  # it adds to the result, where other dialects crop that
     return Window(
-        layouts,
-        sliding,
-        strides,
-        dilations,
-        _every_other(padding),
-        size,
-        1,
-        is_transposed,
-        (),
-        not layouts[1],
+        layouts, sliding, strides, dilations, padding, size, is_transposed=is_transposed, is_pool=is_pool
     )
 
 
