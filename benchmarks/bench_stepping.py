@@ -5,7 +5,7 @@ from itertools import chain
 
 from benchmarks.harness import RESNET, SDXL, Corpus, Figure
 from benchmarks.models import open_pane, settle
-from irviz.drawing.pictures import View
+from irviz.drawing.view import View
 from irviz.engines.recording import record
 from irviz.gui.canvas.camera import displacements
 from irviz.gui.canvas.loader import SceneLoader

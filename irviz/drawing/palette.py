@@ -14,6 +14,7 @@ from irviz.tensors.shapes import parse_shape
 from irviz.text.wording import elide
 
 SIGNS: dict[Mark, str] = {"added": "+", "erased": "−", "modified": "~", "moved": "↕", "dead": "×"}
+INEXACT_MARK = "≈"
 
 # Dialects and elements that meet in one function are given different hues; the rest are spread by a hash.
 _HUES = {

@@ -8,9 +8,9 @@ from PySide6.QtGui import QColor, QHelpEvent, QImage, QNativeGestureEvent, QPoin
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from irviz.drawing.palette import SIGNS
-from irviz.drawing.pictures import View
 from irviz.drawing.shapes import Label
 from irviz.drawing.theme import DARK, LIGHT
+from irviz.drawing.view import View
 from irviz.engines.recording import record
 from irviz.gui.canvas import painter
 from irviz.gui.canvas.camera import displacements

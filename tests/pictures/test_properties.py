@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from irviz.drawing.drawer import SideDrawer
-from irviz.drawing.pictures import View
 from irviz.drawing.scope_layout import LayoutBuilder
+from irviz.drawing.view import View
 from irviz.errors import Cancelled
 from irviz.graph.marks import Marks
 from irviz.graph.nodes import MEMORY_SLOT

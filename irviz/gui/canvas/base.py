@@ -16,7 +16,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from irviz.drawing.pictures import INEXACT_MARK
+from irviz.drawing.palette import INEXACT_MARK
 from irviz.drawing.rewrite_sides import HEADING
 from irviz.drawing.view import View
 from irviz.gui import plain

@@ -11,7 +11,6 @@ from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QResizeEven
 from irviz.drawing.captions import Face
 from irviz.drawing.drawer import Emphasis, Side
 from irviz.drawing.legend import categories
-from irviz.drawing.pictures import INEXACT
 from irviz.drawing.rewrite_sides import HEADING
 from irviz.drawing.view import View
 from irviz.graph.key_navigation import KeyNavigation
@@ -25,6 +24,7 @@ from irviz.gui.canvas.scene import Scene, SceneHit, SceneRequest, describe, hit_
 from irviz.gui.jobs import JobRunner
 from irviz.ir import Module, Op
 from irviz.trace import Trace
+from irviz.trace.step_tree import INEXACT
 
 MAPPED_HEIGHT = 1200.0
 """A scope of one band has a minimap only if it is taller than this."""
