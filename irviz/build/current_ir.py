@@ -117,11 +117,8 @@ class CurrentIR:
         for id, present in blocks.items():
             old_block = state.blocks.get(id)
             was = self._swapped.get(id, id)
-            block = (
-                self.block_record(id, state.blocks.get(was) or self._gone_blocks.get(was))
-                if present
-                else None
-            )
+            earlier = state.blocks.get(was) or self._gone_blocks.get(was)
+            block = self.block_record(id, earlier) if present else None
             if block != old_block:
                 delta.blocks[id] = block
                 if old_block and not block:

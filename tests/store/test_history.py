@@ -1,12 +1,14 @@
 """A stored history's queries, against the states that it was written from."""
 
 import random
+import time
 from collections import Counter
 from itertools import count, pairwise
 
 import pytest
 
 from irviz.ir import Block, Delta, Module, Op, State
+from irviz.store.database import COMMIT_SECONDS, Store
 from irviz.trace import Attempt, Changes
 from tests.pictures.programs import RandomProgram, read
 from tests.support import writer_of
@@ -133,3 +135,19 @@ def test_forms_have_only_the_start_of_a_long_attribute():
     trace = read(f'"a.b"() {{data = {value}}} : () -> ()')
     for history in (trace.history, writer_of(trace).read().history):
         assert (("data", value[:50]),) in [form.attributes for form in history.forms(longest=50)]
+
+
+def test_slow_commits_come_less_often_but_one_that_a_reader_asked_for_delays_none(monkeypatch):
+    clock, commits = [0.0], []
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    store = Store.temporary()
+
+    def write_slowly(_):
+        commits.append(clock[0])
+        clock[0] += 1
+
+    for commit in (store.commit, store.commit_if_due, store.commit_if_due):
+        store.write_later(write_slowly)
+        commit()
+        clock[0] += 2 * COMMIT_SECONDS
+    assert commits == [0, 1 + 2 * COMMIT_SECONDS]
