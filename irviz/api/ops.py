@@ -169,7 +169,7 @@ class Op(_AtStep):
 
     def __repr__(self) -> str:
         op = self._op
-        text = f"{op.name} @{op.symbol}" if op.symbol else op.name
+        text = op.title
         if op.results:
             more = ", …" * (len(op.results) > 1)
             text = f"{op.results[0].name}{more} = {text} : {short_type(op.results[0].type) or '?'}{more}"

@@ -230,7 +230,7 @@ def _lines(module: Module, ops: Iterator[Op], writes: _Writes, cards: bool) -> I
         depth = depths.get(op.parent, 0)
         text = shown(op.name)
         if op.regions:
-            depths.update((block, depth + 1) for region in op.regions for block in region)
+            depths.update((block, depth + 1) for block in op.blocks)
         if not op.results and (symbol := op.symbol):
             text += f" @{symbol}"
         if op.operands:

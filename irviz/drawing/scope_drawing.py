@@ -105,7 +105,7 @@ def _left_out(layout: ScopeLayout, drawer: SideDrawer) -> dict[int, int]:
     counts = {}
     for op in filter(None, map(module.find_op, sorted(visibility.holders))):
         if not scope or scope in (each.id for each in (op, *module.ancestors(op))):
-            ids = (id for block in chain(*op.regions) for id in module.history.op_ids(block, module.step))
+            ids = (id for block in op.blocks for id in module.history.op_ids(block, module.step))
             counts[op.id] = sum(id not in chosen for id in ids)
     return {id: count for id, count in counts.items() if count}
 

@@ -114,7 +114,7 @@ def search(trace: Trace, query: Query, progress: Progress | None = None) -> Resu
         found.pop(id, None)
         steps = {0, *history.op_steps(id)}
         versions = list(filter(None, [history.op(id, step) for step in steps]))
-        steps.update(*map(history.block_steps, {block for op in versions for block in chain(*op.regions)}))
+        steps.update(*map(history.block_steps, {block for op in versions for block in op.blocks}))
         steps.update(*(moves(op.parent) for op in versions if asks_function))
         if each := _by_record(trace, query, id, sorted(step for step in steps if step <= last), last):
             found[id] = each

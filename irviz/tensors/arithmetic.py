@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
 from typing import NamedTuple
 
 from irviz.ir import Module, Op, traits
@@ -125,5 +124,5 @@ def _iterations(module: Module, op: Op, block: int) -> int | None:
     if kind_of_name(op.name) in _COMPUTING:
         return 0  # a scalar body
     if op.name in traits.RUNS_ONCE or op.name in traits.HOLDS_PROGRAM:
-        return 1 if block == next(chain(*op.regions), 0) else None
+        return 1 if op.blocks[:1] == (block,) else None
     return trip_count(module, op) if op.name in _COUNTED_LOOPS else None

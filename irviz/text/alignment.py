@@ -41,7 +41,7 @@ def align(
             pairs.blocks[block] = written.block(source_block)
             _pair_values(pairs.blocks[block].arguments, exact.block(block).arguments, pairs)
             pending += _paired_ops(list(written.ops_in(source_block)), list(exact.ops_in(block)), pairs)
-        for block in (block for region in op.regions for block in region):
+        for block in op.blocks:
             if block not in pairs.blocks:
                 pairs.implied.update(each.id for child in exact.ops_in(block) for each in exact.walk(child))
     return pairs

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irviz.ir import Module, Op
+from irviz.ir import Module
 from irviz.ir.history import BLOCK, BLOCK_END, KINDS, OP, OP_END
 from irviz.progress import Progress
 
@@ -82,7 +82,7 @@ class _Successors:
         id, kind = divmod(current, KINDS)
         if kind == BLOCK_END:
             return self._after_block(id)
-        if kind == OP and id in module.history.holders and (first := next(iter(_blocks(module.op(id))), 0)):
+        if kind == OP and id in module.history.holders and (first := next(iter(module.op(id).blocks), 0)):
             return entry(first, BLOCK)
         if following := module.history.link(id, module.step):
             return entry(following)
@@ -92,7 +92,7 @@ class _Successors:
     def _after_block(self, id: int) -> int:
         if id not in self._next_block:
             owner = self._module.op(self._module.block(id).parent)
-            blocks = _blocks(owner)
+            blocks = owner.blocks
             after = [*(entry(block, BLOCK) for block in blocks[1:]), entry(owner.id, OP_END)]
             self._next_block.update(zip(blocks, after, strict=True))
         return self._next_block[id]
@@ -132,7 +132,7 @@ def _unchanged_runs(known: Outline, module: Module, rewritten: Collection[int]) 
     for id in [id for id in touched if id in module.history.holders]:
         old, new = known.module.find_op(id), module.find_op(id)
         if old and not (new and new.regions == old.regions):
-            touched.update(_blocks(old))
+            touched.update(old.blocks)
     # Ids can be huge, so the table holds their low bits. A needless cut does no harm.
     is_touched = np.zeros(_LOW_BITS + 1, bool)
     is_touched[np.fromiter(touched, np.int64) & _LOW_BITS] = True
@@ -160,7 +160,3 @@ def _entries(piece: Piece, known: Outline) -> Entries:
     if isinstance(piece, range):
         return known.entries[piece.start : piece.stop]
     return np.array(piece, np.int64)
-
-
-def _blocks(op: Op) -> list[int]:
-    return [block for region in op.regions for block in region]

@@ -111,10 +111,6 @@ def _note_bad_end(writer: TraceWriter, output: processes.Output, last: Dump | No
     where = f" {'in' if running else 'after'} pass {last.pass_name}" if last else ""
     # What a tool printed last is usually the end of a dump.
     words = output.last_error_line if any(each.isalpha() for each in output.last_error_line) else ""
-    writer.header.error = f"the compiler {output.exit_reason}{where}" + (f": {words}" if words else "")
-    writer.header.findings.append(
-        Finding(
-            "crash" if output.interrupted or running else "failed", writer.step_count, writer.header.error
-        )
-    )
-    writer.header.problems.append(Problem(writer.header.error))
+    error = f"the compiler {output.exit_reason}{where}" + (f": {words}" if words else "")
+    writer.fail("crash" if output.interrupted or running else "failed", error)
+    writer.header.problems.append(Problem(error))

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from html import escape
-from itertools import chain
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -175,7 +174,7 @@ def _counted_name(counted: tuple[str, int]) -> tuple[str, str]:
 
 
 def last_return(module: Module, function: Op) -> Op | None:
-    ends = filter(None, (last_op(module, block) for block in reversed([*chain(*function.regions)])))
+    ends = filter(None, (last_op(module, block) for block in reversed(function.blocks)))
     return next((op for op in ends if op.name in traits.TERMINATOR or op.name.endswith(".output")), None)
 
 
