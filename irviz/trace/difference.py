@@ -5,7 +5,7 @@ from typing import NamedTuple
 from irviz.trace.trace import Trace
 
 
-class Difference(NamedTuple):
+class ModuleDifference(NamedTuple):
     number: int
     is_gone: bool
     """Only the first run has the module, and the number is from there."""

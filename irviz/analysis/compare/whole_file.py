@@ -19,7 +19,7 @@ from irviz.progress import Progress
 from irviz.store.database import Store
 from irviz.text.wording import counted
 from irviz.trace import Trace
-from irviz.trace.difference import Difference
+from irviz.trace.difference import ModuleDifference
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Review:
             lines.append(f"{group} ({len(names):,}): {listed_names(names).replace('@module ', 'module ')}.")
         return lines
 
-    def differences(self) -> list[Difference]:
+    def differences(self) -> list[ModuleDifference]:
         return [_difference(*each) for each in self.listed]
 
     def _compilers(self) -> Iterator[str]:
@@ -122,13 +122,13 @@ def title(number: int, module: Comparison) -> str:
     return f"module {number}{f' (@{module.function})' if module.function else ''}{place}"
 
 
-def _difference(number: int, module: Comparison) -> Difference:
+def _difference(number: int, module: Comparison) -> ModuleDifference:
     steps = enumerate(zip(module.runs, module.parting_steps, strict=True))
     first, second = (
         {line.op: module.blame_text(line) for line in module.diff if line.blame and line.text[0] == sign}
         for sign in "-+"
     )
-    return Difference(
+    return ModuleDifference(
         number,
         module.only == 0,
         title(number, module),

@@ -16,7 +16,7 @@ from irviz.export.page.steps import picture_of, state_frame, step_frame, words
 from irviz.export.request import FilePath
 from irviz.export.writing import write_files
 from irviz.progress import Progress
-from irviz.trace.difference import Difference
+from irviz.trace.difference import ModuleDifference
 from irviz.trace.step_tree import without_namespaces
 
 
@@ -30,7 +30,7 @@ def write_review(
     file: str,
     names: tuple[str, str],
     summary: list[str],
-    differences: Sequence[Difference],
+    differences: Sequence[ModuleDifference],
     progress: Progress,
 ) -> None:
     check_name(path)
@@ -48,7 +48,9 @@ def _summary(lines: list[str]) -> data.Module:
     return data.Module("", "", data.Ir(), [frame], [data.Row("frame", "Summary", frame=0)])
 
 
-def _module(difference: Difference, view: View, page: data.PageWriter, progress: Progress) -> data.Module:
+def _module(
+    difference: ModuleDifference, view: View, page: data.PageWriter, progress: Progress
+) -> data.Module:
     progress.report(f"drawing {difference.title}")
     results, address = difference.results, f"module-{difference.number}{'-gone' * difference.is_gone}"
     states = StateWriter(results, page, progress)
