@@ -138,10 +138,10 @@ def _check_limit(max_steps: int | None) -> None:
 def _viewed(
     trace: core.Trace, document: Document, module: int | None, notes: Iterable[Problem] = ()
 ) -> Trace:
-    problems, count = [*document.problems, *notes], len(document.traces)
+    notes, count = list(notes), len(document.traces)
     if module is None and count > 1:
-        problems.append(Problem(f"this is module 1 of {count}; `module=` chooses another", severity="note"))
-    return Trace(trace, problems, (module or 1, count))
+        notes.append(Problem(f"this is module 1 of {count}; `module=` chooses another", severity="note"))
+    return Trace(trace, (module or 1, count), document.problems, notes)
 
 
 def opened(source: object, module: int | None) -> tuple[Document, int | None]:

@@ -111,9 +111,14 @@ class Trace:
     """One module and what a compiler did to it. Get one from `irviz.open` or `irviz.record`."""
 
     def __init__(
-        self, trace: core.Trace, file_problems: Sequence[Problem] = (), module: tuple[int, int] = (1, 1)
+        self,
+        trace: core.Trace,
+        module: tuple[int, int],
+        file_problems: Sequence[Problem] = (),
+        notes: Sequence[Problem] = (),
     ) -> None:
-        self._trace, self._subject = trace, Subject(trace, *module)
+        """`file_problems` are saved with the trace. `notes` are about the call that made it."""
+        self._trace, self._subject, self._file_problems = trace, Subject(trace, *module), file_problems
         self.module: int = module[0]
         """Which part of a split file this is, from 1."""
         self.module_count: int = module[1]
@@ -126,7 +131,7 @@ class Trace:
         """Why the compiler did not finish, if it did not."""
         self.problems: list[str] = [
             diagnostic(each.severity, each.message, trace.source.file, each.line, each.column)
-            for each in (*file_problems, *trace.problems)
+            for each in (*file_problems, *notes, *trace.problems)
         ]
         """Errors, warnings and notes, each as `file:line:column: severity: message`."""
 
@@ -216,7 +221,7 @@ class Trace:
     def save(self, path: FilePath) -> None:
         """Write an `.irtrace` file, which opens anywhere without a compiler."""
         spell_out(self._trace)
-        saving.save([self._trace], path)
+        saving.save([self._trace.with_problems(self._file_problems)], path)
 
     def _function(self, name: str | None) -> str | None:
         """A misspelt name would otherwise give an empty answer."""
@@ -243,7 +248,7 @@ class Recording:
     def __init__(self, run: CommandRun) -> None:
         self._run = run
         self.traces: Sequence[Trace] = tuple(
-            Trace(trace, module=(number, len(run.traces))) for number, trace in enumerate(run.traces, 1)
+            Trace(trace, (number, len(run.traces))) for number, trace in enumerate(run.traces, 1)
         )
         """One for each top-level op that passes ran on."""
         self.status: int = run.status

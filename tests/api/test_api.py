@@ -156,6 +156,13 @@ def test_a_saved_trace_opens_with_its_steps(trace, tmp_path):
     assert repr(irviz.open(tmp_path / "a.irtrace").steps) == repr(trace.steps)
 
 
+def test_a_saved_trace_keeps_what_was_wrong_with_its_file(tmp_path):
+    (tmp_path / "a.mlir").write_bytes(f"// caf\xe9\n{ADD_ZERO}".encode("latin-1"))
+    trace = irviz.open(tmp_path / "a.mlir")
+    trace.save(tmp_path / "a.irtrace")
+    assert irviz.open(tmp_path / "a.irtrace").problems == trace.problems != []
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
