@@ -31,6 +31,7 @@ class Reruns(QObject):
         self._given_up = ""
         """Which skips of the earlier run this one lacks, since a comparison shows their effect too."""
         self.runner = JobRunner(self)
+        self.runner.failed.connect(session.report)
         pipeline_runs.finished.connect(self._on_finished)
         session.trace_changed.connect(self._withdraw)
 

@@ -94,7 +94,6 @@ class Session(QObject):
         self._size: tuple[int, ...] = ()
         self._growth = QTimer(self, interval=GROWTH_MS)
         self._growth.timeout.connect(self._check_growth)
-        self._follow()
 
     @property
     def theme(self) -> Theme:

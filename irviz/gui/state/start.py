@@ -36,7 +36,7 @@ class Reader(JobRunner):
         self.paths = list(paths) if all(Path(path).is_file() or Path(path).is_dir() for path in paths) else []
 
         def read(job: Job) -> Document:
-            return open_paths(paths, job, lambda first: job.show_early(_warmed(first)), in_child=True)
+            return open_paths(paths, job, lambda first: job.show_early(_prefetched(first)), in_child=True)
 
         self._read(read, Path(paths[0]).name)
 
@@ -136,7 +136,8 @@ def _warn(session: Session, text: str) -> None:
     session.notify("start", Notice(text, "warning"))
 
 
-def _warmed(document: Document) -> Document:
-    """A new tab looks for a function to show. This fetches what that reads, off the GUI thread."""
-    largest_function(document.traces[0].at(0))
+def _prefetched(document: Document) -> Document:
+    """Fetch, off the GUI thread, what a new tab reads of a stored trace: its functions and its source."""
+    trace = document.traces[0]
+    _ = largest_function(trace.at(0)), trace.source.text
     return document
