@@ -208,8 +208,8 @@ class Driver:
         from irviz.gui.app import connect
 
         application = connect(offscreen_will_do=True)
-        from irviz.gui.lifetime import SWITCH_SECONDS
-        from irviz.gui.state.start import Start
+        from irviz.gui.event_loop import SWITCH_SECONDS
+        from irviz.gui.state.opening import Start
         from irviz.gui.window import MainWindow
         from irviz.trace import Recipe
 

@@ -41,9 +41,9 @@ def run(
     """Show the window until the user closes it, or until the screenshot is saved. Returns the exit status."""
     application = connect(offscreen_will_do=screenshot is not None)
 
-    from irviz.gui.lifetime import run_window
+    from irviz.gui.event_loop import run_window
+    from irviz.gui.state.opening import Start
     from irviz.gui.state.place import LAST
-    from irviz.gui.state.start import Start
 
     number = None if step is None else LAST if step == "last" else int(step)
     function = (function or "").removeprefix("@")

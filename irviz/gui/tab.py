@@ -30,16 +30,16 @@ from irviz.gui.panes.transport import Transport
 from irviz.gui.printout import Printout
 from irviz.gui.state.command_runs import CommandRuns
 from irviz.gui.state.editing import Editing
-from irviz.gui.state.explorer import Explorer, Follower
 from irviz.gui.state.lit_runs import LitRuns
 from irviz.gui.state.numbers import Numbers
-from irviz.gui.state.outcomes import Outcomes
+from irviz.gui.state.op_finder import Follower, OpFinder
+from irviz.gui.state.opening import Reader
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.player import Player
 from irviz.gui.state.reruns import Reruns
 from irviz.gui.state.review import Differences
+from irviz.gui.state.run_notices import RunNotices
 from irviz.gui.state.session import Session
-from irviz.gui.state.start import Reader
 from irviz.gui.state.step_index import StepIndex
 from irviz.inputs.document import Document
 from irviz.trace import Recipe
@@ -65,7 +65,7 @@ class Tab(QMainWindow):
         self.editing = Editing(session, reader, self.pipeline_runs)
         self.runs = CommandRuns(session, self.pipeline_runs)
         self.index = StepIndex(session)
-        self.player, self.explorer = Player(session, self.index), Explorer(session)
+        self.player, self.finder = Player(session, self.index), OpFinder(session)
         self.runner = JobRunner(self)
         """For work that the user asks for and then waits on, such as bisecting."""
         self.saver = JobRunner(self)
@@ -73,7 +73,7 @@ class Tab(QMainWindow):
         self.bisect_command = ""
         """The test that the user last bisected with."""
         self.graph = SessionGraph(session)
-        self.toolbar = Toolbar(session, self.pipeline_runs, self.runs, self.explorer)
+        self.toolbar = Toolbar(session, self.pipeline_runs, self.runs, self.finder)
         self.transport = Transport(session, self.index)
         self.steps = StepPane(session, self.index)
         self.text, self.problems = TextPane(session), ProblemsPane(session, self.pipeline_runs)
@@ -84,13 +84,13 @@ class Tab(QMainWindow):
         self.answers, self.follower = Answers(session, self.inspector), Follower(session)
         self.numbers = Numbers(session)
         self.numbers_text = NumbersText(session, self.numbers, self.inspector)
-        self.outcomes = Outcomes(session, self.pipeline_runs)
+        self.run_notices = RunNotices(session, self.pipeline_runs)
         self.reruns = Reruns(session, self.pipeline_runs, self.runs)
         self.differences = Differences(session, self.pipeline_runs)
         self.differences_pane = DifferencesPane(session, self.differences)
         self.passes = PassesPane(session)
         self.patterns, self.op_counts = PatternsPane(session), OpCountsPane(session)
-        self.results = ResultsPane(session, self.explorer)
+        self.results = ResultsPane(session, self.finder)
         self.definition = DefinitionPane(session)
         self.lit_runs = LitRuns(session, self.pipeline_runs, self.editing)
         self.test = TestPane(session, self.lit_runs)
@@ -223,7 +223,7 @@ class Tab(QMainWindow):
             self.pipeline_runs.runner,
             self.runs.runner,
             session.comparer,
-            self.explorer.runner,
+            self.finder.runner,
             self.results.runner,
             self.definition.runner,
             self.graph.loader.runner,
@@ -238,9 +238,9 @@ class Tab(QMainWindow):
             self.numbers.checker,
         ):
             self.transport.show_progress_of(runner)
-        outcomes = self.outcomes
-        outcomes.failure_wanted.connect(self.answers.show_failure)
-        outcomes.refusal_wanted.connect(self.answers.show_refusal)
+        run_notices = self.run_notices
+        run_notices.failure_wanted.connect(self.answers.show_failure)
+        run_notices.refusal_wanted.connect(self.answers.show_refusal)
         self.definition.revealed.connect(self._show_definition)
         self.answers.revealed.connect(lambda: self.show_pane(self.inspector))
         self.graph.bar.values.clicked.connect(self.numbers.toggle_values)
@@ -253,8 +253,8 @@ class Tab(QMainWindow):
             self.passes.chosen.connect(pane.limit_to)
             pane.whole_run_wanted.connect(self.passes.show_whole_run)
         session.trace_changed.connect(lambda: session.notify("bisect", None))
-        outcomes.details_wanted.connect(lambda: self.show_pane(self.problems))
-        for signal in (outcomes.backtrace_wanted, self.problems.backtrace_chosen):
+        run_notices.details_wanted.connect(lambda: self.show_pane(self.problems))
+        for signal in (run_notices.backtrace_wanted, self.problems.backtrace_chosen):
             signal.connect(lambda: self.show_pane(self.backtrace))
         session.trace_changed.connect(self._show_backtrace)
         session.trace_grew.connect(self._show_backtrace)
@@ -264,13 +264,13 @@ class Tab(QMainWindow):
         self.test.edit_wanted.connect(self.source.replace_text)
         self.runs.changed.connect(self._show_output)
         self.runs.output_wanted.connect(lambda: self.show_pane(self.output))
-        outcomes.pipeline_wanted.connect(self.toolbar.pipeline.edit)
-        outcomes.place_wanted.connect(self._show_in_source)
+        run_notices.pipeline_wanted.connect(self.toolbar.pipeline.edit)
+        run_notices.place_wanted.connect(self._show_in_source)
         self.runner.failed.connect(session.report)
         self.saver.failed.connect(session.report)
         self.saver.cancelled.connect(lambda: session.say("The trace was not saved"))
         self.inspector.search_wanted.connect(self.toolbar.search.search)
-        self.explorer.results_changed.connect(self._show_results)
+        self.finder.results_changed.connect(self._show_results)
         self.toolbar.done.connect(self.graph.setFocus)
         self.problems.changed.connect(self._count_problems)
         self.problems.place_chosen.connect(self._show_in_source)
@@ -288,7 +288,7 @@ class Tab(QMainWindow):
         self.bottom.setTabText(index, f"Problems{count}")
 
     def _show_results(self) -> None:
-        results = self.explorer.results
+        results = self.finder.results
         count = f" ({len(results.found):,})" if results else ""
         self.bottom.setTabText(self.bottom.indexOf(self.results), f"Results{count}")
         self.transport.timeline.show_results(results)
@@ -323,7 +323,7 @@ class Tab(QMainWindow):
             self.show_pane(self.source)
 
     def _activate(self) -> None:
-        if not self.explorer.follow_call():
+        if not self.finder.follow_call():
             self.graph.zoom_to_selection()
 
     def _show_op_menu(self, op: int, point: QPoint) -> None:

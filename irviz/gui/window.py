@@ -25,9 +25,9 @@ from irviz.gui.jobs import Job
 from irviz.gui.panes.welcome import OpeningPage, WelcomePage
 from irviz.gui.state import autosave, settings
 from irviz.gui.state.command_runs import document_of
+from irviz.gui.state.opening import Reader, Start
 from irviz.gui.state.review import review_of_files
 from irviz.gui.state.session import Notice
-from irviz.gui.state.start import Reader, Start
 from irviz.gui.tab import Tab
 from irviz.inputs.document import Document
 from irviz.inputs.lines import split_line

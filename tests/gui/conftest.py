@@ -9,7 +9,7 @@ from irviz.engines.embedded import client
 from irviz.gui.dialogs import questions
 from irviz.gui.jobs import wait_for_jobs
 from irviz.gui.panes.text import diff
-from irviz.gui.state.start import Start
+from irviz.gui.state.opening import Start
 from irviz.gui.window import MainWindow
 from tests.gui.driving import child_processes, settle
 from tests.support import SAMPLES

@@ -14,9 +14,9 @@ from PySide6.QtGui import QDropEvent, QGuiApplication, QImage, QTextDocumentFrag
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QMenu, QWidget
 
 from irviz.drawing.theme import DARK
-from irviz.gui import desktop, lifetime
+from irviz.gui import desktop, event_loop
 from irviz.gui.dialogs.help import ShortcutSheet
-from irviz.gui.lifetime import UnexpectedError
+from irviz.gui.event_loop import UnexpectedError
 from irviz.gui.state import settings
 from irviz.gui.state.samples import samples
 from irviz.gui.window import MainWindow
@@ -147,7 +147,7 @@ def test_markup_in_the_input_stays_text(open_tab, window, qtbot, tmp_path):
 def test_an_unexpected_error_shows_one_dialog_with_details_to_copy(open_tab, window, capsys):
     tab = open_tab("concat")
     for _ in range(2):
-        lifetime.report(window, KeyError("planted"))
+        event_loop.report(window, KeyError("planted"))
     (dialog,) = window.findChildren(UnexpectedError)
     dialog.copy_button.click()
     assert "KeyError: 'planted'" in QGuiApplication.clipboard().text()

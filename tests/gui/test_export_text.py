@@ -83,7 +83,7 @@ def test_slices_and_folds_are_named_by_their_ops(open_tab, exporting, window, qt
     command = copy("command")
     assert "--select %scores --slice users --open %normalized" in command and drawn_by(command) == shown
 
-    tab.explorer.show_related("producers", isolate=True)
+    tab.finder.show_related("producers", isolate=True)
     settle(qtbot, window)
     copy, shown = exporting()
     command = copy("command")

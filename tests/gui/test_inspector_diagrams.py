@@ -2,7 +2,7 @@
 
 from irviz.cli import main
 from irviz.drawing.shapes import Label
-from irviz.gui.state.start import Start
+from irviz.gui.state.opening import Start
 from tests.gui.driving import settle
 from tests.support import SAMPLES
 

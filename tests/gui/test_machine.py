@@ -8,9 +8,9 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from irviz.engines.embedded import client
-from irviz.gui import lifetime
+from irviz.gui import event_loop
+from irviz.gui.event_loop import UnexpectedError
 from irviz.gui.jobs import JobRunner
-from irviz.gui.lifetime import UnexpectedError
 from irviz.gui.state import pipeline_runs
 from tests.gui.driving import FOLDING, press, settle
 
@@ -87,6 +87,6 @@ def test_a_shortage_is_told_once_and_is_no_bug(open_tab, window, qtbot, error, w
         JobRunner(tab).start(fail, print)
         settle(qtbot, window)
     for _ in range(2):
-        lifetime.report(window, raised[0][1])
+        event_loop.report(window, raised[0][1])
     assert [words in box.text() for box in window.findChildren(QMessageBox)] == [True]
     assert not window.findChildren(UnexpectedError)

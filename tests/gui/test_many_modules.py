@@ -4,7 +4,7 @@ from textwrap import indent
 
 import pytest
 
-from irviz.gui.state.start import Start
+from irviz.gui.state.opening import Start
 from tests.gui.driving import click_button, press, settle
 from tests.support import CORPUS, iree_opt, irviz, needs_corpus
 

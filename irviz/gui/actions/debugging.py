@@ -145,7 +145,7 @@ MENU: Menu[Tab] = [
         "Shift+Y",
         lambda tab: tab.session.trace.error,
     ),
-    Action("Why won't it converge?", lambda tab: tab.outcomes.show_runaway(), enabled=_is_complete),
+    Action("Why won't it converge?", lambda tab: tab.run_notices.show_runaway(), enabled=_is_complete),
     Action("Which step fails the verifier?", experiments.find_invalid_step, enabled=_has_run),
     Action(
         "Which step changed the numbers?",

@@ -74,7 +74,7 @@ def _write(traces: list[Trace], file_problems: list[Problem], path: Path, job: J
 
 def _export_dialog(tab: Tab) -> ExportDialog:
     session = tab.session
-    selection = Selection(session.selection, tab.explorer.path_start, frozenset(session.highlighted))
+    selection = Selection(session.selection, tab.finder.path_start, frozenset(session.highlighted))
     module, loader = (session.module + 1, len(session.document.traces)), tab.graph.loader
     changes = range(loader.index + 1, loader.index + 2) if loader.count > 1 else None
     first, last = sorted(session.span)

@@ -20,12 +20,12 @@ def _is_in_source(tab: Tab) -> bool:
 
 
 def _follow_call(tab: Tab) -> None:
-    if not tab.explorer.follow_call():
+    if not tab.finder.follow_call():
         tab.session.say("This module does not define that symbol")
 
 
 def _has_two_ends(tab: Tab) -> bool:
-    return has_selection(tab) and tab.explorer.path_start not in (0, tab.session.selection)
+    return has_selection(tab) and tab.finder.path_start not in (0, tab.session.selection)
 
 
 def _list_matches(tab: Tab) -> None:
@@ -35,8 +35,8 @@ def _list_matches(tab: Tab) -> None:
 
 def _clear(tab: Tab) -> None:
     """The first press clears highlights and isolation, and the next the selection."""
-    if tab.session.highlighted or tab.session.view.only is not None or tab.explorer.is_searching:
-        tab.explorer.clear()
+    if tab.session.highlighted or tab.session.view.only is not None or tab.finder.is_searching:
+        tab.finder.clear()
     else:
         tab.session.select(0, reveal=False)
     tab.graph.setFocus()
@@ -45,7 +45,7 @@ def _clear(tab: Tab) -> None:
 def _related(relation: str, key: str, *, isolate: bool) -> Action[Tab]:
     return OpAction(
         f"{'Isolate' if isolate else 'Highlight'} its {relation}",
-        lambda tab: tab.explorer.show_related(relation, isolate=isolate),
+        lambda tab: tab.finder.show_related(relation, isolate=isolate),
         f"Shift+{key}" if isolate else key,
         has_selection,
     )
@@ -60,8 +60,8 @@ MENU: Menu[Tab] = [
     Action("List all matches", _list_matches, "Alt+Return"),
     Action(
         "Isolate the matches",
-        lambda tab: tab.explorer.isolate_matches(),
-        enabled=lambda tab: tab.explorer.results and tab.explorer.results.found,
+        lambda tab: tab.finder.isolate_matches(),
+        enabled=lambda tab: tab.finder.results and tab.finder.results.found,
     ),
     Action("Clear highlights, then the selection", _clear, "Esc"),
     SEPARATOR,
@@ -69,16 +69,16 @@ MENU: Menu[Tab] = [
     SEPARATOR,
     *(_related(relation, key, isolate=True) for relation, key in _KEYS.items()),
     SEPARATOR,
-    OpAction("Mark as one end of a path", lambda tab: tab.explorer.mark_path_start(), "A", has_selection),
+    OpAction("Mark as one end of a path", lambda tab: tab.finder.mark_path_start(), "A", has_selection),
     OpAction(
         "Highlight the paths to the marked op",
-        lambda tab: tab.explorer.show_paths(isolate=False),
+        lambda tab: tab.finder.show_paths(isolate=False),
         "B",
         _has_two_ends,
     ),
     OpAction(
         "Isolate the paths to the marked op",
-        lambda tab: tab.explorer.show_paths(isolate=True),
+        lambda tab: tab.finder.show_paths(isolate=True),
         "Shift+B",
         _has_two_ends,
     ),
@@ -86,9 +86,9 @@ MENU: Menu[Tab] = [
     OpAction("Follow the call", _follow_call, "Alt+Right; F12", _refers_to_a_symbol),
     OpAction(
         "Back to the caller",
-        lambda tab: tab.explorer.go_back(),
+        lambda tab: tab.finder.go_back(),
         "Alt+Left; Backspace",
-        lambda tab: tab.explorer.callers,
+        lambda tab: tab.finder.callers,
     ),
     OpAction("Show in the source", lambda tab: tab.show_selection_in_source(), "S", _is_in_source),
 ]

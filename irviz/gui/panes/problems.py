@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem
 
 from irviz.errors import diagnostic
 from irviz.gui import plain, style
-from irviz.gui.state.outcomes import severity_of
 from irviz.gui.state.pipeline_runs import PipelineRuns
+from irviz.gui.state.run_notices import severity_of
 from irviz.gui.state.session import Session
 from irviz.gui.widgets import named
 from irviz.ir import Problem

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from irviz.analysis.find import COLUMNS, Match, described, filled_columns, sorted_matches, summary
 from irviz.gui import plain
 from irviz.gui.jobs import Job, JobRunner
-from irviz.gui.state.explorer import Explorer
+from irviz.gui.state.op_finder import OpFinder
 from irviz.gui.state.session import Session
 from irviz.gui.widgets import BAR_MARGINS, LEFT, RIGHT, Table, button, column, row
 from irviz.search.ops import Results
@@ -37,14 +37,14 @@ class MatchList(NamedTuple):
 class ResultsPane(QWidget):
     """It is filled on a thread, and only while it is in sight."""
 
-    def __init__(self, session: Session, explorer: Explorer) -> None:
+    def __init__(self, session: Session, finder: OpFinder) -> None:
         super().__init__()
-        self._session, self._explorer = session, explorer
+        self._session, self._finder = session, finder
         self.runner = JobRunner(self)
         self.listing = MatchList()
         self._is_stale = True
         self.summary, self.this_step = plain.ElidedLabel("muted"), QCheckBox("Only this step")
-        self.isolate = button("Isolate", explorer.isolate_matches, "Draw only the matches", "compact")
+        self.isolate = button("Isolate", finder.isolate_matches, "Draw only the matches", "compact")
         self.table = table = Table("Results", row_padding=4)
         table.setObjectName("pane")
         table.setStyleSheet("QTableView::item { padding: 0 3px }")
@@ -61,7 +61,7 @@ class ResultsPane(QWidget):
         self.setLayout(column(top, table))
         self.setFocusProxy(table)
         self.runner.failed.connect(session.report)
-        explorer.results_changed.connect(self._refresh)
+        finder.results_changed.connect(self._refresh)
         session.step_changed.connect(self._follow_step)
         self.this_step.toggled.connect(self._refresh)
         header.sortIndicatorChanged.connect(self._refresh)
@@ -98,11 +98,11 @@ class ResultsPane(QWidget):
             self.table.viewport().update()
 
     def _refresh(self) -> None:
-        results, trace = self._explorer.results, self._session.trace
+        results, trace = self._finder.results, self._session.trace
         self._is_stale = results is not None and not self.isVisible()
         if results is None or self._is_stale:
             self.runner.abandon()
-            self._show(MatchList(summary=self._explorer.error or HINT))
+            self._show(MatchList(summary=self._finder.error or HINT))
             return
         step = self._session.step if self.this_step.isChecked() else None
         known = self.listing if self.listing.of == (results, step) else None

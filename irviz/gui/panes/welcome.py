@@ -22,8 +22,8 @@ from irviz.errors import IrvizError
 from irviz.gui import plain, style
 from irviz.gui.choices import ChoiceList
 from irviz.gui.state import autosave, settings
+from irviz.gui.state.opening import Reader
 from irviz.gui.state.samples import THUMBNAIL_SIZE, Sample, samples
-from irviz.gui.state.start import Reader
 from irviz.gui.widgets import USUAL, Index, boxed, button, column, named, row
 
 PADDING = 10

@@ -8,9 +8,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from irviz.errors import IrvizError
 from irviz.files import replacing, unsaved_path
 from irviz.gui.state import autosave
+from irviz.gui.state.opening import Reader
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.session import Notice, Session
-from irviz.gui.state.start import Reader
 from irviz.inputs import decoding
 from irviz.inputs.document import Document
 from irviz.inputs.file_text import FileText

@@ -9,7 +9,7 @@ from irviz.analysis.run_outcome import stopped_at_limit
 from irviz.drawing.pictures import INEXACT_MARK
 from irviz.drawing.theme import Theme
 from irviz.gui import style
-from irviz.gui.state.outcomes import severity_of
+from irviz.gui.state.run_notices import severity_of
 from irviz.gui.state.session import Session
 from irviz.text.wording import counted, elide
 from irviz.trace import Finding, Trace

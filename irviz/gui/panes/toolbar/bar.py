@@ -11,7 +11,7 @@ from irviz.gui import plain, style
 from irviz.gui.panes.toolbar.pickers import EnginePicker, FunctionPicker, ModulePicker
 from irviz.gui.panes.toolbar.pipeline_box import PipelineBox
 from irviz.gui.state.command_runs import CommandRuns
-from irviz.gui.state.explorer import Explorer
+from irviz.gui.state.op_finder import OpFinder
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.pipeline_text import to_text
 from irviz.gui.state.session import Session
@@ -27,7 +27,7 @@ Enter for the next match, Shift+Enter for the previous. The Results tab lists th
 
 
 class SearchBox(QLineEdit):
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, finder: OpFinder) -> None:
         super().__init__()
         self.setAccessibleName("Search")
         self.setPlaceholderText("Search (Ctrl+F)")
@@ -38,11 +38,11 @@ class SearchBox(QLineEdit):
         self.count = plain.label(role="muted")
         self.count.setParent(self)
         self.count.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self._explorer = explorer
+        self._finder = finder
         self._typing = QTimer(self, interval=TYPING_MS, singleShot=True)
         self._typing.timeout.connect(lambda: self.find_next(0))
         self.textEdited.connect(lambda: self._typing.start())
-        explorer.matches_changed.connect(self._show_count)
+        finder.matches_changed.connect(self._show_count)
 
     def edit(self) -> None:
         self.setFocus()
@@ -54,7 +54,7 @@ class SearchBox(QLineEdit):
 
     def find_next(self, direction: int) -> None:
         self._typing.stop()
-        self._explorer.find(self.text(), direction)
+        self._finder.find(self.text(), direction)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -67,14 +67,14 @@ class SearchBox(QLineEdit):
         self.count.setGeometry(self.width() - COUNT_WIDTH - 8, 0, COUNT_WIDTH, self.height())
 
     def _show_count(self) -> None:
-        explorer = self._explorer
-        place = f"{explorer.position + 1:,}/" * (explorer.position >= 0)
-        if explorer.matches:
-            count = f"{place}{len(explorer.matches):,}"
-        elif explorer.results:
-            count = "not here" if explorer.results.found else "none"
+        finder = self._finder
+        place = f"{finder.position + 1:,}/" * (finder.position >= 0)
+        if finder.matches:
+            count = f"{place}{len(finder.matches):,}"
+        elif finder.results:
+            count = "not here" if finder.results.found else "none"
         else:
-            count = "error" * bool(explorer.error)
+            count = "error" * bool(finder.error)
         if count != self.count.text():  # or every step would lay the window out again
             self.count.setText(count)
             self.setTextMargins(0, 0, self.fontMetrics().horizontalAdvance(count), 0)
@@ -85,7 +85,7 @@ class Toolbar(QToolBar):
     """A choice has been made, so the keys should step again."""
 
     def __init__(
-        self, session: Session, pipeline_runs: PipelineRuns, runs: CommandRuns, explorer: Explorer
+        self, session: Session, pipeline_runs: PipelineRuns, runs: CommandRuns, finder: OpFinder
     ) -> None:
         super().__init__("Toolbar")
         self.setObjectName("toolbar")
@@ -97,7 +97,7 @@ class Toolbar(QToolBar):
             self.functions.setFixedWidth(WIDE_PICKER)
         self.pipeline = PipelineBox(session, pipeline_runs)
         self.engines = EnginePicker(session, pipeline_runs)
-        self.search = SearchBox(explorer)
+        self.search = SearchBox(finder)
         self.run_lines = QMenu(self)
         self.run_lines.aboutToShow.connect(self._list_run_lines)
         run_lines = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)

@@ -27,7 +27,7 @@ RELATIONS: dict[str, Callable[[Module, int, Job], set[int]]] = {
 }
 
 
-class Explorer(QObject):
+class OpFinder(QObject):
     results_changed = Signal()
     matches_changed = Signal()
     """Those of the step on screen, or the one of them that is selected."""

@@ -38,7 +38,7 @@ def _lacking(error: str) -> str:
     return next((words.format(match[1]) for match, words in found if match), "")
 
 
-class Outcomes(QObject):
+class RunNotices(QObject):
     details_wanted = Signal()
     backtrace_wanted = Signal()
     pipeline_wanted = Signal()

@@ -1,4 +1,4 @@
-"""The window from start to end: unexpected errors, signals, the screenshot, and leaving nothing behind."""
+"""Running the window: unexpected errors, signals, the screenshot, and ending its jobs and child processes."""
 
 import os
 import platform
@@ -28,7 +28,7 @@ from irviz.gui import plain, style
 from irviz.gui.dialogs import questions
 from irviz.gui.jobs import wait_for_jobs
 from irviz.gui.panes.welcome import OpeningPage
-from irviz.gui.state.start import Start
+from irviz.gui.state.opening import Start
 from irviz.gui.widgets import USUAL, column, named
 from irviz.gui.window import MainWindow
 from irviz.progress import on_termination
