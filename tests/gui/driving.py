@@ -32,17 +32,23 @@ def settle(qtbot, window):
 
 
 def press(*keys):
-    """Each key goes to the widget that has the keyboard, shortcuts first, and its step is then drawn."""
+    """Each key's step is drawn before the next key."""
+    for key in keys:
+        hurry(key)
+        wait_for_step()
+
+
+def hurry(*keys):
+    """Each key goes to the widget that has the keyboard, shortcuts first."""
     for key in keys:
         combination = QKeySequence(key)[0]
         QTest.keyClick(QApplication.focusWidget(), combination.key(), combination.keyboardModifiers())
-        wait_for_step()
 
 
 def wait_for_step():
     """Until the graph and the text show the step, which takes a job."""
     tab, deadline = getattr(QApplication.activeWindow(), "tab", None), time.monotonic() + 60
-    while tab and (not tab.graph.is_laid_out or tab.text.diff.is_building):
+    while tab and (tab.session.comparer.busy or not tab.graph.is_laid_out or tab.text.diff.is_building):
         assert time.monotonic() < deadline
         QApplication.processEvents()
         time.sleep(0.001)

@@ -12,7 +12,7 @@ from irviz.gui import event_loop
 from irviz.gui.event_loop import UnexpectedError
 from irviz.gui.jobs import JobRunner
 from irviz.gui.state import pipeline_runs
-from tests.gui.driving import FOLDING, press, settle
+from tests.gui.driving import FOLDING, hurry, settle
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_a_held_key_starts_few_compilers(open_tab, window, qtbot, started, keys)
     client.shut_down()
     started.clear()
     for key in (keys * 26)[:26]:
-        press(key)
+        hurry(key)
         qtbot.wait(5)
     settle(qtbot, window)
     assert tab.session.trace.steps and not tab.session.trace.error

@@ -16,6 +16,7 @@ from irviz.trace import Recipe
 from tests.gui.driving import (
     FOLDING,
     click_row,
+    hurry,
     op_named,
     press,
     run_command,
@@ -84,7 +85,7 @@ def test_large_comparisons_are_made_on_a_thread_and_only_the_latest_is_shown(
 ):
     monkeypatch.setattr("irviz.gui.state.session.FEW_CHANGES", 0)
     tab = open_tab("concat")
-    press("Right", "Right", "W")
+    hurry("Right", "Right", "W")
     tab.session.go_to(3, 1)
     settle(qtbot, window)
     rows = tab.text.diff.rows
