@@ -1,6 +1,6 @@
 """Remake the welcome page's picture of each sample: one rewrite's before and after, in each theme."""
 
-from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
+from irviz.drawing.rewrite_drawer import RewriteDrawer
 from irviz.drawing.rewrite_sides import lay_out_change
 from irviz.drawing.shapes import Drawing, Label, Shape, moved
 from irviz.drawing.theme import DARK, LIGHT, Theme
@@ -38,7 +38,7 @@ def draw(trace: Trace, step: int, theme: Theme) -> Drawing:
     arrow_x = MARGIN + before.width + (GAP - 0.6 * ARROW_SIZE) / 2
     shapes: list[Shape] = [Label(arrow_x, height / 2 + ARROW_SIZE / 4, "→", ARROW_SIZE, theme.muted)]
     for side, left in ((before, MARGIN), (after, MARGIN + before.width + GAP)):
-        drawn = RewriteDrawer(view, Highlights(0)).draw(side)
+        drawn = RewriteDrawer(view).draw(side)
         shapes += moved(drawn, left, (height - side.height) / 2)
     return Drawing(before.width + GAP + after.width + 2 * MARGIN, height, shapes)
 

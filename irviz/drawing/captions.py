@@ -80,6 +80,10 @@ class Chip(Record, frozen=True):
     role: Role | None = None
     """In the rewrite view, what the step did to the op."""
 
+    def numbered(self, operand: int) -> "Chip":
+        """Inside a card, its place doesn't say which operand it is."""
+        return self.replace(text=f"{operand}: {self.text}")
+
 
 def value_face(module: Module, value: Value, mask: int = ALWAYS) -> Face:
     notes = (type_label(module, value.type),) if value.type else ()

@@ -150,11 +150,8 @@ def _list_chips(
 ) -> tuple[list[ChipBox], float, float]:
     """A grid of chips under the card's text, about as wide as it is tall. Returns the card's new size too."""
     cells = [
-        [
-            chip if not 0 <= number < MEMORY_SLOT else chip.replace(text=f"{number}: {chip.text}")
-            for chip in labels
-        ]
-        for number, _, labels in slots
+        [chip.numbered(number) if 0 <= number < MEMORY_SLOT else chip for chip in chips]
+        for number, _, chips in slots
     ]
     sizes = [chip_size(chip) for cell in cells for chip in cell]
     pitch_x, pitch_y = (max(lengths) + CHIP_GAP for lengths in zip(*sizes, strict=True))
@@ -165,7 +162,7 @@ def _list_chips(
         for index, cell in enumerate(cells)
         for chip in cell
     ]
-    rows = -(-len(cells) // columns)
+    rows = math.ceil(len(cells) / columns)
     return boxes, max(width, 2 * PADDING + columns * pitch_x), top + rows * pitch_y + CHIP_GAP
 
 

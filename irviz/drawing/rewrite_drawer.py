@@ -1,7 +1,6 @@
 """A laid-out side of the rewrite view as shapes."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Iterator
 
 from irviz.drawing import cards
 from irviz.drawing.card_drawer import RADIUS, CardDrawer, Rect, badge, grown, memory_color
@@ -14,18 +13,11 @@ from irviz.drawing.view import View
 from irviz.graph.rewrite import WHOLE
 
 
-class Highlights(NamedTuple):
-    root: int = 0
-    """The op that the pattern matched."""
-    selected: int = 0
-    lit: frozenset[int] = frozenset()
-    """Ops and values: what is under the pointer with its counterparts, and what a search has found."""
-
-
 class RewriteDrawer(CardDrawer):
-    def __init__(self, view: View, highlights: Highlights) -> None:
-        super().__init__(view, highlights.root, highlights.selected)
-        self._lit = highlights.lit
+    def __init__(self, view: View, root: int = 0, selected: int = 0, lit: Container[int] = ()) -> None:
+        """`lit` has ops and values: what is under the pointer with its counterparts, and a search's finds."""
+        super().__init__(view, root, selected)
+        self._lit = lit
 
     def draw(self, layout: SideLayout) -> Iterator[Shape]:
         for card in layout.cards:

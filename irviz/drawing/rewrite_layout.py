@@ -5,18 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from irviz.drawing import cards
-from irviz.drawing.captions import (
-    LONGEST_NOTE,
-    Chip,
-    Face,
-    block_title,
-    leaf_text,
-    op_face,
-    value_chip,
-    value_face,
-    value_name,
-)
+from irviz.drawing import captions, cards
+from irviz.drawing.captions import Chip, Face, op_face, value_name
 from irviz.drawing.cards import ANY_FIT, ChipBox, Fit
 from irviz.drawing.difference_rows import CardRow, difference_rows
 from irviz.drawing.shapes import Point, text_width
@@ -103,7 +93,7 @@ class SideLayout:
 class _Port(NamedTuple):
     value: int
     x: float
-    kind: Literal["use", "capture"]
+    is_captured: bool
 
 
 class _Node(NamedTuple):
@@ -124,7 +114,7 @@ def _lay_out_bodies(module: Module, bodies: Sequence[ItemBlock], fit: Fit) -> Si
         return _lay_out_items(module, bodies[0].items, fit)
     nodes = []
     for body in bodies:
-        face = Face(ALWAYS, "", block_title(body.title))
+        face = Face(ALWAYS, "", captions.block_title(body.title))
         plate = CardPlace(None, face, cards.face_width(face), cards.TITLE_HEIGHT)
         nodes.append(_Node(plate, _framed(plate, _lay_out_items(module, body.items, fit.less(2 * INSET)))))
     numbers = {body.block.id: number for number, body in enumerate(bodies)}
@@ -176,15 +166,15 @@ def _lay_out_items(module: Module, items: Sequence[Item], fit: Fit) -> SideLayou
         offset = _result_offset(len(items[writer].results))
         edges.append(model.Edge(len(nets) + writer, writer, offset, reader, x, returns=reader < writer))
     placed = lay_out([_box(node.card) for node in nodes], edges, width=fit.room).at_origin()
-    layout, routes = _placed(nodes, placed.corners, placed.right, placed.height), placed.routes[: len(uses)]
+    layout = _placed(nodes, placed.corners, placed.right, placed.height)
     for (writer, reader), route in zip(reads, placed.routes[len(uses) :], strict=True):
         layout.links.append(Link(smooth(route), "memory", 0, (items[writer], items[reader])))
-    for (user, value, _, kind), route in zip(uses, routes, strict=True):
-        layout.links.append(Link(smooth(route), kind, value, (items[sources[value][0]], items[user])))
+    beside = {}
+    for (user, value, _, is_captured), route in zip(uses, placed.routes, strict=False):
+        ends = items[sources[value][0]], items[user]
+        layout.links.append(Link(smooth(route), "capture" if is_captured else "use", value, ends))
+        beside[value] = 1 if route[-1][0] < route[0][0] else -1
     # A tail stands beside its value's wire, on the side that the wire does not bend to.
-    beside = {
-        use[1]: 1 if route[-1][0] < route[0][0] else -1 for use, route in zip(uses, routes, strict=True)
-    }
     for item, node, axis in zip(items, nodes, placed.axes, strict=True):
         for place, result in enumerate(item.results):
             if result.id in item.leaving:
@@ -221,8 +211,7 @@ def _node(module: Module, item: Item, local: dict[int, tuple[int, int]], fit: Fi
     rows: list[CardRow] = [*(((each, "remark"),) for each in item.remarks), *differences]
     face = fit.face(module, item.op if item.kind == "op" else None, _face(module, item))
     if item.kind in ("op", "value"):
-        results = item.op.results if item.op and item.kind == "op" else item.results
-        face = fit.with_values(module.step, face, [value.id for value in results])
+        face = fit.with_values(module.step, face, [value.id for value in item.results])
     is_cut = hides_rows or item.hides_operands
     card = CardPlace(item, face, 0.0, 0.0, rows, is_frame=bool(item.bodies), is_cut=is_cut)
     ports: list[_Port] = []
@@ -234,29 +223,23 @@ def _node(module: Module, item: Item, local: dict[int, tuple[int, int]], fit: Fi
     listed = _listed_chips(item, chips, len(item.operands) - len(chips), fit.room)
     for number, operand in enumerate(item.operands):
         if operand.value and operand.kind == "wire":
-            ports.append(
-                _Port(operand.value.id, cards.next_port(cursor), "capture" if operand.is_captured else "use")
-            )
+            ports.append(_Port(operand.value.id, cards.next_port(cursor), operand.is_captured))
             cursor = ports[-1].x + cards.PORT_PITCH / 2
         elif number in chips and not listed:
             width, height = cards.chip_size(chip := chips[number])
             card.chips.append(ChipBox(chip, cursor, -cards.CHIP_STEM - height, width, height))
             cursor += width + cards.CHIP_GAP * (2 if chip.role else 1)
     for value in dict.fromkeys(value for value in _captures(item) if value in local):
-        ports.append(_Port(value, cards.next_port(cursor), "capture"))
+        ports.append(_Port(value, cards.next_port(cursor), True))
         cursor = ports[-1].x + cards.PORT_PITCH / 2
     memory_port, last_port = cards.next_port(cursor), ports[-1].x if ports else cards.FIRST_PORT
     if item.writers:
         last_port = memory_port + cards.PORT_PITCH / 2 * len(item.writers)
     row_widths = (text_width("".join(text for text, _ in row), cards.NOTE_SIZE) for row in rows)
-    card.width = round(
-        max(
-            cards.face_width(face) + cards.FOLD_MARK_WIDTH * card.folds,
-            max(row_widths, default=0) + 2 * cards.PADDING,
-            cursor - cards.CHIP_GAP,
-            last_port + _result_offset(max(1, len(item.results))),
-        )
-    )
+    for_text = cards.face_width(face) + cards.FOLD_MARK_WIDTH * card.folds
+    for_rows = max(row_widths, default=0) + 2 * cards.PADDING
+    for_results = last_port + _result_offset(max(1, len(item.results)))
+    card.width = round(max(for_text, for_rows, for_results, cursor - cards.CHIP_GAP))
     card.height = card.rows_top + ROW_HEIGHT * len(rows) + 3 * bool(rows and (captured or listed))
     _put_inside(card, listed, fit.room, "")
     card.captures_top = card.height if captured else 0.0
@@ -270,9 +253,7 @@ def _listed_chips(item: Item, chips: dict[int, Chip], others: int, room: float) 
     row = sum(cards.chip_size(chip)[0] + 2 * cards.CHIP_GAP for chip in chips.values())
     if row + cards.PORT_PITCH * others <= room:
         return []
-    if item.hides_operands:
-        return list(chips.values())
-    return [chip.replace(text=f"{number}: {chip.text}") for number, chip in chips.items()]
+    return [chip if item.hides_operands else chip.numbered(number) for number, chip in chips.items()]
 
 
 def _put_inside(card: CardPlace, chips: Sequence[Chip], room: float, lead: str) -> None:
@@ -303,13 +284,13 @@ def _face(module: Module, item: Item) -> Face:
         more = len(item.members) > USERS_NAMED or len(names) > 2
         listed = ", ".join([*list(names)[:2], *"…" * more])
         title = f"{len(item.members):,} {'users' if item.kind == 'users' else 'unused ops'}"
-        return Face(ALWAYS, "", title, (), ((elide(listed, LONGEST_NOTE), ""),))
+        return Face(ALWAYS, "", title, (), ((elide(listed, captions.LONGEST_NOTE), ""),))
     if item.kind == "value":
         value, op = item.results[0], item.op
         if op is None:
-            return value_face(module, value)
+            return captions.value_face(module, value)
         source = op_face(module, op, False)
-        notes = (leaf_text(module, op),) if is_leaf(module, op) else ()
+        notes = (captions.leaf_text(module, op),) if is_leaf(module, op) else ()
         results = ((value_name(value), type_label(module, value.type)),)
         return source.replace(notes=tuple(set(notes) - {source.title, results[0][0]}), results=results)
     assert item.op
@@ -323,4 +304,4 @@ def _chip(module: Module, operand: Operand, fit: Fit) -> Chip:
     value, kind, producer, role, _ = operand
     if value is None:
         return Chip(ALWAYS, "undefined")
-    return fit.chip(module, value_chip(module, value, producer, kind == "leaf")).replace(role=role)
+    return fit.chip(module, captions.value_chip(module, value, producer, kind == "leaf")).replace(role=role)

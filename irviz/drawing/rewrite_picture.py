@@ -11,7 +11,7 @@ from irviz.drawing.headings import TEXT_SIZE, captioned, remark
 from irviz.drawing.ir_text import draw_text, ir_lines
 from irviz.drawing.legend import role_legend, values_legend
 from irviz.drawing.picture_layout import MARGIN, Part, arranged, fits, room_of
-from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
+from irviz.drawing.rewrite_drawer import RewriteDrawer
 from irviz.drawing.rewrite_layout import lay_out_side
 from irviz.drawing.rewrite_sides import LaidOutChange, arrange, lay_out_change
 from irviz.drawing.shapes import Drawing, Label, Shape, moved, text_width
@@ -116,7 +116,7 @@ def _draw_side(shown: LaidOutChange, side: int, view: View, room: float) -> Draw
         drawn = shown.excerpt.sides[side]
         steps = shown.excerpt.rewrite.first, shown.excerpt.rewrite.last
         layout = lay_out_side(drawn, Fit(room, view.mlir_names, view.values, steps))
-    shapes: Iterator[Shape] = RewriteDrawer(view, Highlights(shown.excerpt.rewrite.root)).draw(layout)
+    shapes: Iterator[Shape] = RewriteDrawer(view, shown.excerpt.rewrite.root).draw(layout)
     width, height = layout.width, layout.height
     if not layout.cards:
         shapes = iter([Label(0, 20, shown.absence(side), TEXT_SIZE, view.theme.muted)])

@@ -96,12 +96,8 @@ def dropped_attributes(old: Op, new_ops: Sequence[Op], exact: bool) -> list[Diff
         (name, value) for name, value in old.attributes if is_certain or "." in name or _is_dialects(value)
     ]
     flags = [(name, value) for name, value in old.properties + old.attributes if _is_set_flag(name, value)]
-    kept = {
-        _setting(value)
-        for op in new_ops
-        for name, value in op.properties + op.attributes
-        if name in traits.FLAG
-    }
+    settings = (each for op in new_ops for each in op.properties + op.attributes)
+    kept = {_setting(value) for name, value in settings if name in traits.FLAG}
     return [
         Difference("attribute", name, value, None)
         for name, value in dict(attached + [each for each in flags if _setting(each[1]) not in kept]).items()
@@ -142,9 +138,8 @@ def _operand_differences(before: Module, old: Op, after: Module, new: Op) -> Ite
 
 
 def _names(module: Module, values: Sequence[int]) -> str:
-    return (
-        ", ".join(value.name if value else "undefined" for value in map(module.find_value, values)) or "none"
-    )
+    names = (value.name if value else "undefined" for value in map(module.find_value, values))
+    return ", ".join(names) or "none"
 
 
 def _targets(module: Module, op: Op) -> str:

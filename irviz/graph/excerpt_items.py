@@ -14,6 +14,7 @@ from irviz.graph.memory import memory_around
 from irviz.graph.ops import holds_at_most, is_leaf, is_leaf_value, outer_operands, region_title
 from irviz.graph.rewrite import MOST_NESTED, WHOLE
 from irviz.ir import Block, Module, Op, Value
+from irviz.text.wording import counted
 
 USERS = -1
 """The id of the card that stands for several users."""
@@ -158,7 +159,7 @@ class SideBuilder:
         levels = self._drawn.levels.get(op.id, [])
         blocks = (levels[-1] if levels else op).blocks
         if levels:
-            item.remarks.append(f"{len(levels)} level{'s' * (len(levels) > 1)} down, in {levels[-1].name}")
+            item.remarks.append(f"{counted(len(levels), 'level')} down, in {levels[-1].name}")
         for id in blocks:
             if id in self._drawn.by_block:
                 item.bodies.append(self._body(module.block(id), self._title(id) * (len(blocks) > 1)))
@@ -192,9 +193,8 @@ class SideBuilder:
             self._body_beside(item, top).items.append(item)
             return
         for op in map(module.op, ids):
-            item = Item(
-                "user", op.id, op, operands=self._wires(each for each in op.operands if each in replaced)
-            )
+            operands = self._wires(each for each in op.operands if each in replaced)
+            item = Item("user", op.id, op, operands=operands)
             parent = module.parent_op(op)
             if op.parent not in self._bodies and parent and parent.id != place:
                 item.remarks.append(f"in {parent.name}")

@@ -1,5 +1,6 @@
 """Which ops one side of the rewrite view draws, and which of them are open."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
@@ -95,12 +96,10 @@ class DrawnOps:
         Returns that one for each of the others.
         """
         merged: dict[int, int] = {}
-        inside: dict[int, set[int]] = {}
-        pairs = {inner.id: (outer, inner) for nest in nests for outer, inner in pairwise(nest)}
-        for outer, inner in pairs.values():
-            inside.setdefault(outer.id, set()).add(inner.id)
-        for outer, inner in pairs.values():
-            if len(inside[outer.id]) == 1 and {outer.id, inner.id} <= self.frames_only:
+        pairs = {inner.id: (outer, inner) for nest in nests for outer, inner in pairwise(nest)}.values()
+        children = Counter(outer.id for outer, _ in pairs)
+        for outer, inner in pairs:
+            if children[outer.id] == 1 and {outer.id, inner.id} <= self.frames_only:
                 merged[inner.id] = merged.get(outer.id, outer.id)
                 self.levels.setdefault(merged[inner.id], []).append(inner)
         return merged

@@ -56,14 +56,12 @@ class _Run(NamedTuple):
 def layers_of(module: Module, scope: int = 0, progress: Progress | None = None) -> list[LayerBox]:
     """The boxes that a scope folds to, in source order. After each run come those of its first layer."""
     union = StepUnion(module.history, (module.step,))
-    finder = _Finder(
-        Visibility(union, UnitedOrder(union)), frozenset(), progress or Progress(), looks_inside=True
-    )
-    finder.fold_scope(scope)
-    places = (
-        {op.id: place for place, op in enumerate(module.walk(module.find_op(scope)))} if finder.found else {}
-    )
-    return sorted(finder.found, key=lambda box: (places[box.members[0]], box.depth))
+    visibility = Visibility(union, UnitedOrder(union))
+    finder = _Finder(visibility, frozenset(), progress or Progress(), looks_inside=True)
+    if not (found := finder.fold_scope(scope)):
+        return []
+    places = {op.id: place for place, op in enumerate(module.walk(module.find_op(scope)))}
+    return sorted(found, key=lambda box: (places[box.members[0]], box.depth))
 
 
 def find_layers(
@@ -71,8 +69,7 @@ def find_layers(
 ) -> dict[int, LayerBox]:
     """The box that each op is folded in. `opened` has an op and a `depth` for each layer to leave open."""
     finder = _Finder(visibility, opened, progress, looks_inside=False)
-    finder.fold_scope(scope)
-    return {id: box for box in finder.found for id in box.members}
+    return {id: box for box in finder.fold_scope(scope) for id in box.members}
 
 
 class _Finder:
@@ -83,13 +80,13 @@ class _Finder:
         progress: Progress,
         looks_inside: bool,
     ) -> None:
-        self.found: list[LayerBox] = []
+        self._found: list[LayerBox] = []
         self._visibility, self._opened, self._progress = visibility._replace(chips=True), opened, progress
         self._looks_inside = looks_inside
         self._tokens: dict[Hashable, str] = {}
         self._names: dict[str, str] = {}
 
-    def fold_scope(self, scope: int) -> None:
+    def fold_scope(self, scope: int) -> list[LayerBox]:
         visibility, union = self._visibility, self._visibility.union
         pending, entered = [scope or union.history.root], set[int]()
         while pending:
@@ -99,12 +96,13 @@ class _Finder:
             inner: list[int] = []
             for block in chain(*regions_of(union.ops(holder))):
                 visibility.order.fetch(block)
-                ids, before = list(visibility.ops_in(block)), len(self.found)
+                ids, before = list(visibility.ops_in(block)), len(self._found)
                 self._fold_block(ids)
-                boxed = {id for box in self.found[before:] for id in box.members}
+                boxed = {id for box in self._found[before:] for id in box.members}
                 inner += (id for id in ids if id in union.history.holders and id not in boxed)
             latest = (op for id in reversed(inner) for _, op in union.ops(id)[-1:])
             pending += (op.id for op in latest if visibility.is_open(op))
+        return self._found
 
     def _fold_block(self, ids: list[int]) -> None:
         if len(ids) >= FEWEST_OPS:
@@ -153,7 +151,7 @@ class _Finder:
             members = tuple(ids[place(start) : place(end)])
             if len(members) > 1:
                 each = members[len(members) - (place(end) - place(end - (end - start) // count)) :]
-                self.found.append(LayerBox(members, name, count, each, depth))
+                self._found.append(LayerBox(members, name, count, each, depth))
 
         runs, end = _runs(entries, self._progress), 0
         left = len(entries) - sum(run.end - run.start for run in runs)

@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtTest import QTest
 
-from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
+from irviz.drawing.rewrite_drawer import RewriteDrawer
 from irviz.drawing.shapes import Label
 from irviz.export.figures import draw
 from irviz.gui.dialogs.export import ExportDialog
@@ -58,7 +58,7 @@ def open_pair(window, qtbot, tmp_path):
 
 def words(tab):
     """All the text of the before, and of the after."""
-    drawer = RewriteDrawer(tab.session.view, Highlights())
+    drawer = RewriteDrawer(tab.session.view)
     sides = (drawer.draw(panel.layout) for panel in tab.graph.rewrite.panels)
     return ["|".join(shape.text for shape in side if isinstance(shape, Label)) for side in sides]
 

@@ -203,6 +203,13 @@ def test_only_a_large_scope_shares_a_layout_among_steps(folding):
     assert steps_to_unite(recorded(residual_model(80)), 0, 40, 41) == tuple(range(32, 65))
 
 
+@pytest.mark.parametrize(("ops", "steps"), [(250, (0, 1)), (251, (0, 1, 2))])
+def test_a_scope_is_small_up_to_250_ops(ops, steps):
+    dead = "%a = tensor.empty() : tensor<1xf32>\n%b = tensor.empty() : tensor<2xf32>\n"
+    trace = recorded(dead + '"x.op"() : () -> ()\n' * (ops - 2))
+    assert steps_to_unite(trace, 0, 0, 1) == steps
+
+
 def test_an_inferred_step_points_at_its_change_and_not_at_what_was_dumped(folding):
     step = folding.step(1)._replace(root=named(folding, "@main"), inferred=True)
     marks = Marks(with_steps(folding, [step]), 0, 1)

@@ -4,7 +4,7 @@ import pytest
 
 from irviz.drawing.captions import op_face
 from irviz.drawing.pictures import draw_graph
-from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
+from irviz.drawing.rewrite_drawer import RewriteDrawer
 from irviz.drawing.rewrite_hits import Hit, describe, places
 from irviz.drawing.rewrite_picture import chosen_changes, draw_rewrite
 from irviz.drawing.rewrite_sides import HEADING, arrange, lay_out_change
@@ -222,7 +222,7 @@ def test_a_producer_in_another_change_is_not_marked_but_names_that_change():
 
 
 def words(side):
-    shapes = RewriteDrawer(View(), Highlights()).draw(side)
+    shapes = RewriteDrawer(View()).draw(side)
     return "".join(shape.text for shape in shapes if isinstance(shape, Label))
 
 

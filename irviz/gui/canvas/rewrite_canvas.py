@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 
 from irviz.drawing.pictures import INEXACT
-from irviz.drawing.rewrite_drawer import Highlights, RewriteDrawer
+from irviz.drawing.rewrite_drawer import RewriteDrawer
 from irviz.drawing.rewrite_hits import Hit, describe, hit_test, places, related
 from irviz.drawing.rewrite_layout import SideLayout
 from irviz.drawing.rewrite_sides import HEADING, LaidOutChange, arrange
@@ -146,9 +146,7 @@ class RewriteCanvas(Canvas):
             if self.shown is None:
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self._message)
                 return
-            highlights = Highlights(
-                self.shown.excerpt.rewrite.root, self.selection, self.lit | self.highlighted
-            )
+            root, lit = self.shown.excerpt.rewrite.root, self.lit | self.highlighted
             for side, panel in enumerate(self.panels):
                 self.paint_heading(painter, panel.frame, panel.name, panel.is_exact)
                 if not panel.layout.cards:
@@ -160,7 +158,7 @@ class RewriteCanvas(Canvas):
                 painter.setClipRect(panel.area.adjusted(1, 0, 0, 0))
                 painter.translate(panel.origin)
                 painter.scale(panel.zoom, panel.zoom)
-                paint(painter, RewriteDrawer(self.view, highlights).draw(panel.layout))
+                paint(painter, RewriteDrawer(self.view, root, self.selection, lit).draw(panel.layout))
                 painter.restore()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
