@@ -9,7 +9,7 @@ import pytest
 from irviz.drawing.theme import LIGHT
 from irviz.engines.custom_syntax import fetch_syntax
 from irviz.engines.recording import record
-from irviz.gui.panes.text.paragraphs import wrapped
+from irviz.gui.panes.text.layout import wrapped
 from irviz.gui.panes.text.syntax import colored_spans, differing_spans
 from irviz.inputs.opening import open_paths, open_text
 from irviz.inputs.recipes import choose_recipe

@@ -163,9 +163,9 @@ class SceneLoader(QObject):
         if is_current and not missing:
             return
         self._loading = None if is_current else request
-        order = SceneOrder(request, self._revealing, scene, replace(self.camera), self._aim)
+        task = SceneTask(request, self._revealing, scene, replace(self.camera), self._aim)
         message = f"Laying out {len(missing):,} more parts…" if len(missing) > FEW_BANDS else ""
-        self._runner.start(partial(load_scene, self._cache, order), self._take, message=message)
+        self._runner.start(partial(load_scene, self._cache, task), self._take, message=message)
 
     def _take(self, scene: Scene) -> None:
         old, self.scene, self._loading = self.scene, scene, None
@@ -214,7 +214,7 @@ class SceneLoader(QObject):
         self.glide = None
 
 
-class SceneOrder(NamedTuple):
+class SceneTask(NamedTuple):
     """What a job is to load, and how the GUI thread will then look at it."""
 
     request: SceneRequest
@@ -241,9 +241,9 @@ class LayoutCache:
         return self._builder
 
 
-def load_scene(cache: LayoutCache, order: SceneOrder, progress: Progress) -> Scene:
+def load_scene(cache: LayoutCache, task: SceneTask, progress: Progress) -> Scene:
     """The scene, with the bands laid out that the camera will see once it has been aimed."""
-    request, revealing, old, _, _ = order
+    request, revealing, old, _, _ = task
     progress.report(progress.message or "Laying out…")
     builder = cache.builder_for(request, progress)
     if old and old.request == request and old.layout.visibility is builder.visibility:
@@ -256,7 +256,7 @@ def load_scene(cache: LayoutCache, order: SceneOrder, progress: Progress) -> Sce
         change = ChangeSpots(*(next(iter(spots), None) for spots in (before, after)))
         change = change if change.main else _find_change(builder, marks, progress)
         scene = Scene(request, builder.result(), marks, change, (before, after))
-        scene = replace(scene, anchor=_find_anchor(builder, order, scene, progress))
+        scene = replace(scene, anchor=_find_anchor(builder, task, scene, progress))
     if scene.revealed != revealing:
         spot = _find(builder, scene.marks, revealing, progress)
         scene = replace(scene, revealed=revealing, revealed_spot=spot)
@@ -265,7 +265,7 @@ def load_scene(cache: LayoutCache, order: SceneOrder, progress: Progress) -> Sce
     while True:
         # Each band that is laid out moves those below it, and so may bring others into view.
         scene = replace(scene, layout=builder.result())
-        if not (missing := _missing_bands(scene, _aimed(order, scene), whole=only_fills)[:allowed]):
+        if not (missing := _missing_bands(scene, _aimed(task, scene), whole=only_fills)[:allowed]):
             return scene
         for index in missing:
             builder.lay_out(index, progress)
@@ -277,14 +277,14 @@ def _is_near(one: SceneRequest, other: SceneRequest) -> bool:
     return are_steps and one.trace is other.trace and one.view == other.view
 
 
-def _aimed(order: SceneOrder, scene: Scene) -> Camera:
-    camera = replace(order.camera)
-    if order.old and scene.continues(order.old):
-        hold_still(camera, order.old, scene)
+def _aimed(task: SceneTask, scene: Scene) -> Camera:
+    camera = replace(task.camera)
+    if task.old and scene.continues(task.old):
+        hold_still(camera, task.old, scene)
     else:
         aim_at_start(camera, scene)
-    if order.aim:
-        order.aim(camera, scene)
+    if task.aim:
+        task.aim(camera, scene)
     return camera
 
 
@@ -325,9 +325,9 @@ def _find_change(builder: LayoutBuilder, marks: Marks, progress: Progress) -> Ch
     return ChangeSpots()
 
 
-def _find_anchor(builder: LayoutBuilder, order: SceneOrder, scene: Scene, progress: Progress) -> Spot | None:
+def _find_anchor(builder: LayoutBuilder, task: SceneTask, scene: Scene, progress: Progress) -> Spot | None:
     """Where an op from the middle of the old view is in a new layout."""
-    old, camera = order.old, order.camera
+    old, camera = task.old, task.camera
     if not (old and scene.continues(old)) or old.layout.visibility is builder.visibility:
         return None
     if is_leap(camera, old, scene):

@@ -87,7 +87,7 @@ class SessionGraph(QWidget):
     def choose_view(self, kind: ViewKind) -> None:
         self._needs_context = False
         self._session.change_view(kind=kind, only=self._session.view.only if kind == "context" else None)
-        self._show_unless_shown()
+        self._switch_canvas()
 
     def widen(self, rings: int) -> None:
         """Show so many more rings of neighbours, or with a negative number fewer."""
@@ -98,7 +98,7 @@ class SessionGraph(QWidget):
         if (rewrite := self.loader.rewrite) and 0 <= index < self.loader.count:
             self._revealed = 0
             self.loader.go_to(index)
-            self._tell_the_others(_most_telling_first(rewrite, index)[0], lasting=False)
+            self._select_everywhere(_most_telling_first(rewrite, index)[0], lasting=False)
 
     def zoom_to_selection(self) -> None:
         self._reveal_selection()
@@ -137,13 +137,13 @@ class SessionGraph(QWidget):
         session.trace_changed.connect(self._show_step)
         self.context.legend_changed.connect(self._show_legend)
         session.step_changed.connect(self._show_step)
-        session.trace_grew.connect(self._look_for_new_deaths)
+        session.trace_grew.connect(self._reload_when_recorded)
         session.view_changed.connect(self._show_view)
         session.selection_changed.connect(self._show_selection)
         session.revealed.connect(self._reveal_selection)
         session.highlight_changed.connect(self._show_highlight)
         for canvas in (self.context, self.rewrite):
-            canvas.selected.connect(self._tell_the_others)
+            canvas.selected.connect(self._select_everywhere)
             canvas.activated.connect(self.activated)
             canvas.context_menu_requested.connect(self.context_menu_requested)
         self.context.said.connect(session.say)
@@ -202,7 +202,8 @@ class SessionGraph(QWidget):
             focus = [*_most_telling_first(rewrite, index), *rewrite.changes[index].users[:1]]
         self.context.show_steps(session.trace, *session.span, session.view, tuple(focus))
 
-    def _show_unless_shown(self) -> None:
+    def _switch_canvas(self) -> None:
+        """If the other one is wanted now."""
         if self._views.currentWidget() is not self.canvas:
             self._show()
         self._show_bars()
@@ -213,7 +214,7 @@ class SessionGraph(QWidget):
         if view.merged and not old.merged:
             self.choose_view("context")
         self._needs_context |= view.scope != old.scope and not self._is_selecting
-        self._show_unless_shown()
+        self._switch_canvas()
         if self.shows_rewrite:
             self.loader.set_view(self._session.view)
         else:
@@ -239,7 +240,7 @@ class SessionGraph(QWidget):
     def _show_highlight(self) -> None:
         """A slice or a search reaches beyond the rewrite."""
         self._needs_context |= bool(self._session.highlighted)
-        self._show_unless_shown()
+        self._switch_canvas()
         self.canvas.highlight(self._session.highlighted | self._session.highlighted_arguments)
 
     def _show_bars(self) -> None:
@@ -281,14 +282,14 @@ class SessionGraph(QWidget):
         self.legend.show_row(role_legend(roles, has_root, view.theme, wires, colors=colors), view.theme)
         self.legend.setVisible(self.can_show_rewrite or bool(wires or colors))
 
-    def _look_for_new_deaths(self) -> None:
+    def _reload_when_recorded(self) -> None:
         """An op that was only unused is known to be dead once the recording gets as far as its removal."""
         rewrite = self.loader.rewrite
         if rewrite and not self._session.growing and "unused" in rewrite.roles.values():
             self._is_loaded = False
             self._show()
 
-    def _tell_the_others(self, op: int, lasting: bool = True) -> None:
+    def _select_everywhere(self, op: int, lasting: bool = True) -> None:
         self._is_selecting = True
         self._session.select(op, lasting=lasting)
         self._is_selecting = False
@@ -302,11 +303,11 @@ class SessionGraph(QWidget):
         is_changed = any(op in ids for ids in self._session.changes)
         if self._needs_context and not self._session.highlighted:
             self._needs_context = not is_changed
-            self._show_unless_shown()
+            self._switch_canvas()
         if self.shows_rewrite and not self.rewrite.boxes_of(op):
             self.loader.go_to_op(op)
             self._needs_context = not (is_changed or self.rewrite.boxes_of(op))
-            self._show_unless_shown()
+            self._switch_canvas()
         self.canvas.select(op)
 
 

@@ -37,7 +37,7 @@ class Choice(NamedTuple):
     position: int = 0
 
 
-class Page(NamedTuple):
+class ValuePage(NamedTuple):
     title: str
     message: str
     values: Values | None = None
@@ -48,7 +48,7 @@ class ValuesView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._pages: list[Page] = []
+        self._pages: list[ValuePage] = []
         self._asked: object = None
         self._title = "After"
         """Of the tab that the user last chose."""
@@ -96,7 +96,7 @@ class ValuesView(QWidget):
         self.runner.abandon()
         if valuation and choices:
 
-            def work(job: Job) -> tuple[Choice, tuple[str, list[Page]]]:
+            def work(job: Job) -> tuple[Choice, tuple[str, list[ValuePage]]]:
                 job.report(COMPUTING)
                 reporting = valuation.reporting_to(job)
                 choice = next((each for each in choices if _differs(reporting, each, span)), choices[0])
@@ -104,17 +104,17 @@ class ValuesView(QWidget):
 
             self.runner.start(work, self._show_value)
         else:
-            self._show(("", [Page("", COMPUTING)]))
+            self._show(("", [ValuePage("", COMPUTING)]))
 
     def _show_delay(self) -> None:
         if self.runner.message:
-            self._show(("", [Page("", COMPUTING)]))
+            self._show(("", [ValuePage("", COMPUTING)]))
 
-    def _show_value(self, answer: tuple[Choice, tuple[str, list[Page]]]) -> None:
+    def _show_value(self, answer: tuple[Choice, tuple[str, list[ValuePage]]]) -> None:
         self.names.setCurrentIndex(self._choices.index(answer[0]))
         self._show(answer[1])
 
-    def _show(self, answer: tuple[str, list[Page]]) -> None:
+    def _show(self, answer: tuple[str, list[ValuePage]]) -> None:
         comparison, self._pages = answer
         self.comparison.setText(comparison)
         self.comparison.setVisible(bool(comparison))
@@ -172,7 +172,9 @@ def _differs(valuation: "Valuation", choice: Choice, span: tuple[int, int]) -> b
     return changed is not None and bool(changed.any())
 
 
-def _pages(valuation: "Valuation", choice: Choice, span: tuple[int, int], job: Job) -> tuple[str, list[Page]]:
+def _pages(
+    valuation: "Valuation", choice: Choice, span: tuple[int, int], job: Job
+) -> tuple[str, list[ValuePage]]:
     from irviz.evaluate.trace_values import compared
 
     if span[0] == span[1]:
@@ -187,21 +189,23 @@ def _pages(valuation: "Valuation", choice: Choice, span: tuple[int, int], job: J
     sentence, difference = compared(old, new)
     if difference:
         message = "After minus before" + (_poison(difference) and ". It is poison where either is")
-        pages.append(Page("Difference", message + ".", *_elements(difference, job)))
+        pages.append(ValuePage("Difference", message + ".", *_elements(difference, job)))
     return plain.sentence(sentence), pages
 
 
-def _page(title: str, valuation: "Valuation", id: int, step: int, job: Job) -> tuple[Page, "Computed | None"]:
+def _page(
+    title: str, valuation: "Valuation", id: int, step: int, job: Job
+) -> tuple[ValuePage, "Computed | None"]:
     if not (value := valuation.trace.at(step).find_value(id)):
-        return Page(title, "It doesn't exist at this step."), None
+        return ValuePage(title, "It doesn't exist at this step."), None
     computed, name = valuation.of(id, step), elide(value.name, 40)
     if not (array := computed.array):
-        return Page(title, f"{name} has no value to show: {elide(computed.reason, 300)}."), computed
+        return ValuePage(title, f"{name} has no value to show: {elide(computed.reason, 300)}."), computed
     label = "×".join(map(str, array.shape)) + " " * bool(array.shape) + array.element.name
     words = f"{name}: {label}" + f" ({computed.remark})" * bool(computed.remark)
     if whole := computed.as_one():
-        return Page(title, f"{words} = {whole}"), computed
-    return Page(title, words + _poison(array), *_elements(array, job)), computed
+        return ValuePage(title, f"{words} = {whole}"), computed
+    return ValuePage(title, words + _poison(array), *_elements(array, job)), computed
 
 
 def _poison(array: "Array") -> str:

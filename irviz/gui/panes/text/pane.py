@@ -21,8 +21,7 @@ from PySide6.QtWidgets import QAbstractScrollArea
 
 from irviz.gui import style
 from irviz.gui.panes.text.diff import TextDiff
-from irviz.gui.panes.text.page import DIVIDER, Page, Part, Position
-from irviz.gui.panes.text.paragraphs import Look, Paragraph, Typesetter
+from irviz.gui.panes.text.layout import DIVIDER, Look, Page, Paragraph, Part, Position, Typesetter
 from irviz.gui.state.session import Session
 
 WHEEL_UNITS_PER_ROW = 50
