@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from irviz.tensors.elements import parse_element
 from irviz.text.brackets import split_top_level
-from irviz.text.types import split_shaped
+from irviz.text.shaped_types import split_shaped
 from irviz.text.wording import bytes_text as bytes_text
 from irviz.text.wording import count_text as count_text
 from irviz.text.wording import elide as elide

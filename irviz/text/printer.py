@@ -25,7 +25,7 @@ class ListingLine(NamedTuple):
 
 
 def rename_values(pieces: Pieces, names: Mapping[str, str]) -> Pieces:
-    """Respell `%values` and `^blocks` outside strings. A group `%r:2` follows the new name of `%r#0`."""
+    """Rename `%values` and `^blocks` outside strings. A group `%r:2` follows the new name of `%r#0`."""
 
     def rename(found: re.Match[str]) -> str:
         name, suffix = found[1], found[2] or ""

@@ -7,6 +7,7 @@ from irviz.ir import Problem, State
 from irviz.progress import Progress
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import QUOTED, skip, split_top_level
+from irviz.text.canonical_types import CanonicalTypes
 from irviz.text.reading.builder import ModuleBuilder, NeedsImplicitRoot
 from irviz.text.reading.partial_ops import CHECK_EVERY, OpenOp
 from irviz.text.reading.problems import Problems, quoted
@@ -25,7 +26,6 @@ from irviz.text.syntax import (
     skip_line,
     skip_trivia,
 )
-from irviz.text.types import TypeSpeller
 
 _HEAD = regex(rf"{TRIVIA}((?:({RESULTS}){TRIVIA})?+({STRING_OR_WORD}))")
 _RESULT = regex(rf"//[^\n]*+|(%{SUFFIX})(?:\s*+:\s*+(\d++))?")
@@ -67,11 +67,11 @@ class _Reader:
         self._problems = Problems(text, first_line)
         self._scanner = Scanner(text, self._problems)
         self._aliases = Aliases(len(text), self._problems)
-        self._speller = TypeSpeller(self._aliases)
+        self._canonical = CanonicalTypes(self._aliases)
         self._templates: dict[_Key, Template] = {}
         self._lines: dict[_Key, tuple[str, Template]] = {}
         """The name and template of each kind of line that has proved to be one whole op."""
-        self._builder = ModuleBuilder(text, first_line, self._speller, self._problems, implicit_root)
+        self._builder = ModuleBuilder(text, first_line, self._canonical, self._problems, implicit_root)
         self._resources: list[str] = []
         self._results_left = _FREE_RESULTS + len(text)
 
@@ -186,9 +186,9 @@ class _Reader:
 
         values = find_names(text, "%", start)
         if opened.generic:
-            template = read_generic(text, start, values, len(op.results), self._speller)
+            template = read_generic(text, start, values, len(op.results), self._canonical)
         else:
-            template = read_custom(text, start, values, context, self._speller)
+            template = read_custom(text, start, values, context, self._canonical)
         if opened.broken:
             identity = tuple(entry for entry in template.attributes if entry[0].startswith("sym_"))
             template = Template(
@@ -219,7 +219,7 @@ class _Reader:
         arguments, end = self._scanner.scan_arguments(label.end())
         for argument in split_top_level(arguments):
             if (name := _RESULT.match(argument)) and name[1]:
-                type = self._speller.spell_first(argument[name.end(1) :])
+                type = self._canonical.first_type(argument[name.end(1) :])
                 self._builder.add_argument(name[1], type, label.start())
             else:
                 self._problems.add(label.start(), f"expected '%name: type', but found {quoted(argument)}")

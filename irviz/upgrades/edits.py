@@ -8,11 +8,12 @@ from typing import NamedTuple
 from irviz.ir import Module, Op
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import QUOTED, closing
+from irviz.text.canonical_types import CanonicalTypes
 from irviz.text.printer import dictionary_text
 from irviz.text.reader import read_module
 from irviz.text.regex import regex
+from irviz.text.shaped_types import ShapedType, split_shaped
 from irviz.text.syntax import dictionary_entries
-from irviz.text.types import ShapedType, TypeSpeller, split_shaped
 
 NEWEST, RELEASED = 24, 22
 """The MLIR versions that text can be spelled for: the embedded compiler's, and the one that systems ship."""
@@ -62,10 +63,10 @@ class OldText:
 
     def resolve(self, attribute: str) -> str:
         """The attribute with its aliases replaced."""
-        return self._speller.aliases.resolve(attribute)
+        return self._canonical.aliases.resolve(attribute)
 
     def shape(self, type: str) -> ShapedType | None:
-        return split_shaped(self._speller.spell(type))
+        return split_shaped(self._canonical.type(type))
 
     def constant(self, position: int, operand: int) -> str | None:
         """The attribute of the constant that is this operand of the op that starts here."""
@@ -87,10 +88,10 @@ class OldText:
         return [0, *(found.end() for found in re.finditer("\n", self.code))]
 
     @cached_property
-    def _speller(self) -> TypeSpeller:
+    def _canonical(self) -> CanonicalTypes:
         # Reading a model takes seconds, and many have no alias.
         has_aliases = re.search(r"[#!][\w$-]++\s*+=", self.code)
-        return TypeSpeller(Aliases.of(self._module.history.aliases if has_aliases else {}))
+        return CanonicalTypes(Aliases.of(self._module.history.aliases if has_aliases else {}))
 
 
 def read_dictionary(body: str) -> dict[str, str]:

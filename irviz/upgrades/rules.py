@@ -9,8 +9,8 @@ from irviz.tensors.indexing.loops import NAMED
 from irviz.text.affine_maps import map_of
 from irviz.text.brackets import STRING, split_top_level
 from irviz.text.regex import regex
+from irviz.text.shaped_types import ShapedType
 from irviz.text.syntax import VALUE
-from irviz.text.types import ShapedType
 from irviz.upgrades.edits import (
     NEWEST,
     RELEASED,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from irviz.text.brackets import split_top_level
 from irviz.text.floats import FLOATS
 from irviz.text.regex import regex
+from irviz.text.shaped_types import ShapedType
 from irviz.text.syntax import VALUE
-from irviz.text.types import ShapedType
 from irviz.upgrades.edits import NoUpgrade, OldText, read_dictionary, write_dictionary
 from irviz.upgrades.numbers import integer_type, integers, limits
 

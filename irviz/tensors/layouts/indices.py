@@ -15,10 +15,8 @@ from irviz.tensors.layouts.rearrangement import DimensionLink, Rearrangement
 from irviz.tensors.shapes import Dims, Shape
 
 COPIED, REDUCED = "copy", "Σ"
-
-
 _LONGEST = 150
-"""A longer index is given as `?`. Each reshape across the grain can multiply its length."""
+"""A longer index is given as `?`. Each reshape that cuts across earlier groups can multiply its length."""
 
 
 class Digit(NamedTuple):
@@ -54,7 +52,7 @@ def follow(moved: Rearrangement, indices: tuple[Index, ...] = ()) -> tuple[Index
         if link.action == "keep" and len(given) == 1 and link.targets:
             made = given
         elif numbers := _regrouped(link, given, source, result):
-            made = [Index(_spelled(digits), origin, digits) for digits in numbers]
+            made = [Index(_text_of(digits), origin, digits) for digits in numbers]
         else:
             texts = _linked(link, [each.text for each in given], source, result) if link.targets else []
             made = [Index(text, origin) for text in texts]
@@ -85,11 +83,11 @@ def _regrouped(
             if high and high[:2] == digit[:2] and high.divisor == digit.divisor * digit.size:
                 digit = digit._replace(size=digits.pop().size * digit.size)
             digits += digit.of if isinstance(digit.of, tuple) and digit.size == digit.whole else [digit]
-    return _dealt(digits, targets) or _dealt([Digit(tuple(digits), total, 1, total)], targets)
+    return _distributed(digits, targets) or _distributed([Digit(tuple(digits), total, 1, total)], targets)
 
 
-def _dealt(digits: list[Digit], sizes: list[int]) -> list[tuple[Digit, ...]] | None:
-    """The digits, shared out to numbers of these sizes. None if one would have to be cut unevenly."""
+def _distributed(digits: list[Digit], sizes: list[int]) -> list[tuple[Digit, ...]] | None:
+    """The digits, divided among numbers of these sizes. None if one would have to be cut unevenly."""
     left, numbers = digits[::-1], []
     for size in sizes:
         number = []
@@ -106,10 +104,10 @@ def _dealt(digits: list[Digit], sizes: list[int]) -> list[tuple[Digit, ...]] | N
     return numbers
 
 
-def _spelled(digits: Sequence[Digit]) -> str:
+def _text_of(digits: Sequence[Digit]) -> str:
     texts = []
     for of, whole, divisor, size in digits:
-        text = _apply(of if isinstance(of, str) else _spelled(of), "/", divisor)
+        text = _apply(of if isinstance(of, str) else _text_of(of), "/", divisor)
         texts.append(COPIED if of == COPIED else text if divisor * size == whole else _apply(text, "%", size))
     return COPIED if set(texts) == {COPIED} else _joined(texts, [digit.size for digit in digits])
 

@@ -4,13 +4,13 @@ import sys
 from itertools import chain
 
 from irviz.ir import traits
+from irviz.text.canonical_types import CanonicalTypes
 from irviz.text.reading.partial_ops import OpenOp, PartialBlock, PartialModule, PartialOp
 from irviz.text.reading.problems import LineCounter, Problems, quoted
 from irviz.text.reading.scopes import Binding, Region, Scopes, find_bindings
 from irviz.text.reading.templates import Template, defined_symbol
 from irviz.text.regex import regex
 from irviz.text.syntax import OLD_STANDARD, SUFFIX, TRIVIA, find_names, split_words
-from irviz.text.types import TypeSpeller
 
 _NOT_READ = Template(shareable=False)
 _LABEL_WITH_ARGUMENTS = regex(rf"{TRIVIA}\^{SUFFIX}\s*+\(\s*+%")
@@ -22,11 +22,11 @@ class NeedsImplicitRoot(Exception):
 
 class ModuleBuilder:
     def __init__(
-        self, text: str, first_line: int, speller: TypeSpeller, problems: Problems, implicit_root: bool
+        self, text: str, first_line: int, canonical: CanonicalTypes, problems: Problems, implicit_root: bool
     ) -> None:
         self._text = text
         self._lines = LineCounter(text, first_line)
-        self._speller = speller
+        self._canonical = canonical
         self._problems = problems
         self._scopes = Scopes(text, problems)
         self.module = PartialModule()
@@ -135,7 +135,7 @@ class ModuleBuilder:
             self._add_block()
             values = find_names(header, "%")
             if not _LABEL_WITH_ARGUMENTS.match(self._text, position):
-                self._bind(find_bindings(header, values, self._scopes.visible, is_symbol, self._speller))
+                self._bind(find_bindings(header, values, self._scopes.visible, is_symbol, self._canonical))
             region.slots += len(values)
 
     def close_region(self) -> Region:

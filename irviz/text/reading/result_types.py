@@ -11,8 +11,8 @@ from functools import lru_cache
 from irviz.text.brackets import split_top_level
 from irviz.text.reading.templates import Template, Types
 from irviz.text.regex import regex
+from irviz.text.shaped_types import ShapedType, split_shaped
 from irviz.text.syntax import is_type
-from irviz.text.types import ShapedType, split_shaped
 
 Rule = Callable[[Template, Types], Types]
 """From an op's template and its operands' types to its results' types; a single one stands for them all."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from irviz.text.brackets import group_end
+from irviz.text.canonical_types import CanonicalTypes
 from irviz.text.reading.partial_ops import OpenOp, PartialBlock, PartialOp
 from irviz.text.reading.problems import Problems, quoted
 from irviz.text.regex import regex
 from irviz.text.syntax import BUILTIN_TYPE, SUFFIX, VALUE, Token, tokenize
-from irviz.text.types import TypeSpeller
 
 _LIST = rf"{VALUE}(?:\s*+,\s*+{VALUE})*+"
 _ASSIGNED = regex(rf"\s*+=\s*+({VALUE})?+\s*+(->|:)?+\s*+")
@@ -143,7 +143,7 @@ class Scopes:
 
 
 def find_bindings(
-    header: str, values: list[Token], visible: Container[str], is_symbol: bool, speller: TypeSpeller
+    header: str, values: list[Token], visible: Container[str], is_symbol: bool, canonical: CanonicalTypes
 ) -> list[Binding]:
     """`values` are the header's `%names`, and `visible` those that are defined around the op."""
     counter_lists = list(_COUNTERS.finditer(header))[::-1]
@@ -165,11 +165,11 @@ def find_bindings(
         list_at = groups[-1].start if groups and groups[-1].start < start else -1
         type: str | None
         if counter_lists and counter_lists[-1].start() < start and name not in visible:
-            bindings.append(Binding(slot, name, speller.spell(counter_lists[-1][1] or "index")))
+            bindings.append(Binding(slot, name, canonical.type(counter_lists[-1][1] or "index")))
         elif assigned := _ASSIGNED.match(header, value.end):
             type, read_to = "index" if has_bounds and not assigned[1] else None, assigned.end()
             if assigned[2] and header.endswith(("(", ", "), 0, start):
-                type, read_to = _type_at(header, read_to, speller)
+                type, read_to = _type_at(header, read_to, canonical)
             bindings.append(Binding(slot, name, type, first_value=assigned[1] or "", list_at=list_at))
         elif (annotated := _ANNOTATED.match(header, value.end)) and (
             is_symbol
@@ -177,7 +177,7 @@ def find_bindings(
             or header.endswith(" as ", 0, start)
             or (start > parameters_start and not annotated[1])
         ):
-            type, read_to = _type_at(header, annotated.end(), speller)
+            type, read_to = _type_at(header, annotated.end(), canonical)
             # With a space before the colon, this may be the last of some operands and their types.
             bindings.append(Binding(slot, name, type, list_at=-1 if annotated[1] else list_at))
         elif name not in visible:
@@ -186,12 +186,12 @@ def find_bindings(
     return bindings
 
 
-def _type_at(text: str, start: int, speller: TypeSpeller) -> tuple[str | None, int]:
+def _type_at(text: str, start: int, canonical: CanonicalTypes) -> tuple[str | None, int]:
     """The type that is written from this offset on, and where it ends."""
     end = _simple_type_end(text, start)
     if text.startswith("(", start) and (arrow := _ARROW.match(text, end)):
         end = _simple_type_end(text, arrow.end())
-    return speller.spell(text[start:end]), end
+    return canonical.type(text[start:end]), end
 
 
 def _simple_type_end(text: str, start: int) -> int:

@@ -12,9 +12,10 @@ from msgspec import Struct, structs
 from irviz.ir import Attributes, traits
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import split_top_level
+from irviz.text.canonical_types import CanonicalTypes, function_type
 from irviz.text.regex import regex
+from irviz.text.shaped_types import split_shaped
 from irviz.text.syntax import SYMBOL, Token, dictionary_entries, find_names, is_type, split_words, tokenize
-from irviz.text.types import TypeSpeller, function_type, split_shaped
 
 Types = tuple[str | None, ...]
 Entries = list[tuple[str, str]]
@@ -80,7 +81,7 @@ def _read_dictionary(text: str, aliases: Aliases) -> Attributes:
 
 
 def read_generic(
-    text: str, start: int, values: list[Token], result_count: int, speller: TypeSpeller
+    text: str, start: int, values: list[Token], result_count: int, canonical: CanonicalTypes
 ) -> Template:
     """`text` is the op's, with its regions empty, and its name ends at `start`."""
     template = Template(generic=True, operands=tuple(range(len(values))))
@@ -90,21 +91,21 @@ def read_generic(
         if word[0] == "[":
             template.successors = tuple(label.text for label in find_names(word, "^"))
         elif word[0] == "<":
-            inside = speller.aliases.resolve(word[1:-1].strip())
+            inside = canonical.aliases.resolve(word[1:-1].strip())
             is_dictionary = inside.startswith("{")
             template.properties = (
-                _read_dictionary(inside, speller.aliases) if is_dictionary else (("", inside),)
+                _read_dictionary(inside, canonical.aliases) if is_dictionary else (("", inside),)
             )
         elif word[0] == "{":
-            template.attributes = _read_dictionary(word, speller.aliases)
+            template.attributes = _read_dictionary(word, canonical.aliases)
 
     signature = words[colon + 1 :]
     if len(signature) == 1:
-        signature = split_words(speller.aliases.resolve(signature[0]))
+        signature = split_words(canonical.aliases.resolve(signature[0]))
     if len(signature) != 3 or signature[1] != "->" or not signature[0].startswith("("):
         template.complaint = "expected the op to end with its type, as in ': (i32) -> i32'"
         return template
-    inputs, results = speller.spell_list(signature[0]), speller.spell_list(signature[2])
+    inputs, results = canonical.types(signature[0]), canonical.types(signature[2])
     if len(inputs) == len(values):
         template.operand_types = inputs
     else:
@@ -119,7 +120,7 @@ def read_generic(
 
 
 def read_custom(
-    text: str, start: int, values: list[Token], context: Context, speller: TypeSpeller
+    text: str, start: int, values: list[Token], context: Context, canonical: CanonicalTypes
 ) -> Template:
     """`text` is the op's, with its regions empty, and its name ends at `start`."""
     tokens = tokenize(text, start)
@@ -135,7 +136,7 @@ def read_custom(
         _note_shape(template, words)
 
     if symbol is not None:
-        entries = _read_definition(tokens, symbol, speller)
+        entries = _read_definition(tokens, symbol, canonical)
     else:
         if template.operands and "->" in words:
             _untie(template, tokens[words.index("->") + 1 :], values)
@@ -144,13 +145,13 @@ def read_custom(
             tokens,
             [values[slot].start for slot in template.operands],
             context.result_count,
-            speller,
+            canonical,
         )
         entries = _references(words, context.name) if "@" in text else []
         if not template.operands and context.result_count == 1 and not context.has_regions:
-            entries += _constant(template, words, context.name, speller)
+            entries += _constant(template, words, context.name, canonical)
     if "=" in words or "{" in text:
-        entries += _clauses(words, speller)
+        entries += _clauses(words, canonical)
     template.attributes = tuple(dict(entries).items())
     template.is_async = words[:1] == ["async"]
     if values and any("%" in value for _, value in entries):
@@ -212,7 +213,7 @@ def _references(words: list[str], name: str) -> Entries:
     return entries
 
 
-def _constant(template: Template, words: list[str], name: str, speller: TypeSpeller) -> Entries:
+def _constant(template: Template, words: list[str], name: str, canonical: CanonicalTypes) -> Entries:
     """The `value` of an op that is nothing but a literal: `constant 1 : i32`, `constant(1 : i32) : i32`."""
     words = [word for word in words if word[0] != "{"]
     if not words or not (words[0][0] == "(" or _LITERAL.match(words[0])):
@@ -221,26 +222,26 @@ def _constant(template: Template, words: list[str], name: str, speller: TypeSpel
         if words[0][0] == "(":
             words = split_words(words[0][1:-1]) + words[1:]
         elif len(words) == 1 and words[0][0] == "#":
-            words = split_words(speller.aliases.resolve(words[0]))
-            template.listed_types = tuple(map(speller.spell, words[2:3]))
+            words = split_words(canonical.aliases.resolve(words[0]))
+            template.listed_types = tuple(map(canonical.type, words[2:3]))
     elif len(words) != 3 or words[1] != ":":
         return []
     if not words or not _LITERAL.match(words[0]):
         return []
-    type = speller.spell(words[2]) if words[1:2] == [":"] and len(words) > 2 else None
-    return [("value", _typed_literal(speller.aliases.resolve(words[0]), type))]
+    type = canonical.type(words[2]) if words[1:2] == [":"] and len(words) > 2 else None
+    return [("value", _typed_literal(canonical.aliases.resolve(words[0]), type))]
 
 
-def _clauses(words: list[str], speller: TypeSpeller) -> Entries:
+def _clauses(words: list[str], canonical: CanonicalTypes) -> Entries:
     """The entries of the attribute dictionaries, and each `name = value` outside them."""
     entries: Entries = []
     for index, (previous, word) in enumerate(pairwise(["", *words])):
         if word[0] == "{" and (previous != "=" or words[index - 2] == "attrs"):
-            entries += _read_dictionary(word, speller.aliases)
+            entries += _read_dictionary(word, canonical.aliases)
         elif word.startswith("<{"):
-            entries += _read_dictionary(word[1:-1], speller.aliases)
+            entries += _read_dictionary(word[1:-1], canonical.aliases)
         elif word == "=" and previous.isidentifier() and not is_type(previous) and previous != "attrs":
-            entries.append((previous, speller.aliases.resolve(_clause_value(words[index + 1 : index + 6]))))
+            entries.append((previous, canonical.aliases.resolve(_clause_value(words[index + 1 : index + 6]))))
     return entries
 
 
@@ -262,16 +263,16 @@ class TypeList(NamedTuple):
 
 
 def _read_types(
-    template: Template, tokens: list[Token], uses: list[int], count: int, speller: TypeSpeller
+    template: Template, tokens: list[Token], uses: list[int], count: int, canonical: CanonicalTypes
 ) -> None:
     """`uses` has the offsets of the operands, `count` is the number of results."""
-    lists = _type_lists(tokens, speller)
+    lists = _type_lists(tokens, canonical)
     colon = next((each for each in reversed(lists) if each.mark == ":"), None)
     target = next((each for each in reversed(lists) if each.mark in _CONVERSIONS), None)
     if colon and target and target.start < colon.start and not any(target.types):
         target = None
     operand_types: list[str | None] = [None] * len(uses)
-    outputs = _read_typed_groups(tokens, uses, operand_types, speller)
+    outputs = _read_typed_groups(tokens, uses, operand_types, canonical)
 
     if colon:
         template.listed_types = colon.types
@@ -287,7 +288,7 @@ def _read_types(
     if colon and target and colon.parenthesized and not uses and (colon.types or is_constant):
         # No operand has these types, so the function type is the result's own.
         written = " ".join(token.text for token in tokens if colon.start < token.start < target.end)
-        results = (speller.spell(written),)
+        results = (canonical.type(written),)
     elif target:
         results = target.types
         if colon and colon.parenthesized and not target.parenthesized:
@@ -305,7 +306,7 @@ def _read_types(
         template.listed_types = ()
 
 
-def _type_lists(tokens: list[Token], speller: TypeSpeller) -> list[TypeList]:
+def _type_lists(tokens: list[Token], canonical: CanonicalTypes) -> list[TypeList]:
     lists = []
     words = [token.text for token in tokens] + ["", "", ""]
     for index, token in enumerate(tokens):
@@ -318,7 +319,7 @@ def _type_lists(tokens: list[Token], speller: TypeSpeller) -> list[TypeList]:
         while word := words[index + 1]:
             index += 3 if words[index + 2] == "as" and word[0] == "%" and words[index + 3] else 1
             if words[index][0] in "(<%" or is_type(words[index]):
-                types += speller.spell_list(words[index])
+                types += canonical.types(words[index])
                 last = index
             else:
                 break
@@ -327,7 +328,7 @@ def _type_lists(tokens: list[Token], speller: TypeSpeller) -> list[TypeList]:
             if words[index + 1] == "in" and is_type(words[index + 2]):
                 # `tensor<4xf32> in !stream.resource<*>` is a resource.
                 index = last = index + 2
-                types[-1:] = speller.spell_list(words[index])
+                types[-1:] = canonical.types(words[index])
                 index += words[index + 1].startswith("{%")
             if words[index + 1] != ",":
                 break
@@ -337,7 +338,7 @@ def _type_lists(tokens: list[Token], speller: TypeSpeller) -> list[TypeList]:
 
 
 def _read_typed_groups(
-    tokens: list[Token], uses: list[int], operand_types: list[str | None], speller: TypeSpeller
+    tokens: list[Token], uses: list[int], operand_types: list[str | None], canonical: CanonicalTypes
 ) -> Types:
     """Note the types in each `(%a, %b : a, b)`, and return those of `outs(…)`."""
     outputs: Types = ()
@@ -348,7 +349,7 @@ def _read_typed_groups(
         first, last = bisect_left(uses, token.start), bisect_left(uses, token.end)
         if len(parts) != 2 or split_words(parts[0])[1::2] != [","] * (last - first - 1):
             continue
-        types = speller.spell_list(f"({parts[1]})")
+        types = canonical.types(f"({parts[1]})")
         if len(types) == last - first:
             operand_types[first:last] = types
             if index and tokens[index - 1].text == "outs":
@@ -370,7 +371,7 @@ def defined_symbol(words: list[str], has_regions: bool, in_function: bool) -> in
     return None if in_function or is_call or is_instance or has_operands else index
 
 
-def _read_definition(tokens: list[Token], symbol: int, speller: TypeSpeller) -> Entries:
+def _read_definition(tokens: list[Token], symbol: int, canonical: CanonicalTypes) -> Entries:
     """The attributes that the definition's header stands for."""
     words = [token.text for token in tokens]
     name = words[symbol][1:]
@@ -382,14 +383,14 @@ def _read_definition(tokens: list[Token], symbol: int, speller: TypeSpeller) -> 
     if not rest:
         return entries
     if rest[0][0] != "(" or rest[1:2] == [":"]:
-        return entries + _global(rest, speller)
-    results = next((each.types for each in _type_lists(tokens[symbol:], speller) if each.mark == "->"), ())
-    return entries + _signature(rest[0], results, speller)
+        return entries + _global(rest, canonical)
+    results = next((each.types for each in _type_lists(tokens[symbol:], canonical) if each.mark == "->"), ())
+    return entries + _signature(rest[0], results, canonical)
 
 
-def _global(words: list[str], speller: TypeSpeller) -> Entries:
+def _global(words: list[str], canonical: CanonicalTypes) -> Entries:
     """From `: type = value`, `= value : type` or `(value) : type`."""
-    type = speller.spell(words[words.index(":") + 1]) if ":" in words[:-1] else None
+    type = canonical.type(words[words.index(":") + 1]) if ":" in words[:-1] else None
     entries = [("type", type)] if type else []
     initializer = split_words(words[0][1:-1]) if words[0][0] == "(" else []
     if "=" in words and (words[0] == "=" or is_type(words[words.index("=") - 1])):
@@ -397,16 +398,16 @@ def _global(words: list[str], speller: TypeSpeller) -> Entries:
     if not initializer or not _LITERAL.match(initializer[0]):
         return entries
     if initializer[1:2] == [":"] and len(initializer) > 2:
-        type = speller.spell(initializer[2])
+        type = canonical.type(initializer[2])
     elif (shaped := split_shaped(type)) and shaped.kind == "memref":
         type = shaped.as_tensor
-    return [*entries, ("value", _typed_literal(speller.aliases.resolve(initializer[0]), type))]
+    return [*entries, ("value", _typed_literal(canonical.aliases.resolve(initializer[0]), type))]
 
 
-def _signature(parameters: str, results: Types, speller: TypeSpeller) -> Entries:
+def _signature(parameters: str, results: Types, canonical: CanonicalTypes) -> Entries:
     inputs, outputs = [], list(results)
     for parameter in split_top_level(parameters[1:-1]):
-        type = parameter if parameter == "..." else speller.spell_first(parameter)
+        type = parameter if parameter == "..." else canonical.first_type(parameter)
         # A hardware module lists its results among its ports: `(in %a: i1, out b: i1)`.
         if parameter.startswith("out ") and not parameter.startswith("out %"):
             outputs.append(type)

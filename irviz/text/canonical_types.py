@@ -1,17 +1,12 @@
-"""Taking types apart, and giving builtin ones MLIR's spelling. The bodies of dialects' stay as written."""
-
-from functools import lru_cache
-from typing import NamedTuple
+"""Builtin types as MLIR would print them. The bodies of dialect types and attributes are left as written."""
 
 from irviz.text.affine_maps import parse_map
 from irviz.text.aliases import Aliases
 from irviz.text.brackets import QUOTED, closing, group_end, split_top_level
 from irviz.text.regex import regex
+from irviz.text.shaped_types import split_shaped
 from irviz.text.syntax import SCALAR_TYPE, VALUE, is_type, split_words
 
-_SHAPED = regex(
-    r"(?s)(tensor|memref|vector|![\w.$]++)\s*+<\s*+((?:(?:[?*]|\d{1,19}|\[\s*+\d{1,19}\s*+\])\s*+x\s*+)*+)(.*)>"
-)
 _ALREADY_RIGHT = regex(
     rf"{SCALAR_TYPE}|(?:tensor|memref|vector)<(?:(?:[1-9]\d*+|\?)x)*+{SCALAR_TYPE}>|![\w$.]++(?:<.*)?"
 )
@@ -25,38 +20,7 @@ _LONE_RESULT = regex(r"-> \(([^(),]++)\)")
 _IDENTITY = regex(r"affine_map<\(([^()]*+)\) -> \(\1\)>")
 
 
-class ShapedType(NamedTuple):
-    """The parts of `tensor<4x?xf32, #encoding>`, as written."""
-
-    kind: str
-    dims: tuple[str, ...]
-    """`4`, `?`, a scalable `[4]`, or the one `*` of an unranked type."""
-    element: str
-    extra: tuple[str, ...] = ()
-    """The encoding, or the layout and the memory space."""
-
-    @property
-    def text(self) -> str:
-        return f"{self.kind}<{', '.join(['x'.join([*self.dims, self.element]), *self.extra])}>"
-
-    @property
-    def as_tensor(self) -> str:
-        return ShapedType("tensor", self.dims, self.element).text
-
-
-@lru_cache(maxsize=4096)
-def split_shaped(type: str | None) -> ShapedType | None:
-    """A tensor, a memref, a vector, or a dialect's type whose parameters start as theirs do."""
-    shaped = _SHAPED.fullmatch(type or "")
-    if not (shaped and (parameters := split_top_level(shaped[3]))):
-        return None
-    dims = tuple("".join(shaped[2].split()).split("x")[:-1])
-    if shaped[1].startswith("!") and not dims:
-        return None
-    return ShapedType(shaped[1], dims, parameters[0], tuple(parameters[1:]))
-
-
-class TypeSpeller:
+class CanonicalTypes:
     """Remembers its answers, since a module has few distinct types and shares their strings this way."""
 
     def __init__(self, aliases: Aliases) -> None:
@@ -65,33 +29,33 @@ class TypeSpeller:
         self._firsts: dict[str, str | None] = {}
         self._lists: dict[str, tuple[str | None, ...]] = {}
 
-    def spell(self, written: str) -> str | None:
+    def type(self, written: str) -> str | None:
         """None if this is no whole type, as with the `<4 x i8>` of an op that leaves out a type's name."""
         if written not in self._types:
             resolved = self.aliases.resolve(written)
             self._types[written] = _normalize(resolved) if _is_whole_type(resolved) else None
         return self._types[written]
 
-    def spell_list(self, written: str) -> tuple[str | None, ...]:
+    def types(self, written: str) -> tuple[str | None, ...]:
         """The types in `(a, b {attributes})`, or the one in `a`."""
         if not written.startswith("("):
-            return (self.spell(written),)
+            return (self.type(written),)
         if written not in self._lists:
             items = split_top_level(written[1:-1])
             # `(%a : i32)` is an operand with its type, unlike `(%a as i32)`.
             self._lists[written] = tuple(
-                [None if _TYPED_VALUE.match(item) else self.spell_first(item) for item in items]
+                [None if _TYPED_VALUE.match(item) else self.first_type(item) for item in items]
             )
         return self._lists[written]
 
-    def spell_first(self, text: str) -> str | None:
+    def first_type(self, text: str) -> str | None:
         """The type that the text starts with, past any `name:` or `%tied as`."""
         if text not in self._firsts:
             words = split_words(text)
             for mark in (":", "as"):
                 if mark in words:
                     words = words[words.index(mark) + 1 :]
-            self._firsts[text] = self.spell(" ".join(words[:3] if words[1:2] == ["->"] else words[:1]))
+            self._firsts[text] = self.type(" ".join(words[:3] if words[1:2] == ["->"] else words[:1]))
         return self._firsts[text]
 
 
