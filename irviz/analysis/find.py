@@ -18,7 +18,7 @@ from irviz.tensors.shapes import parse_shape
 from irviz.text.wording import counted
 from irviz.trace import Trace
 from irviz.trace.lineage import Lineage
-from irviz.trace.step_tree import without_namespaces
+from irviz.trace.step_words import without_namespaces
 
 _MOST_SHOWN = 3
 """Of an op's operands, results or steps, in one cell."""

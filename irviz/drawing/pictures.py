@@ -24,7 +24,7 @@ from irviz.ir import Module, traits
 from irviz.ir.symbols import enclosing_function
 from irviz.text.printer import ListingLine
 from irviz.trace import Changes, Trace
-from irviz.trace.step_tree import INEXACT
+from irviz.trace.step_words import INEXACT
 
 __all__ = [
     "INEXACT",

@@ -23,7 +23,7 @@ from irviz.ir.symbols import enclosing_function, function_name, functions
 from irviz.search.ops import Results, search
 from irviz.search.query import Query
 from irviz.trace import Trace
-from irviz.trace.step_tree import without_namespaces
+from irviz.trace.step_words import without_namespaces
 
 if TYPE_CHECKING:
     from irviz.evaluate.trace_values import Valuation

@@ -17,7 +17,7 @@ from irviz.export.request import FilePath
 from irviz.export.writing import write_files
 from irviz.progress import Progress
 from irviz.trace.difference import ModuleDifference
-from irviz.trace.step_tree import without_namespaces
+from irviz.trace.step_words import without_namespaces
 
 
 def check_name(path: FilePath) -> None:

@@ -16,16 +16,8 @@ from irviz.progress import Progress
 from irviz.text.wording import counted
 from irviz.trace import Recipe, Trace
 from irviz.trace.paths import without_folders
-from irviz.trace.step_tree import (
-    FEW_STEPS,
-    PassRow,
-    Row,
-    TreeBuilder,
-    qualifiers,
-    row_words,
-    step_name,
-    subject,
-)
+from irviz.trace.step_tree import FEW_STEPS, PassRow, Row, TreeBuilder
+from irviz.trace.step_words import qualifiers, row_words, step_name, subject
 from irviz.trace.trace import module_name, tally
 from irviz.trace.unshown import of_last_pass, unshown_runs
 

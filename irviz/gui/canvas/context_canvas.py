@@ -24,7 +24,7 @@ from irviz.gui.canvas.scene import Scene, SceneHit, SceneRequest, describe, hit_
 from irviz.gui.jobs import JobRunner
 from irviz.ir import Module, Op
 from irviz.trace import Trace
-from irviz.trace.step_tree import INEXACT
+from irviz.trace.step_words import INEXACT
 
 MAPPED_HEIGHT = 1200.0
 """A scope of one band has a minimap only if it is taller than this."""

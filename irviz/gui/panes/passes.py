@@ -17,7 +17,7 @@ from irviz.gui.widgets import boxed, column, row, splitter
 from irviz.progress import Progress
 from irviz.text.wording import counted
 from irviz.trace import Trace
-from irviz.trace.step_tree import without_namespaces
+from irviz.trace.step_words import without_namespaces
 
 _COLUMNS = {
     "Pass": "Sort by this column for the order in which they ran",

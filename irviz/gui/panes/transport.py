@@ -9,7 +9,8 @@ from irviz.gui.panes.timeline import Timeline
 from irviz.gui.state.session import Session
 from irviz.gui.state.step_index import StepIndex
 from irviz.gui.widgets import USUAL, boxed, button, named, row
-from irviz.trace.step_tree import pass_span, qualifiers, without_namespaces
+from irviz.trace.step_tree import pass_span
+from irviz.trace.step_words import qualifiers, without_namespaces
 from irviz.trace.trace import tally
 
 REMARK_MS = 5000

@@ -32,7 +32,7 @@ from irviz.tensors.computations import computation
 from irviz.tensors.encodings import type_label
 from irviz.text.wording import counted, elide
 from irviz.trace import Changes, Finding, Trace
-from irviz.trace.step_tree import is_own_change, qualifiers
+from irviz.trace.step_words import is_own_change, qualifiers
 
 T = TypeVar("T")
 

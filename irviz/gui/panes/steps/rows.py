@@ -13,7 +13,8 @@ from irviz.gui.state.run_notices import severity_of
 from irviz.gui.state.session import Session
 from irviz.text.wording import counted, elide
 from irviz.trace import Finding, Trace
-from irviz.trace.step_tree import PassRow, Row, ancestors, qualifiers, row_words, step_name, subject
+from irviz.trace.step_tree import PassRow, Row, ancestors
+from irviz.trace.step_words import qualifiers, row_words, step_name, subject
 from irviz.trace.steps import StepSummary
 from irviz.trace.trace import tally
 
