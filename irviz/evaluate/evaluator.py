@@ -97,6 +97,10 @@ class Evaluator:
         self._symbols: dict[tuple[int, str], Node] = {}
         self._reset(0, False)
 
+    def _node(self, op: Op) -> Node:
+        """The evaluator keeps its nodes, so they must not keep it, and through it the trace."""
+        return Node(weakref.proxy(self), op)
+
     def _reset(self, seed: int, keep: bool) -> None:
         self.outcome = Outcome()
         """Of the latest run. After one that stopped, it has the calls and the kept values until then."""
@@ -148,7 +152,7 @@ class Evaluator:
             given = {id: self._input(types.get(id), value) for id, value in inputs.items()}
             self._assign(list(given), list(given.values()))
             for op in ops:
-                if self._run_op(Node(self, op)):
+                if self._run_op(self._node(op)):
                     raise Unknown(f"{op.name} can't be run without its block")
             outcome.results = [_contents(self.values[id]) for id in results]
             self._finish(ops[0] if ops else self.module.root, given)
@@ -182,7 +186,7 @@ class Evaluator:
     def _finish(self, op: Op, inputs: Mapping[int, Value]) -> None:
         buffers = {key: value for key, value in inputs.items() if isinstance(value, Buffer)}
         self.outcome.arguments = {key: _last_contents(buffer) for key, buffer in buffers.items()}
-        for node in (Node(self, each) for each in self._table(op) if each.name == "memref.global"):
+        for node in (self._node(each) for each in self._table(op) if each.name == "memref.global"):
             if not node.flag("constant") and parse_type(node.text("type")).kind != "opaque":
                 self.outcome.globals[node.word("sym_name")] = self.global_buffer(node).read()
 
@@ -197,7 +201,7 @@ class Evaluator:
 
     def _block(self, block: int) -> tuple[list[int], list[Node]]:
         if block not in self._blocks:
-            nodes = [Node(self, op) for op in self.progress.checking(self.module.ops_in(block))]
+            nodes = [self._node(op) for op in self.progress.checking(self.module.ops_in(block))]
             self._blocks[block] = [argument.id for argument in self.module.block(block).arguments], nodes
         return self._blocks[block]
 
@@ -346,7 +350,7 @@ class Evaluator:
         if (user.record.id, name) not in self._symbols:
             if not (found := next((op for op in self._table(user.record) if op.symbol == name), None)):
                 raise Unknown(f"@{name} isn't in the nearest module")
-            self._symbols[user.record.id, name] = Node(self, found)
+            self._symbols[user.record.id, name] = self._node(found)
         return self._symbols[user.record.id, name]
 
     def _table(self, op: Op) -> list[Op]:

@@ -114,7 +114,7 @@ def test_a_closed_tab_frees_its_traces_without_the_collector(open_tab, window, q
     gc.disable()
     try:
         tab = open_tab("concat")
-        for keys in ("Right R Right W R H Y", "Shift+P"):
+        for keys in ("Right R Right W R H Y", "Shift+P Shift+V V"):
             press(*keys.split())
             settle(qtbot, window)
         for index in range(tab.bottom.count()):

@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
+
+from cachetools import LRUCache, cachedmethod
 
 from irviz.analysis.check.changed_functions import (
     Path,
@@ -53,7 +54,7 @@ class Context:
         self.full, self.quick = Limits(seconds, _MOST_BYTES), Limits(seconds, _MOST_BYTES, QUICK_WORK)
         self.agreed: dict[Hashable, Agreement] = {}
         """By the forms of the rewritten ops, which each layer of a model repeats."""
-        self._generic = lru_cache(maxsize=4)(self._read_generic)
+        self._generic_modules: LRUCache[Hashable, Module | str] = LRUCache(4)
 
     def function(self, path: Path, step: int) -> Program:
         module = self.trace.at(step) if self.trace.exact else self._generic(step)
@@ -63,7 +64,8 @@ class Context:
             raise NoAnswer(f"the step removes or renames @{path[-1]}")
         return Program(module, [top], self.progress)
 
-    def _read_generic(self, step: int) -> Module | str:
+    @cachedmethod(lambda self: self._generic_modules)
+    def _generic(self, step: int) -> Module | str:
         """A dump's ops as its tool prints them in generic form, or why there are none."""
         try:
             return Module(read_module(print_step(self.trace, step, generic=True)[0])[0], step)
