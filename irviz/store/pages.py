@@ -10,6 +10,8 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import groupby
+from operator import itemgetter
 from threading import Lock
 from typing import Annotated, Any, Literal
 
@@ -82,6 +84,7 @@ _CACHED_PAGES = 320
 """Of each kind."""
 
 _encode = msgspec.msgpack.Encoder().encode
+_key_of = itemgetter(0)
 _ARRAY_32 = b"\xdd"
 _ONE_PAGE = "module = ? AND kind = ? AND number = ? AND batch > ? AND batch <= ?"
 
@@ -301,13 +304,8 @@ def _page(
 ) -> dict[int, Rows]:
     """Of tuples, which unlike lists give the garbage collector no lasting work."""
     known, page = earlier.get(kind, number, batches) if earlier else (0, {})
-    new: dict[int, list[Row]] = {}
-    for row in _rows(store, kind, _ONE_PAGE, module, kind, number, known, batches):
-        if row[0] in new:
-            new[row[0]].append(row)
-        else:
-            new[row[0]] = [*page.get(row[0], ()), row]
-    page = page | {key: tuple(rows) for key, rows in new.items()}
+    new = sorted(_rows(store, kind, _ONE_PAGE, module, kind, number, known, batches), key=_key_of)
+    page = page | {key: page.get(key, ()) + tuple(rows) for key, rows in groupby(new, _key_of)}
     if earlier:
         earlier.keep(kind, number, batches, page)
     return page
