@@ -31,7 +31,7 @@ def facts(module: Module, op: Op) -> dict[str, object]:
         found["constant"] = _constant_facts(next(iter(constants.values())))
         if len(constants) > 1:
             found["constants"] = {name: _constant_facts(constant) for name, constant in constants.items()}
-    if op.operands:
+    if op.operands or op.regions:
         if has_loops(op.name):
             found |= _loop_facts(module, op)
         elif (count := arithmetic(module, op)) != 0:

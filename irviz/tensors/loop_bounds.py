@@ -45,8 +45,9 @@ def trip_count(module: Module, op: Op) -> int | None:
 def _ranges(module: Module, op: Op) -> list[tuple[str, str, str, str]]:
     if op.name not in traits.LOOP or not any(op.regions):
         return []
-    arguments = module.blocks_of(op)[0].arguments
-    indices = arguments if op.name in traits.PARALLEL else arguments[: len(arguments) - len(op.results)]
+    indices = module.blocks_of(op)[0].arguments
+    if op.name not in traits.PARALLEL:  # the values that it carries follow
+        indices = indices[: 1 if op.name in traits.SEQUENTIAL_LOOP else len(indices) - len(op.results)]
     lower, upper, steps = _bounds(module, op, len(indices))
     if not len(indices) == len(lower) == len(upper) == len(steps):
         return []

@@ -67,7 +67,8 @@ def _respelled(expression: str, names: dict[str, str]) -> str:
     after_operand = False
     for word in _WORD.findall(expression):
         is_operator = after_operand and word in _OPERATORS
-        words.append(f" {word} " if is_operator else names.get(word, word))
+        space = " " if after_operand and word != ")" else ""
+        words.append(f" {word} " if is_operator else space + names.get(word, word))
         after_operand = not is_operator and word not in "(-"
     return "".join(words)
 

@@ -209,3 +209,14 @@ def test_a_cast_in_a_body_is_free_in_any_dialect_and_a_scope_runs_once():
       return
     }""")
     assert total(module) == (8 + 1, 0, ())
+
+
+def test_a_loop_is_counted_whether_or_not_its_results_are_named():
+    module = read("""func.func @f(%x: f32) {
+      affine.for %i = 0 to 5 iter_args(%sum = %x) -> f32 {
+        %next = arith.addf %sum, %x : f32
+        affine.yield %next : f32
+      }
+      return
+    }""")
+    assert total(module) == (5, 0, ())

@@ -138,8 +138,8 @@ class ShapedOp:
         self.module, self.op = module, op
         self.source = self.shape_of(data_operands(module, op)[0])
         # On buffers there is no result, and the destination is the last shaped operand.
-        if not op.results and None in module.operand_types(op):
-            raise LookupError("the destination can't be told")
+        if not op.results and 0 in op.operands:
+            raise LookupError("the destination may be the operand that is not defined")
         self.result = self.shape_of(op.results[0].id if op.results else shaped_operands(module, op)[-1])
         self.source_dims, self.result_dims = known(self.source.dims), known(self.result.dims)
 
