@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from irviz.drawing.drawer import Side, SideDrawer
-from irviz.drawing.figures import Figure, Wire
 from irviz.drawing.headings import doubts_about
 from irviz.drawing.pictures import near_change, opened_apart
+from irviz.drawing.placed import PlacedNode, Wire
 from irviz.drawing.scope_drawing import draw_scope
 from irviz.drawing.scope_layout import ScopeLayout, lay_out_scope
 from irviz.drawing.shapes import Box, Drawing, Shape, moved
@@ -204,18 +204,20 @@ class _LiveMarks(Marks):
 class _LiveDrawer(SideDrawer):
     marks: _LiveMarks
 
-    def draw_band(self, figures: Iterable[Figure], wires: Iterable[Wire]) -> Iterator[Shape]:
+    def draw_band(self, placed_nodes: Iterable[PlacedNode], wires: Iterable[Wire]) -> Iterator[Shape]:
         step = self.marks.first if self.side == "before" else self.marks.last
-        figures = [figure for figure in figures if figure.node.step_mask & self.shown]
-        gone = {figure.node.id for figure in figures if self.marks.is_gone(figure.node.id, step)}
+        placed_nodes = [placed for placed in placed_nodes if placed.node.step_mask & self.shown]
+        gone = {placed.node.id for placed in placed_nodes if self.marks.is_gone(placed.node.id, step)}
         # Blocks and arguments are not ops, and go with the frame that they lie in.
-        frames = [figure for figure in figures if figure.is_ground and figure.node.id in gone]
-        gone.update(figure.node.id for figure in figures if any(_holds(frame, figure) for frame in frames))
+        frames = [placed for placed in placed_nodes if placed.is_ground and placed.node.id in gone]
+        gone.update(
+            placed.node.id for placed in placed_nodes if any(_holds(frame, placed) for frame in frames)
+        )
         return super().draw_band(
-            (figure for figure in figures if figure.node.id not in gone),
+            (placed for placed in placed_nodes if placed.node.id not in gone),
             (wire for wire in wires if wire.source not in gone and wire.target not in gone),
         )
 
 
-def _holds(frame: Figure, figure: Figure) -> bool:
-    return 0 < figure.x - frame.x < frame.card.width and 0 < figure.y - frame.y < frame.card.height
+def _holds(frame: PlacedNode, placed: PlacedNode) -> bool:
+    return 0 < placed.x - frame.x < frame.card.width and 0 < placed.y - frame.y < frame.card.height

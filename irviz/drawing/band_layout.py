@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from irviz.drawing import frames
 from irviz.drawing.cards import FIRST_PORT, PADDING, PORT_PITCH, Fit
-from irviz.drawing.figures import BandLayout, End, Figure, Wire, WireKind
 from irviz.drawing.node_cards import Card, measure
+from irviz.drawing.placed import BandLayout, End, PlacedNode, Wire, WireKind
 from irviz.drawing.shapes import Point
 from irviz.graph.nodes import Node, place_leaves
 from irviz.graph.union import ALWAYS, StepMasks, StepUnion, united, without
@@ -92,18 +92,18 @@ def lay_out_band(
         for source, use in links
     ]
     boxes = [_box(node, card, merged) for node, card in zip(nodes, cards, strict=True)]
-    placed = lay_out(boxes, edges, range(len(entering)), fit.room)
+    laid_out = lay_out(boxes, edges, range(len(entering)), fit.room)
 
-    layout = BandLayout(placed.left, placed.right, placed.height)
-    for index, (node, card, (x, y)) in enumerate(zip(nodes, cards, placed.corners, strict=True)):
-        layout.figures.append(Figure(node, card, x, y, index in insides))
+    layout = BandLayout(laid_out.left, laid_out.right, laid_out.height)
+    for index, (node, card, (x, y)) in enumerate(zip(nodes, cards, laid_out.corners, strict=True)):
+        layout.placed_nodes.append(PlacedNode(node, card, x, y, index in insides))
         if index in insides:
             layout.include(insides[index], x, y)
-    for (source, use), route in zip(links, placed.routes, strict=True):
+    for (source, use), route in zip(links, laid_out.routes, strict=True):
         _add_wire(visibility.union, layout, source, use, route)
     drawn = united((use.value, use.step_mask) for _, use in links)
-    for figure, axis in zip(layout.figures, placed.axes, strict=True):
-        layout.wires += _stubs(visibility, figure, axis, drawn)
+    for placed, axis in zip(layout.placed_nodes, laid_out.axes, strict=True):
+        layout.wires += _stubs(visibility, placed, axis, drawn)
     return layout
 
 
@@ -131,17 +131,19 @@ def _lay_out_regions(
     captured = {value: mask & wired.get(value, 0) for slot, mask, value in node.inputs if slot < 0}
     regions = []
     for bodies in node.regions:
-        placed = [place_leaves(visibility, body.nodes, {}) for body in bodies]
+        laid_out = [place_leaves(visibility, body.nodes, {}) for body in bodies]
         if len(bodies) > 1:  # between blocks, only control flow is wired
             inner = fit.less(frames.BRANCH_ROOM)
-            blocks = [lay_out_band(visibility, each, {}, {}, merged=merged, fit=inner) for each in placed]
+            blocks = [lay_out_band(visibility, each, {}, {}, merged=merged, fit=inner) for each in laid_out]
             regions.append(frames.control_flow(visibility, bodies, blocks, fit.room))
             continue
         # A write that another region reads comes back in, but its own region has it already.
         own = united(write for each in bodies[0].nodes for write in each.writes.items())
         entering, leaving = without(captured, own), _leaving(node, bodies[0].nodes)
         right = list(leaving)[1:]
-        regions.append(lay_out_band(visibility, placed[0], entering, leaving, right, merged=merged, fit=fit))
+        regions.append(
+            lay_out_band(visibility, laid_out[0], entering, leaving, right, merged=merged, fit=fit)
+        )
     return regions
 
 
@@ -179,13 +181,13 @@ def _add_wire(union: StepUnion, layout: BandLayout, source: _Source, use: _Use, 
         origin = owner if union.ops(owner) else use.value
         _add_end(layout.entries, use.value, End(route[0][0], mask, origin, is_memory))
     else:
-        node = layout.figures[source.node].node
+        node = layout.placed_nodes[source.node].node
         origin = use.value if is_memory and node.kind == "frame" else node.id
     if use.node == model.OUTSIDE:
         _add_end(layout.exits, use.value, End(route[-1][0], mask, origin, is_memory))
         layout.wires.append(Wire(smooth(route), mask, "pass", origin, 0, is_memory))
     else:
-        target = layout.figures[use.node]
+        target = layout.placed_nodes[use.node]
         kind: WireKind = "use"
         if target.node.kind == "argument" and use.node <= source.node:
             kind = "carry"
@@ -198,16 +200,16 @@ def _add_end(ends: dict[int, End], value: int, end: End) -> None:
     ends[value] = end._replace(step_mask=end.step_mask | ends[value].step_mask) if value in ends else end
 
 
-def _stubs(visibility: Visibility, figure: Figure, axis: float, drawn: StepMasks) -> Iterator[Wire]:
+def _stubs(visibility: Visibility, placed: PlacedNode, axis: float, drawn: StepMasks) -> Iterator[Wire]:
     """Short tails on the results whose users are all drawn elsewhere, so that they don't look unused.
 
     In a slice, a result also has one beside its wire if some of its users are left out.
     """
-    node, y = figure.node, figure.y + figure.card.height
+    node, y = placed.node, placed.y + placed.card.height
     for value, place in node.outputs.items():
         if value in node.yields:
             continue
-        x = figure.x + figure.card.exits[value] if figure.card.exits else axis + place * PORT_PITCH
+        x = placed.x + placed.card.exits[value] if placed.card.exits else axis + place * PORT_PITCH
         unwired, is_memory = node.step_mask & ~drawn.get(value, 0), value in node.writes
         mask = unwired and (
             unwired & node.writes[value] if is_memory else visibility.used(value, unwired, True)

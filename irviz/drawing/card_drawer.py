@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from irviz.drawing import cards
 from irviz.drawing.captions import Face
 from irviz.drawing.cards import ChipBox
-from irviz.drawing.figures import WireKind
 from irviz.drawing.palette import SIGNS, Inks, inks, mark_color, node_hue, role_inks
+from irviz.drawing.placed import WireKind
 from irviz.drawing.shapes import Box, Label, Line, Point, Shape, text_width
 from irviz.drawing.theme import Theme, blend
 from irviz.drawing.value_grids import NO_GRID, Grid, draw_cells, tone_color

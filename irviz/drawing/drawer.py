@@ -1,4 +1,4 @@
-"""The context view's layout as shapes: how its figures and wires look at one step."""
+"""The context view's layout as shapes: how its nodes and wires look at one step."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 from irviz.drawing import cards
 from irviz.drawing.captions import Face
 from irviz.drawing.card_drawer import RADIUS, CardDrawer, badge, memory_color
-from irviz.drawing.figures import BandLayout, Figure, Wire
 from irviz.drawing.palette import Inks, inks, mark_color, node_hue, role_inks
+from irviz.drawing.placed import BandLayout, PlacedNode, Wire
 from irviz.drawing.shapes import Label, Shape, text_width
 from irviz.drawing.theme import blend
 from irviz.drawing.view import View
@@ -54,24 +54,24 @@ class SideDrawer(CardDrawer):
         steps = None if band.is_constant else (self.shown, self.marks.first, self.marks.last)
         return steps, self._dims, self._highlighted, self.view.theme, self.view.color_by
 
-    def draw_band(self, figures: Iterable[Figure], wires: Iterable[Wire]) -> Iterator[Shape]:
+    def draw_band(self, placed_nodes: Iterable[PlacedNode], wires: Iterable[Wire]) -> Iterator[Shape]:
         """All that exists at this step, in painting order."""
-        shown = [figure for figure in figures if figure.node.step_mask & self.shown]
-        for figure in shown:
-            if figure.is_ground:
-                yield from self.draw_figure(figure)
+        shown = [placed for placed in placed_nodes if placed.node.step_mask & self.shown]
+        for placed in shown:
+            if placed.is_ground:
+                yield from self.draw_node(placed)
         for wire in sorted((wire for wire in wires if wire.step_mask & self.shown), key=self._stands_out):
             yield from self.draw_wire(wire)
-        for figure in shown:
-            if not figure.is_ground:
-                yield from self.draw_figure(figure)
+        for placed in shown:
+            if not placed.is_ground:
+                yield from self.draw_node(placed)
 
-    def draw_figure(self, figure: Figure) -> Iterator[Shape]:
-        node, card, x, y, is_ground = figure
+    def draw_node(self, placed: PlacedNode) -> Iterator[Shape]:
+        node, card, x, y, is_ground = placed
         rect, role = (x, y, card.width, card.height), self.mark(node)
         if role is None and self._is_dead(node):  # what the step itself did to an op matters more
             role = "dead"
-        ink = role_inks(self.theme, role, is_ground) if role else self.inks(figure)
+        ink = role_inks(self.theme, role, is_ground) if role else self.inks(placed)
         yield from self._rings(rect, node.id, self._is_selected(node))
         if node.kind == "group" or (node.kind == "op" and node.folds):
             yield self._card_behind(rect, ink, role)
@@ -81,7 +81,7 @@ class SideDrawer(CardDrawer):
         if not op:
             ink = ink._replace(text=ink.muted) if node.kind == "block" else ink._replace(accent=ink.text)
         is_open = node.kind in ("frame", "opening") if node.folds else None
-        yield from self._text(self.face(figure), rect, ink, is_open, node.kind == "frame")
+        yield from self._text(self.face(placed), rect, ink, is_open, node.kind == "frame")
         chips = [box for box in card.chips if box.chip.step_mask & self.shown]
         if any(0 < card.captures_top <= box.y for box in chips):
             yield self._captures_label(x, y + card.captures_top, ink)
@@ -104,9 +104,9 @@ class SideDrawer(CardDrawer):
             left = x - text_width(wire.label, cards.NOTE_SIZE) / 2
             yield Label(left, y + 3, wire.label, cards.NOTE_SIZE, color)
 
-    def face(self, figure: Figure) -> Face:
+    def face(self, placed: PlacedNode) -> Face:
         """In a merged graph, the later one."""
-        faces = figure.card.faces
+        faces = placed.card.faces
         for bit in (self.shown & self._after, self.shown):
             for face in faces:
                 if face.step_mask & bit:
@@ -121,10 +121,10 @@ class SideDrawer(CardDrawer):
         own = self._presence(node.step_mask) if node.kind == "group" else self.marks.of(node.id)
         return own or ("modified" if any(map(self._presence, node.hidden_changes)) else None)
 
-    def inks(self, figure: Figure) -> Inks:
-        node, face, view = figure.node, self.face(figure), self.view
+    def inks(self, placed: PlacedNode) -> Inks:
+        node, face, view = placed.node, self.face(placed), self.view
         if mark := self.mark(node):
-            return role_inks(view.theme, mark, figure.is_ground)
+            return role_inks(view.theme, mark, placed.is_ground)
         is_function = node.kind == "frame" and node.versions[-1][1].symbol is not None
         hue, strength = node_hue(view.theme, view.color_by, face.replace(prefix="") if is_function else face)
         accent = view.theme.accent

@@ -14,8 +14,8 @@ from irviz.drawing.cards import (
     results_height,
     results_width,
 )
-from irviz.drawing.figures import BandLayout, Figure, Wire, shifted
 from irviz.drawing.node_cards import Card, Port, faces
+from irviz.drawing.placed import BandLayout, PlacedNode, Wire, shifted
 from irviz.drawing.shapes import text_width
 from irviz.graph.nodes import FramedBlock, Input, Node
 from irviz.graph.ops import region_title
@@ -161,7 +161,7 @@ def _plate(node: Node, titles: list[Face], inner: BandLayout) -> BandLayout:
     first_entry = min((end.x - inner.left for end in inner.entries.values()), default=title_width)
     dx = max(PADDING, title_width - first_entry) - inner.left
     width, height = max(title_width, dx + inner.right + PADDING), TITLE_HEIGHT + inner.height + MARGIN
-    ground = Figure(node, Card(width, height, 0.0, titles), 0.0, 0.0, True)
+    ground = PlacedNode(node, Card(width, height, 0.0, titles), 0.0, 0.0, True)
     plate = BandLayout(0.0, width, height, [ground])
     plate.include(inner, dx, TITLE_HEIGHT)
     plate.entries, plate.exits = shifted(inner.entries, dx), shifted(inner.exits, dx)

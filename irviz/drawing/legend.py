@@ -6,10 +6,10 @@ from typing import get_args
 
 from irviz.drawing.captions import Face
 from irviz.drawing.card_drawer import badge, memory_color, memory_wire, stub
-from irviz.drawing.figures import BandLayout
 from irviz.drawing.headings import remark
 from irviz.drawing.palette import SIZE_STOPS, category_name, inks, node_hue, size_hue
 from irviz.drawing.picture_layout import MARGIN, room_of
+from irviz.drawing.placed import BandLayout
 from irviz.drawing.scope_layout import ScopeLayout
 from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, moved, text_width
 from irviz.drawing.theme import Theme
@@ -93,7 +93,7 @@ def categories(bands: Iterable[BandLayout], color_by: ColorBy) -> dict[str, Face
     """A card of each colour that has a name."""
     if color_by in ("dialect", "size"):
         return {}
-    faces = (face for band in bands for figure in band.figures for face in figure.card.faces)
+    faces = (face for band in bands for placed in band.placed_nodes for face in placed.card.faces)
     return {name: face for face in faces if (name := category_name(color_by, face))}
 
 

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from irviz.drawing.card_drawer import RADIUS
 from irviz.drawing.drawer import SideDrawer
-from irviz.drawing.figures import Figure, Wire
+from irviz.drawing.placed import PlacedNode, Wire
 from irviz.drawing.shapes import ADVANCE, Box, Label, Line, Shape, text_width
 from irviz.drawing.theme import blend
 from irviz.text.wording import elide
@@ -22,44 +22,44 @@ MOST_FRAME_TITLES = 150
 
 
 def draw_overview(
-    drawer: SideDrawer, figures: Iterable[Figure], wires: Iterable[Wire], scale: float
+    drawer: SideDrawer, placed_nodes: Iterable[PlacedNode], wires: Iterable[Wire], scale: float
 ) -> Iterator[Shape]:
     """The shapes to paint at `scale` pixels to the unit."""
-    shown = [figure for figure in figures if figure.node.step_mask & drawer.shown]
+    shown = [placed for placed in placed_nodes if placed.node.step_mask & drawer.shown]
     line_width = max(1.2, THINNEST_LINE / scale)
-    for figure in shown:
-        if figure.is_ground:
-            ink, card = drawer.inks(figure), figure.card
+    for placed in shown:
+        if placed.is_ground:
+            ink, card = drawer.inks(placed), placed.card
             fill = blend(drawer.view.theme.background, ink.fill, 0.4)
-            yield Box(figure.x, figure.y, card.width, card.height, fill, ink.stroke, line_width, RADIUS)
+            yield Box(placed.x, placed.y, card.width, card.height, fill, ink.stroke, line_width, RADIUS)
     for wire in wires:
         if wire.step_mask & drawer.shown:
             yield Line(wire.curve, drawer.wire_color(wire), line_width, curved=True)
-    for figure in shown:
-        if not figure.is_ground:
-            yield from _card(drawer, figure, scale, line_width)
+    for placed in shown:
+        if not placed.is_ground:
+            yield from _card(drawer, placed, scale, line_width)
 
 
 def draw_frame_titles(
-    drawer: SideDrawer, frames: Iterable[tuple[Figure, float, float]], zoom: float
+    drawer: SideDrawer, frames: Iterable[tuple[PlacedNode, float, float]], zoom: float
 ) -> Iterator[Shape]:
     """Titles of one size at any zoom, for frames that each come with the pixel of their corner.
 
     One that would cover another moves down inside its frame, and is left out if there is no room there.
     """
     boxes: list[Box] = []
-    for figure, x, top in frames:
-        if not figure.node.step_mask & drawer.shown:
+    for placed, x, top in frames:
+        if not placed.node.step_mask & drawer.shown:
             continue
-        face, ink = drawer.face(figure), drawer.inks(figure)
-        is_named = figure.node.kind == "group" or figure.node.versions[-1][1].symbol is not None
+        face, ink = drawer.face(placed), drawer.inks(placed)
+        is_named = placed.node.kind == "group" or placed.node.versions[-1][1].symbol is not None
         words = (face.title, *face.notes[:1]) if is_named else (face.prefix + face.title,)
         text = elide(face.from_afar or " ".join(words), LONGEST_FRAME_TITLE)
         width, y = text_width(text, FRAME_TITLE_SIZE) + 2 * FRAME_TITLE_PADDING, top
         for other in sorted((box for box in boxes if -width < x - box.x < box.width), key=attrgetter("y")):
             if abs(other.y - y) < FRAME_TITLE_HEIGHT:
                 y = other.y + FRAME_TITLE_HEIGHT + 1
-        if y <= top + figure.card.height * zoom:
+        if y <= top + placed.card.height * zoom:
             boxes.append(Box(x, y, width, FRAME_TITLE_HEIGHT, ink.fill, ink.stroke, 1.0, 3.0))
             yield boxes[-1]
             yield Label(x + FRAME_TITLE_PADDING, y + 10.5, text, FRAME_TITLE_SIZE, ink.text, True)
@@ -67,8 +67,8 @@ def draw_frame_titles(
                 return
 
 
-def _card(drawer: SideDrawer, figure: Figure, scale: float, line_width: float) -> Iterator[Shape]:
-    ink, (_, card, x, y, _) = drawer.inks(figure), figure
+def _card(drawer: SideDrawer, placed: PlacedNode, scale: float, line_width: float) -> Iterator[Shape]:
+    ink, (_, card, x, y, _) = drawer.inks(placed), placed
     if scale >= LEAST_SCALE_FOR_CHIPS:
         for box in card.chips:
             if box.y < 0 and box.chip.step_mask & drawer.shown:
@@ -77,9 +77,9 @@ def _card(drawer: SideDrawer, figure: Figure, scale: float, line_width: float) -
         yield Box(x, y, card.width, max(card.height, THINNEST_NODE / scale), ink.solid)
         return
     yield Box(x, y, card.width, card.height, ink.fill, ink.stroke, line_width, RADIUS)
-    if figure.node.kind == "group":
+    if placed.node.kind == "group":
         return  # its title keeps its size, as a frame's does
-    face = drawer.face(figure)
+    face = drawer.face(placed)
     title = elide(face.from_afar or face.title, int((card.width - 8) / (12 * ADVANCE)))
     size = next((size for size in TITLE_SIZES if len(title) * size * ADVANCE < card.width - 8), 12)
     yield Label(x + 6, y + min(card.height, 54) / 2 + size * 0.33, title, size, ink.text, True)

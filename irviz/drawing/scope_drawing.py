@@ -7,8 +7,8 @@ from itertools import chain, pairwise
 
 from irviz.drawing.cards import NOTE_SIZE
 from irviz.drawing.drawer import SideDrawer
-from irviz.drawing.figures import BandLayout, Wire
 from irviz.drawing.picture_layout import MARGIN
+from irviz.drawing.placed import BandLayout, Wire
 from irviz.drawing.scope_layout import ScopeLayout
 from irviz.drawing.shapes import Box, Drawing, Label, Point, Shape, text_width
 from irviz.drawing.theme import Theme
@@ -29,7 +29,7 @@ TAG_HEIGHT = 16.0
 def draw_scope(layout: ScopeLayout, drawer: SideDrawer, room: float = math.inf, top: float = 0) -> Drawing:
     """Every band must have been laid out. Within a width there is one column. `top` is the upper margin."""
     bands, view = list(filter(None, layout.layouts)), drawer.view
-    if not any(band.figures for band in bands):
+    if not any(band.placed_nodes for band in bands):
         label = Label(MARGIN, top + 0.7 * MARGIN, "Nothing to show", 12, view.theme.muted)
         return Drawing(200, top + 2 * MARGIN, [label])
     if room < math.inf:
@@ -39,11 +39,11 @@ def draw_scope(layout: ScopeLayout, drawer: SideDrawer, room: float = math.inf, 
     union = layout.visibility.union
     steps = {*union.steps, drawer.marks.first, drawer.marks.last}
     is_framed = has_frame([Module(union.history, step) for step in steps], view)
-    figures = [each for each in whole.figures if each.node.id != view.scope or is_framed]
-    shapes: list[Shape] = list(drawer.draw_band(figures, whole.wires))
+    placed_nodes = [each for each in whole.placed_nodes if each.node.id != view.scope or is_framed]
+    shapes: list[Shape] = list(drawer.draw_band(placed_nodes, whole.wires))
     width, height = whole.right, whole.height
     if view.only is not None:
-        shown = (each for each in figures if each.node.step_mask & drawer.shown)
+        shown = (each for each in placed_nodes if each.node.step_mask & drawer.shown)
         frames = {each.node.id: each for each in shown if each.node.kind == "frame"}
         unframed = 0
         for id, count in _left_out(layout, drawer).items():

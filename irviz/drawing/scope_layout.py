@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from irviz.drawing.band_layout import lay_out_band
 from irviz.drawing.cards import Fit
-from irviz.drawing.figures import BandLayout, Figure, Wire
+from irviz.drawing.placed import BandLayout, PlacedNode, Wire
 from irviz.drawing.theme import LIGHT
 from irviz.drawing.view import View
 from irviz.graph.bands import Band, BandNodes, BandStart, cut_bands
@@ -35,10 +35,10 @@ HEIGHT_PER_OP = 72.0
 
 
 class Spot(NamedTuple):
-    """A figure, and the index of the band that it is in."""
+    """A node, and the index of the band that it is in."""
 
     band: int
-    figure: Figure
+    placed: PlacedNode
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,17 +170,17 @@ class LayoutBuilder:
         return made.layout
 
     def locate(self, id: int, step: int, progress: Progress) -> Spot | None:
-        """The figure that shows an op at a step: its own, a user's for a chip, or a folded op's."""
+        """The node that shows an op at a step: its own, a user's for a chip, or a folded op's."""
         bit, module = self.visibility.union.bit(step), self.trace.at(step)
         for op in self._stand_ins(id, module):
             nest = [op.id, *(each.id for each in module.ancestors(op))]
             for index in self._near_last_found():
                 if op.id in self.bands[index].seen and self.bands[index].holds(nest):
-                    for figure in self.lay_out(index, progress).figures:
-                        node = figure.node
+                    for placed in self.lay_out(index, progress).placed_nodes:
+                        node = placed.node
                         if node.step_mask & bit and (node.id == op.id or op.id in node.members):
                             self._last_found = index
-                            return Spot(index, figure)
+                            return Spot(index, placed)
         return None
 
     def _near_last_found(self) -> Iterator[int]:
@@ -189,7 +189,7 @@ class LayoutBuilder:
         return chain(range(start, len(self.bands)), reversed(range(start)))
 
     def _stand_ins(self, id: int, module: Module) -> Iterator[Op]:
-        """The ops whose figures could show this one, best first."""
+        """The ops whose nodes could show this one, best first."""
         if (op := module.find_op(id)) is None:
             return
         itself = [op, *module.ancestors(op)]

@@ -4,8 +4,8 @@ from tests.pictures.test_layers import BLOCK, model
 
 def titles(tab):
     layout = tab.graph.context.loader.scene.layout
-    figures = (figure for band in layout.layouts for figure in band.groups)
-    return [figure.card.faces[0].title for figure in figures]
+    placed_nodes = (placed for band in layout.layouts for placed in band.groups)
+    return [placed.card.faces[0].title for placed in placed_nodes]
 
 
 def test_layers_fold_open_one_at_a_time_and_close(open_tab, window, qtbot):

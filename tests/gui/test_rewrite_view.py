@@ -383,11 +383,11 @@ def test_an_op_outside_the_rewrite_is_shown_in_context_until_the_next_step(open_
 
 
 def seen_in_context(tab):
-    """The ops whose figures are wholly in view, before and after."""
+    """The ops whose nodes are wholly in view, before and after."""
     for viewport, step in zip(tab.graph.context.viewports, tab.session.span, strict=True):
         scene, area = tab.graph.context.loader.scene, tab.graph.context.camera_of(viewport).area
         spots = scene.spots_in(area, scene.layout.visibility.union.bit(step))
-        yield {spot.figure.node.id for spot in spots if area.holds(scene.area_of(spot))}
+        yield {spot.placed.node.id for spot in spots if area.holds(scene.area_of(spot))}
 
 
 def test_in_context_the_camera_goes_from_change_to_change(open_tab, window, qtbot):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import combinations
 
-from irviz.drawing.figures import BandLayout
+from irviz.drawing.placed import BandLayout
 from irviz.drawing.scope_layout import LayoutBuilder
 from irviz.drawing.shapes import Label, text_width
 from irviz.progress import Progress
@@ -23,20 +23,20 @@ def laid_out(trace, steps, view):
 
 
 def page(layout, shown):
-    """All the figures and wires of these steps, in one column."""
+    """All the nodes and wires of these steps, in one column."""
     whole = BandLayout()
     for index, (band, y) in enumerate(zip(layout.layouts, layout.tops, strict=False)):
         whole.include(band, 0, y)
         whole.wires += [wire.moved(0, y) for wire in layout.seam(index)]
     whole.flatten()
-    return [f for f in whole.figures if f.node.step_mask & shown], [
+    return [f for f in whole.placed_nodes if f.node.step_mask & shown], [
         w for w in whole.wires if w.step_mask & shown
     ]
 
 
-def solid_boxes(figures, shown):
+def solid_boxes(placed_nodes, shown):
     """Each card, and each chip above one, as left, top, right and bottom."""
-    for _, card, x, y, is_ground in figures:
+    for _, card, x, y, is_ground in placed_nodes:
         if not is_ground:
             yield x, y, x + card.width, y + card.height
         for chip, left, top, width, height in card.chips:
@@ -91,7 +91,7 @@ def pierced(boxes, curves):
     }
 
 
-def wire_follower(figures, wires):
+def wire_follower(placed_nodes, wires):
     """A function from a point where a wire ends to the node that it starts at, found by geometry alone."""
 
     def key(point):
@@ -102,8 +102,8 @@ def wire_follower(figures, wires):
         if wire.kind not in ("stub", "jump") and key(wire.curve[0]) != key(wire.curve[-1]):
             start_of[key(wire.curve[-1])].add(key(wire.curve[0]))
     bottoms = defaultdict(list)
-    for figure in figures:
-        bottoms[round(figure.y + figure.card.height, 1)].append(figure)
+    for placed in placed_nodes:
+        bottoms[round(placed.y + placed.card.height, 1)].append(placed)
 
     def origin(point, value):
         """The wires of a conditional's regions join, and each must come from a yield of the value."""

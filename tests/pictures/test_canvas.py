@@ -124,7 +124,7 @@ def test_the_view_goes_to_each_change_and_nodes_hold_still(driver, model):
         driver.pane.show_steps(model, step - 1, step)
         driver.settle()
         change = driver.loader.scene.change.before
-        assert change.figure.node.id == model.step(step).root
+        assert change.placed.node.id == model.step(step).root
         assert driver.camera.area.holds(driver.loader.scene.area_of(change))
         new = driver.loader.scene.positions(driver.loader.scene.bounds, step - 1)
         survived += len(old)
@@ -298,9 +298,9 @@ def test_an_op_left_dead_is_marked_after_the_step_and_not_before(driver):
     scene, zero = driver.loader.scene, named(trace, "%zero")
     for side, count in [("before", 0), ("after", 1)]:
         drawer = scene.drawer(side)
-        figures = [f for _, f in scene.spots_in(scene.bounds, drawer.shown) if f.node.id == zero]
-        labels = [shape.text for shape in drawer.draw_band(figures, ()) if isinstance(shape, Label)]
-        assert figures and labels.count(SIGNS["dead"]) == count
+        placed_nodes = [f for _, f in scene.spots_in(scene.bounds, drawer.shown) if f.node.id == zero]
+        labels = [shape.text for shape in drawer.draw_band(placed_nodes, ()) if isinstance(shape, Label)]
+        assert placed_nodes and labels.count(SIGNS["dead"]) == count
 
 
 @pytest.mark.parametrize("zoom", [0.45, 0.25, 0.1])

@@ -134,7 +134,7 @@ def test_from_afar_a_generic_is_called_by_what_it_computes(maps, body, kind, nam
     trace, view = open_text(text, "f.mlir").traces[0], View()
     layout = lay_out_scope(trace, (0,), view)
     drawer = SideDrawer(layout.visibility.union, Marks(trace, 0, 0), view, "after")
-    shapes = draw_overview(drawer, layout.layouts[0].figures, (), 0.4)
+    shapes = draw_overview(drawer, layout.layouts[0].placed_nodes, (), 0.4)
     assert {name, "generic"} & {shape.text for shape in shapes if isinstance(shape, Label)} == {name}
 
 

@@ -71,7 +71,7 @@ def test_a_change_is_marked_by_sign_and_explained(folding):
 def test_a_replacement_stands_where_the_op_it_replaces_stood():
     trace = recorded((SAMPLES / "concat.mlir").read_text().split("// -----")[0])
     layout, changes = geometry.laid_out(trace, (0, 1), View()), trace.step(1).changes
-    corners = {figure.node.id: (figure.x, figure.y) for figure in geometry.page(layout, -1)[0]}
+    corners = {placed.node.id: (placed.x, placed.y) for placed in geometry.page(layout, -1)[0]}
     assert corners[changes.inserted[0]] == corners[changes.erased[0]]
 
 

@@ -24,9 +24,9 @@ from tests.support import CASES, CORPUS, SAMPLES, corpus_files, needs_corpus
 
 def assert_readable(builder, first, last, side):
     drawer = SideDrawer(builder.visibility.union, Marks(builder.trace, first, last), builder.view, side)
-    figures, wires = geometry.page(builder.result(), drawer.shown)
-    boxes = list(geometry.solid_boxes(figures, drawer.shown))
-    labels = list(geometry.label_boxes(drawer.draw_band(figures, ())))
+    placed_nodes, wires = geometry.page(builder.result(), drawer.shown)
+    boxes = list(geometry.solid_boxes(placed_nodes, drawer.shown))
+    labels = list(geometry.label_boxes(drawer.draw_band(placed_nodes, ())))
     assert geometry.overlaps(boxes) == []
     assert geometry.overlaps(labels) == []
     assert geometry.pierced(boxes + labels, [wire.curve for wire in wires]) == set()
@@ -35,10 +35,10 @@ def assert_readable(builder, first, last, side):
 def assert_faithful(builder, step):
     """Every op is drawn, and every operand is one chip, or one wire that really comes from its definition."""
     bit, module, visibility = builder.visibility.union.bit(step), builder.trace.at(step), builder.visibility
-    figures, wires = geometry.page(builder.result(), bit)
-    origin = geometry.wire_follower(figures, wires)
-    drawn = {box.chip.op for figure in figures for box in figure.card.chips if box.chip.step_mask & bit}
-    for node, card, x, y, _ in figures:
+    placed_nodes, wires = geometry.page(builder.result(), bit)
+    origin = geometry.wire_follower(placed_nodes, wires)
+    drawn = {box.chip.op for placed in placed_nodes for box in placed.card.chips if box.chip.step_mask & bit}
+    for node, card, x, y, _ in placed_nodes:
         drawn.add(node.id)
         for (_, mask, value), port_x in card.ports if node.kind == "argument" else ():
             assert not mask & bit or value in origin((x + port_x, y), value).outputs

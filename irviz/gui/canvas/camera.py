@@ -192,7 +192,7 @@ def aim_at_start(camera: Camera, scene: Scene) -> None:
         return
     look_at(camera, bounds, Area(0, 0, 160, 0), centered=True)
     first_row = scene.spots_in(Area(bounds.left, 0, bounds.right, camera.area.height / 2), -1)
-    if spot := next((spot for spot in first_row if not spot.figure.is_ground), None):
+    if spot := next((spot for spot in first_row if not spot.placed.is_ground), None):
         look_at(camera, bounds, scene.area_of(spot))
 
 
@@ -297,12 +297,12 @@ def _middle(start: float, end: float, room: float, least: float, most: float) ->
 
 
 def _changed_areas(camera: Camera, scene: Scene, side: Side, spot: Spot) -> list[Area]:
-    """A side's figures at the change, nearest first: the marked ones, or if there are none, the nearest."""
+    """A side's nodes at the change, nearest first: the marked ones, or if there are none, the nearest."""
     drawer, (x, y) = scene.drawer(side), scene.area_of(spot)[:2]
 
     def area_of(each: Spot) -> Area:
-        area, card = scene.area_of(each), each.figure.card
-        if each.figure.is_ground and drawer.mark(each.figure.node) not in ("added", "erased"):
+        area, card = scene.area_of(each), each.placed.card
+        if each.placed.is_ground and drawer.mark(each.placed.node) not in ("added", "erased"):
             # A frame that stays has changed only in its header.
             right, bottom = area.left + min(card.width, TITLE_WIDTH), area.top + card.rise + TITLE_HEIGHT
             return Area(area.left, area.top, right, bottom)
@@ -315,8 +315,8 @@ def _changed_areas(camera: Camera, scene: Scene, side: Side, spot: Spot) -> list
         return sorted(map(area_of, focus), key=distance)
     reach = max(camera.width, camera.height) / LEAST_ZOOM_FOR_CHANGE
     near = list(scene.spots_in(Area(x, y, x, y).grown(reach), drawer.shown))
-    areas = [area_of(spot)] if spot.figure.node.step_mask & drawer.shown else []
-    areas += sorted((area_of(each) for each in near if drawer.mark(each.figure.node)), key=distance)
+    areas = [area_of(spot)] if spot.placed.node.step_mask & drawer.shown else []
+    areas += sorted((area_of(each) for each in near if drawer.mark(each.placed.node)), key=distance)
     if not areas and not near:
         near = list(scene.spots_in(scene.bounds, drawer.shown))
     return areas or [min(map(area_of, near or [spot]), key=distance)]

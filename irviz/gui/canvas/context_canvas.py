@@ -206,7 +206,7 @@ class ContextCanvas(Canvas):
             return 0
         if (found := self._find(self.selection)) is None:
             spots = scene.spots_in(self.loader.camera.area, scene.drawer(self.viewports[-1].side).shown)
-            return next((spot.figure.node.id for spot in spots if spot.figure.node.kind == "op"), 0)
+            return next((spot.placed.node.id for spot in spots if spot.placed.node.kind == "op"), 0)
         module, op = found
         if dx:
             return self._navigation.sideways(module, op, dx)

@@ -317,7 +317,7 @@ def _find_change(builder: LayoutBuilder, marks: Marks, progress: Progress) -> Ch
     """The first changed op that is drawn, and on the other side whatever took its place."""
     for id in islice(marks.changed(progress), CHANGES_TRIED):
         if before := builder.locate(id, marks.first, progress):
-            successors = marks.successors(before.figure.node.id, builder.visibility.is_leaf_op)
+            successors = marks.successors(before.placed.node.id, builder.visibility.is_leaf_op)
             spots = (builder.locate(each, marks.last, progress) for each in islice(successors, CHANGES_TRIED))
             return ChangeSpots(before, next(filter(None, spots), None))
         if after := builder.locate(id, marks.last, progress):

@@ -162,11 +162,11 @@ class Minimap(QWidget):
     def _nodes(self, scene: Scene) -> Iterator[Box]:
         bounds, drawer = scene.bounds, scene.drawer("both")
         across, down = MAP_INSIDE / bounds.width, self._length(scene) / max(bounds.height, 1)
-        for band, figure in scene.spots_in(bounds, drawer.shown):
-            if not figure.is_ground:
-                x, y = (figure.x - bounds.left) * across, (scene.layout.tops[band] + figure.y) * down
-                width, height = figure.card.width * across, max(figure.card.height * down, 1.0)
-                yield Box(MAP_PADDING + x, MAP_PADDING + y, width, height, drawer.inks(figure).stroke)
+        for band, placed in scene.spots_in(bounds, drawer.shown):
+            if not placed.is_ground:
+                x, y = (placed.x - bounds.left) * across, (scene.layout.tops[band] + placed.y) * down
+                width, height = placed.card.width * across, max(placed.card.height * down, 1.0)
+                yield Box(MAP_PADDING + x, MAP_PADDING + y, width, height, drawer.inks(placed).stroke)
 
 
 def _marks(scene: Scene, ids: frozenset[int], progress: Progress) -> list[float]:
@@ -177,7 +177,9 @@ def _marks(scene: Scene, ids: frozenset[int], progress: Progress) -> list[float]
         for place, item in enumerate(band.items):
             places.update(dict.fromkeys(item, top + (bottom - top) * place / len(band.items)))
         if laid_out := layout.layouts[index]:
-            places.update((each.node.id, top + each.y) for each in laid_out.figures if not each.node.is_leaf)
+            places.update(
+                (each.node.id, top + each.y) for each in laid_out.placed_nodes if not each.node.is_leaf
+            )
     marks, modules = [], [scene.request.trace.at(step) for step in (scene.marks.last, scene.marks.first)]
     for id in progress.checking(ids):
         nests = (chain([op], module.ancestors(op)) for module in modules if (op := module.find_op(id)))

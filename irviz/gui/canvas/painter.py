@@ -10,13 +10,13 @@ from PySide6.QtCore import QObject, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPixmap, QTransform
 
 from irviz.drawing.drawer import Side, SideDrawer
-from irviz.drawing.figures import Figure
 from irviz.drawing.overview import draw_frame_titles, draw_overview
+from irviz.drawing.placed import PlacedNode
 from irviz.drawing.scope_layout import ScopeLayout
 from irviz.drawing.shapes import Box
 from irviz.export.painting import paint
 from irviz.gui.canvas.camera import Camera, Column, Glide
-from irviz.gui.canvas.scene import Area, Scene, figures_in
+from irviz.gui.canvas.scene import Area, Scene, nodes_in
 from irviz.gui.jobs import JobRunner
 from irviz.progress import Progress
 
@@ -151,7 +151,7 @@ def _paint_columns(
     bands = {column: scene.bands_in(area) for column, area in areas.items()}
     count = sum(map(len, bands.values()))
     size = BANDS_PER_GROUP if is_far(layout, zoom) and count > MOST_UNGROUPED else 1
-    placed = [
+    visible = [
         (
             range(start, min(start + size, len(layout.bands))),
             areas[column],
@@ -161,11 +161,11 @@ def _paint_columns(
         for start in range(seen.start - seen.start % size, seen.stop, size)
     ]
     is_tiled = is_far(layout, zoom) and count > MOST_UNTILED
-    images = tiles.get(layout, [group for group, _, _ in placed], drawer, scale) if is_tiled else {}
+    images = tiles.get(layout, [group for group, _, _ in visible], drawer, scale) if is_tiled else {}
     theme = scene.view.theme
     placeholder = QColor(theme.tint(theme.edge, 0.12))
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    for group, area, origin in placed:
+    for group, area, origin in visible:
         index = group.start
         painter.setTransform(QTransform(zoom, 0, 0, zoom, *origin))
         if tile := images.get(group):
@@ -178,7 +178,7 @@ def _paint_columns(
             _paint_band(painter, layout, index, area.raised(layout.tops[index]), drawer, zoom, glide)
     painter.setTransform(QTransform())
     if is_far(layout, zoom):
-        _paint_landmarks(painter, scene, drawer, zoom, placed)
+        _paint_landmarks(painter, scene, drawer, zoom, visible)
 
 
 def _origin(column: Column, top: float, zoom: float) -> tuple[int, int]:
@@ -197,7 +197,7 @@ def _paint_band(
 ) -> None:
     band = layout.layouts[index]
     assert band
-    figures = list(figures_in(band, area, drawer.shown))
+    placed_nodes = list(nodes_in(band, area, drawer.shown))
     left, top, right, bottom = area
     wires = [
         wire
@@ -207,22 +207,22 @@ def _paint_band(
     if bottom > band.height:
         wires += layout.seam(index)
     if is_far(layout, zoom):
-        paint(painter, draw_overview(drawer, figures, wires, zoom * painter.device().devicePixelRatio()))
+        paint(painter, draw_overview(drawer, placed_nodes, wires, zoom * painter.device().devicePixelRatio()))
     elif glide and glide.nodes:
-        figures = [_gliding(figure, glide) for figure in figures]
-        paint(painter, drawer.draw_band([figure for figure in figures if figure.is_ground], ()))
+        placed_nodes = [_gliding(placed, glide) for placed in placed_nodes]
+        paint(painter, drawer.draw_band([placed for placed in placed_nodes if placed.is_ground], ()))
         # Wires belong to where their nodes will be, so they fade in as the nodes arrive.
         painter.setOpacity(1 - glide.remaining)
         paint(painter, drawer.draw_band((), wires))
         painter.setOpacity(1)
-        paint(painter, drawer.draw_band([figure for figure in figures if not figure.is_ground], ()))
+        paint(painter, drawer.draw_band([placed for placed in placed_nodes if not placed.is_ground], ()))
     else:
-        paint(painter, drawer.draw_band(figures, wires))
+        paint(painter, drawer.draw_band(placed_nodes, wires))
 
 
-def _gliding(figure: Figure, glide: Glide) -> Figure:
-    dx, dy = glide.nodes.get(figure.node.id, (0.0, 0.0))
-    return figure._replace(x=figure.x + dx * glide.remaining, y=figure.y + dy * glide.remaining)
+def _gliding(placed: PlacedNode, glide: Glide) -> PlacedNode:
+    dx, dy = glide.nodes.get(placed.node.id, (0.0, 0.0))
+    return placed._replace(x=placed.x + dx * glide.remaining, y=placed.y + dy * glide.remaining)
 
 
 def _paint_landmarks(
@@ -230,24 +230,24 @@ def _paint_landmarks(
     scene: Scene,
     drawer: SideDrawer,
     zoom: float,
-    placed: Sequence[tuple[range, Area, tuple[int, int]]],
+    visible: Sequence[tuple[range, Area, tuple[int, int]]],
 ) -> None:
     """What keeps its size from afar: some titles, and rings around the change and the selection."""
     ringed = [scene.change.before if drawer.side == "before" else scene.change.after]
     ringed += [scene.revealed_spot] if scene.revealed == drawer.emphasis.selected else []
     rings, frames, tops = [], [], scene.layout.tops
-    for group, area, (left, top) in placed:
+    for group, area, (left, top) in visible:
         for spot in ringed:
-            if spot and spot.band in group and spot.figure.node.step_mask & drawer.shown:
-                _, card, x, y, _ = spot.figure
+            if spot and spot.band in group and spot.placed.node.step_mask & drawer.shown:
+                _, card, x, y, _ = spot.placed
                 y += tops[spot.band] - tops[group.start]
                 box = left + x * zoom - 4, top + y * zoom - 4, card.width * zoom + 8, card.height * zoom + 8
                 rings.append(Box(*box, None, scene.view.theme.accent, 2, 4))
         for index in group:
             band = scene.layout.layouts[index]
-            for figure in (*band.frames, *band.groups) if band else ():
-                if area.top <= (y := tops[index] + figure.y) <= area.bottom:
-                    frames.append((figure, left + figure.x * zoom, top + (y - tops[group.start]) * zoom))
+            for placed in (*band.frames, *band.groups) if band else ():
+                if area.top <= (y := tops[index] + placed.y) <= area.bottom:
+                    frames.append((placed, left + placed.x * zoom, top + (y - tops[group.start]) * zoom))
     paint(painter, [*rings, *draw_frame_titles(drawer, frames, zoom)])
 
 
@@ -268,5 +268,7 @@ def _render(layout: ScopeLayout, group: range, drawer: SideDrawer, scale: float)
         for index, band in bands:
             down = tops[index] - tops[group.start] - area.top
             painter.setTransform(QTransform(scale, 0, 0, scale, -area.left * scale, down * scale))
-            paint(painter, draw_overview(drawer, band.figures, [*band.wires, *layout.seam(index)], scale))
+            paint(
+                painter, draw_overview(drawer, band.placed_nodes, [*band.wires, *layout.seam(index)], scale)
+            )
     return image, QRectF(area.left, area.top, width / scale, height / scale)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from irviz.drawing import cards
 from irviz.drawing.captions import Chip, typed
 from irviz.drawing.drawer import NO_EMPHASIS, Emphasis, Side, SideDrawer
-from irviz.drawing.figures import BandLayout, Figure
+from irviz.drawing.placed import BandLayout, PlacedNode
 from irviz.drawing.scope_layout import ScopeLayout, Spot
 from irviz.drawing.shapes import Point
 from irviz.drawing.view import View
@@ -65,7 +65,7 @@ class SceneRequest(NamedTuple):
 
 
 class ChangeSpots(NamedTuple):
-    """The figure that best shows what happened, on each side that has one."""
+    """The node that best shows what happened, on each side that has one."""
 
     before: Spot | None = None
     after: Spot | None = None
@@ -82,9 +82,9 @@ class Scene:
     marks: Marks
     change: ChangeSpots
     focus: tuple[Sequence[Spot], Sequence[Spot]] = ((), ())
-    """The figures of the request's focus, before and after."""
+    """The nodes of the request's focus, before and after."""
     anchor: Spot | None = None
-    """A figure that was in view in the scene before, if that had another layout."""
+    """A node that was in view in the scene before, if that had another layout."""
     revealed: int = 0
     """The op that was last looked for."""
     revealed_spot: Spot | None = None
@@ -114,33 +114,33 @@ class Scene:
         return range(self.band_at(area.top), self.band_at(area.bottom) + 1)
 
     def spots_in(self, area: Area, shown: int) -> Iterator[Spot]:
-        """The figures that touch an area at these steps, in painting order."""
+        """The nodes that touch an area at these steps, in painting order."""
         for index in self.bands_in(area):
             if band := self.layout.layouts[index]:
                 local = area.raised(self.layout.tops[index])
-                yield from (Spot(index, figure) for figure in figures_in(band, local, shown))
+                yield from (Spot(index, placed) for placed in nodes_in(band, local, shown))
 
     def area_of(self, spot: Spot) -> Area:
-        _, card, x, y, _ = spot.figure
+        _, card, x, y, _ = spot.placed
         top = self.layout.tops[spot.band] + y
         return Area(x, top - card.rise, x + card.width, top + card.height)
 
     def positions(self, area: Area, step: int) -> dict[int, Point]:
         """The corner of each node in an area. Leaves are left out, as one may be drawn in several bands."""
         return {
-            figure.node.id: (figure.x, self.layout.tops[band] + figure.y)
-            for band, figure in self.spots_in(area, self.layout.visibility.union.bit(step))
-            if not figure.node.is_leaf and figure.node.kind != "closing"
+            placed.node.id: (placed.x, self.layout.tops[band] + placed.y)
+            for band, placed in self.spots_in(area, self.layout.visibility.union.bit(step))
+            if not placed.node.is_leaf and placed.node.kind != "closing"
         }
 
 
-def figures_in(band: BandLayout, area: Area, shown: int) -> Iterator[Figure]:
+def nodes_in(band: BandLayout, area: Area, shown: int) -> Iterator[PlacedNode]:
     left, top, right, bottom = area
-    for figure in band.figures:
-        node, card, x, y, _ = figure
+    for placed in band.placed_nodes:
+        node, card, x, y, _ = placed
         within_rows = y - card.rise <= bottom and y + card.height >= top
         if within_rows and node.step_mask & shown and x <= right and x + card.width >= left:
-            yield figure
+            yield placed
 
 
 class SceneHit(NamedTuple):

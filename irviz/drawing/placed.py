@@ -15,7 +15,7 @@ WireKind = Literal["use", "capture", "pass", "stub", "jump", "carry"]
 aren't wired; is control flow; or takes a loop's value to the next iteration."""
 
 
-class Figure(NamedTuple):
+class PlacedNode(NamedTuple):
     """A node in its place."""
 
     node: Node
@@ -23,7 +23,7 @@ class Figure(NamedTuple):
     x: float
     y: float
     is_ground: bool = False
-    """A frame or a block, which lies under the wires and holds other figures."""
+    """A frame or a block, which lies under the wires and holds other nodes."""
 
 
 class Wire(Record, frozen=True):
@@ -71,7 +71,7 @@ class BandLayout:
     left: float = 0.0
     right: float = 0.0
     height: float = 0.0
-    figures: list[Figure] = field(default_factory=list)
+    placed_nodes: list[PlacedNode] = field(default_factory=list)
     """Each frame comes before what it holds."""
     wires: list[Wire] = field(default_factory=list)
     entries: dict[int, End] = field(default_factory=dict)
@@ -87,7 +87,7 @@ class BandLayout:
     def is_constant(self) -> bool:
         """Is it the same at every step of its union?"""
         masks = {wire.step_mask for wire in self.wires}
-        for node, card, *_ in self.figures:
+        for node, card, *_ in self.placed_nodes:
             masks.update([node.step_mask], node.hidden_changes, [face.step_mask for face in card.faces])
         return masks <= {ALWAYS}
 
@@ -106,14 +106,14 @@ class BandLayout:
         ]
 
     @cached_property
-    def frames(self) -> list[Figure]:
+    def frames(self) -> list[PlacedNode]:
         """The ops whose regions are open, outermost first."""
-        return [figure for figure in self.figures if figure.node.kind in ("frame", "opening")]
+        return [placed for placed in self.placed_nodes if placed.node.kind in ("frame", "opening")]
 
     @cached_property
-    def groups(self) -> list[Figure]:
+    def groups(self) -> list[PlacedNode]:
         """The boxes of folded layers and names."""
-        return [figure for figure in self.figures if figure.node.kind == "group"]
+        return [placed for placed in self.placed_nodes if placed.node.kind == "group"]
 
     def include(self, other: "BandLayout", dx: float, dy: float) -> None:
         self.parts.append((other, dx, dy))
@@ -127,10 +127,11 @@ class BandLayout:
         return copy.flatten()
 
     def flatten(self) -> "BandLayout":
-        """Copy in the figures and wires of all the parts, each moved just once however deep it lies."""
+        """Copy in the nodes and wires of all the parts, each moved just once however deep it lies."""
         for part, dx, dy in self.parts:
-            self.figures += [
-                Figure(node, card, x + dx, y + dy, ground) for node, card, x, y, ground in part.figures
+            self.placed_nodes += [
+                PlacedNode(node, card, x + dx, y + dy, ground)
+                for node, card, x, y, ground in part.placed_nodes
             ]
             self.wires += [wire.moved(dx, dy) for wire in part.wires]
             self.parts += [(inner, dx + x, dy + y) for inner, x, y in part.parts]
