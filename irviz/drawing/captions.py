@@ -18,7 +18,8 @@ from irviz.tensors.encodings import encoding_name, encoding_number, type_label
 from irviz.tensors.loop_bounds import loop_ranges
 from irviz.tensors.notes import known_notes, node_notes
 from irviz.tensors.op_kinds import Kind
-from irviz.tensors.shapes import elide, parse_shape
+from irviz.tensors.shapes import parse_shape
+from irviz.text.wording import elide
 
 LONGEST_TITLE = 44
 LONGEST_NOTE = 40

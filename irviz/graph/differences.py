@@ -7,8 +7,6 @@ from typing import Literal, NamedTuple
 
 from irviz.ir import Module, Op, Value, traits
 
-_BOOKKEEPING = ("operandSegmentSizes", "resultSegmentSizes", "linalg.memoized_indexing_maps")
-"""Attributes that MLIR derives from the rest of the op."""
 _VALUE_OR_BLOCK = re.compile(r"[%^][\w$.#-]+")
 _LOCATION = re.compile(r' loc\((?:"[^"]*"|[^"()]|\((?:"[^"]*"|[^"()])*\))*\)')
 _WORD = re.compile(r"(?<![#!\w.])[A-Za-z_][\w.]*")
@@ -75,7 +73,7 @@ def _attribute_differences(old: Op, new: Op) -> list[Difference]:
     return [
         Difference("attribute", name or "properties", was.get(name), now.get(name))
         for name in was | now
-        if was.get(name) != now.get(name) and name not in _BOOKKEEPING
+        if was.get(name) != now.get(name) and name not in traits.BOOKKEEPING
     ]
 
 
@@ -101,7 +99,7 @@ def dropped_attributes(old: Op, new_ops: Sequence[Op], exact: bool) -> list[Diff
     return [
         Difference("attribute", name, value, None)
         for name, value in dict(attached + [each for each in flags if _setting(each[1]) not in kept]).items()
-        if name not in _BOOKKEEPING and all(op.attribute(name) is None for op in new_ops)
+        if name not in traits.BOOKKEEPING and all(op.attribute(name) is None for op in new_ops)
     ]
 
 

@@ -33,6 +33,7 @@ from irviz.gui.widgets import USUAL, column, named
 from irviz.gui.window import MainWindow
 from irviz.progress import on_termination
 from irviz.store.database import keep_unfinished_recordings
+from irviz.text.wording import elide
 from irviz.version import __version__
 
 SCREENSHOT_SIZE = (1366, 768)
@@ -156,7 +157,7 @@ class UnexpectedError(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(720, 380)
         text = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Details")
-        text.setPlainText(plain.clipped(details, 20_000))
+        text.setPlainText(elide(details, 20_000))
         text.setFont(style.code_font())
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)

@@ -6,6 +6,8 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
+from irviz.text.wording import elide
+
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     """`role` names a rule of the style sheet, such as `muted`."""
@@ -18,25 +20,17 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 
 
 def tooltip(text: str) -> str:
-    return text and f'<p style="white-space: pre-wrap">{escape(clipped(text, 1500))}</p>'
+    return text and f'<p style="white-space: pre-wrap">{escape(elide(text, 1500))}</p>'
 
 
 def title(text: str) -> str:
     """For a menu item, a tab or a button."""
-    return clipped(text, 80).replace("&", "&&").replace("\t", " ")
-
-
-def clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    return elide(text, 80).replace("&", "&&").replace("\t", " ")
 
 
 def sentence(message: str) -> str:
     """One of irviz's own messages, which begin in lower case and have no full stop."""
     return message[:1].upper() + message[1:] + "." * (not message.endswith((".", "?")))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 class ElidedLabel(QLabel):

@@ -8,9 +8,7 @@ from typing import NamedTuple
 from irviz.tensors.elements import parse_element
 from irviz.text.brackets import split_top_level
 from irviz.text.shaped_types import split_shaped
-from irviz.text.wording import bytes_text as bytes_text
-from irviz.text.wording import count_text as count_text
-from irviz.text.wording import elide as elide
+from irviz.text.wording import bytes_text, count_text, elide
 
 Dims = tuple[int | None, ...]
 """None is a `?`."""

@@ -12,11 +12,11 @@ from irviz.confinement import why_trust_is_needed
 from irviz.engines.compilers import ListedEngine
 from irviz.engines.tool_offers import offer
 from irviz.engines.upgrading import upgrade_notes
-from irviz.gui import plain
 from irviz.gui.jobs import JobRunner
 from irviz.gui.state.pipeline_runs import PipelineRuns
 from irviz.gui.state.pipeline_text import to_text
 from irviz.gui.state.session import Notice, Session
+from irviz.text.wording import counted, elide
 from irviz.trace import Finding, Recipe
 
 _LACKING = {
@@ -70,7 +70,7 @@ class RunNotices(QObject):
     def _tell_of_upgrade(self) -> None:
         notice = None
         if notes := upgrade_notes(self._session.trace):
-            more = f", and {plain.counted(len(notes) - 1, 'other change')}" if notes[1:] else ""
+            more = f", and {counted(len(notes) - 1, 'other change')}" if notes[1:] else ""
             notice = Notice(f"The input is shown as {notes[0].message}{more}.", "note", (self._details(),))
         self._session.notify("upgrade", notice)
 
@@ -114,7 +114,7 @@ class RunNotices(QObject):
 
     def _failure(self, error: str) -> Notice:
         trace = self._session.trace
-        message = plain.clipped(_COMMAND_LINE_ADVICE.split(error)[0], 260).rstrip(".")
+        message = elide(_COMMAND_LINE_ADVICE.split(error)[0], 260).rstrip(".")
         if message.startswith(("the ", "unknown ")):  # a pass's or a file's name keeps its case
             message = message[0].upper() + message[1:]
         message += "" if message.endswith(("?", "…")) else "."
@@ -124,7 +124,7 @@ class RunNotices(QObject):
                 0, (f"Line {fault.line}", partial(self.place_wanted.emit, fault.line, fault.column))
             )
         if trace.steps:
-            message += f" {plain.counted(len(trace.steps), 'step')} came before that."
+            message += f" {counted(len(trace.steps), 'step')} came before that."
             buttons.insert(0, self._to_step(len(trace.steps)))
         return Notice(message, "warning" if "was cancelled" in error else "error", tuple(buttons))
 
@@ -134,9 +134,9 @@ class RunNotices(QObject):
             return self._other_modules()
         if recipe is None:
             return self._differences()
-        text = f"“{plain.clipped(to_text(recipe), 80)}” changed nothing {self._here()}."
+        text = f"“{elide(to_text(recipe), 80)}” changed nothing {self._here()}."
         if attempts := len(session.trace.attempts):
-            text += f" {plain.counted(attempts, 'attempt')} to match failed."
+            text += f" {counted(attempts, 'attempt')} to match failed."
         buttons: list[Button] = [("Try another pipeline", self.pipeline_wanted.emit)]
         if session.module + 1 < len(session.document.traces):
             buttons.append(("Next module", partial(pipeline_runs.show_module, session.module + 1)))
@@ -160,7 +160,7 @@ class RunNotices(QObject):
     def _other_modules(self) -> Notice:
         session = self._session
         changed = [index for index, trace in enumerate(session.document.traces) if trace.steps]
-        text = f"{plain.counted(len(session.trace.passes), 'pass run')} changed nothing {self._here()}."
+        text = f"{counted(len(session.trace.passes), 'pass run')} changed nothing {self._here()}."
         if not changed:
             return Notice(text)
         following = next((index for index in changed if index > session.module), changed[0])
