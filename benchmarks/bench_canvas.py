@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.harness import Corpus, Figure, Ratio, percentile
 from benchmarks.models import open_pane, residual_model, settle
-from irviz.drawing.pictures import draw_graph
+from irviz.drawing.context_picture import draw_graph
 from irviz.drawing.view import View
 from irviz.gui.canvas.context_canvas import ContextCanvas
 from irviz.trace import Trace

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from irviz.drawing.context_picture import near_change, opened_apart
 from irviz.drawing.drawer import Side, SideDrawer
 from irviz.drawing.headings import doubts_about
-from irviz.drawing.pictures import near_change, opened_apart
 from irviz.drawing.placed import PlacedNode, Wire
 from irviz.drawing.scope_drawing import draw_scope
 from irviz.drawing.scope_layout import ScopeLayout, lay_out_scope

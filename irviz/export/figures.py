@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from irviz.drawing.context_picture import draw_change, draw_graph
 from irviz.drawing.diagrams import draw_diagrams
 from irviz.drawing.headings import titled
-from irviz.drawing.pictures import draw_change, draw_graph
 from irviz.drawing.rewrite_picture import draw_rewrite
 from irviz.drawing.shapes import Box, Drawing, Label, Line, Shape, moved, scaled, stacked, text_width
 from irviz.drawing.view import View

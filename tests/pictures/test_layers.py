@@ -6,7 +6,7 @@ from itertools import count
 
 import irviz
 from irviz.cli import main
-from irviz.drawing.pictures import draw_graph
+from irviz.drawing.context_picture import draw_graph
 from irviz.drawing.view import View
 from irviz.graph.layer_runs import layer_runs
 from irviz.inputs.opening import open_text

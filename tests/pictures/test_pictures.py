@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from irviz.drawing.pictures import View, draw_change, draw_graph
+from irviz.drawing.context_picture import draw_change, draw_graph
 from irviz.drawing.shapes import Box, Label, Line, text_width
 from irviz.drawing.theme import DARK, LIGHT
+from irviz.drawing.view import View
 from irviz.graph.marks import Marks
 from irviz.graph.names import group_names
 from irviz.graph.union import steps_to_unite

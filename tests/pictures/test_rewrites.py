@@ -3,7 +3,7 @@
 import pytest
 
 from irviz.drawing.captions import op_face
-from irviz.drawing.pictures import draw_graph
+from irviz.drawing.context_picture import draw_graph
 from irviz.drawing.rewrite_drawer import RewriteDrawer
 from irviz.drawing.rewrite_hits import Hit, describe, places
 from irviz.drawing.rewrite_picture import chosen_changes, draw_rewrite

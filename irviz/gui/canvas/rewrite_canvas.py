@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 
-from irviz.drawing.pictures import INEXACT
 from irviz.drawing.rewrite_drawer import RewriteDrawer
 from irviz.drawing.rewrite_hits import Hit, describe, hit_test, places, related
 from irviz.drawing.rewrite_layout import SideLayout
@@ -15,6 +14,7 @@ from irviz.drawing.view import View
 from irviz.export.painting import paint
 from irviz.gui.canvas.base import GREATEST_ZOOM, INDENT, Canvas
 from irviz.ir import Module
+from irviz.trace.step_words import INEXACT
 
 
 @dataclass

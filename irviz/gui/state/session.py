@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from irviz.drawing.pictures import View
 from irviz.drawing.theme import Theme
+from irviz.drawing.view import View
 from irviz.errors import IrvizError
 from irviz.gui.jobs import JobRunner
 from irviz.gui.state.place import Place, find_function, find_op, find_step, place_of

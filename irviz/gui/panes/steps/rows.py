@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
 from irviz.analysis.run_outcome import stopped_at_limit
-from irviz.drawing.pictures import INEXACT_MARK
+from irviz.drawing.palette import INEXACT_MARK
 from irviz.drawing.theme import Theme
 from irviz.gui import style
 from irviz.gui.state.run_notices import severity_of

@@ -1,4 +1,4 @@
-"""Whole pictures, for export: a graph, or a change with its caption and legend."""
+"""The context view as a whole picture for export: a graph, or a change in its function."""
 
 import math
 from collections.abc import Sequence
@@ -24,24 +24,11 @@ from irviz.ir import Module, traits
 from irviz.ir.symbols import enclosing_function
 from irviz.text.printer import ListingLine
 from irviz.trace import Changes, Trace
-from irviz.trace.step_words import INEXACT
-
-__all__ = [
-    "INEXACT",
-    "INEXACT_MARK",
-    "View",
-    "captioned",
-    "draw_change",
-    "draw_graph",
-    "near_change",
-    "opened_apart",
-]
 
 UNCROPPED_OPS = 8
 """A scope this small is all context."""
 FEWEST_CROPPED = 4
 """To say that fewer ops than this are left out takes as much room as they do."""
-INEXACT_MARK = "≈"
 
 
 def draw_graph(trace: Trace, step: int, view: View) -> Drawing:
