@@ -24,15 +24,6 @@ def can_veto(step: Step) -> bool:
     return step.kind in ("pattern", "fold") and not step.inferred
 
 
-def without_step(recipe: Recipe, number: int) -> Recipe:
-    return replace(recipe, skipped=(*recipe.skipped, number))
-
-
-def without_pattern(recipe: Recipe, pattern: str) -> Recipe:
-    """Skipped steps are dropped, since they are numbered as in a run that has the pattern."""
-    return replace(recipe, disabled=(*recipe.disabled, pattern), skipped=())
-
-
 def last_valid_step(trace: Trace, step: int, progress: Progress | None = None) -> int:
     """This step, or the nearest before it whose IR verifies.
 

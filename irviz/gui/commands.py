@@ -104,6 +104,12 @@ class Commands(QObject):
     def refresh_buttons(self) -> None:
         self._refresh(self._buttons.values())
 
+    def enable_keys(self) -> None:
+        """With no file open, the keys of a tab's actions are left to the page on show."""
+        for declared, action, *_ in self.all:
+            if not declared.icon:
+                action.setEnabled(self._target(declared) is not None)
+
     def show_context_menu(self, context: str, point: QPoint) -> None:
         kind = OpAction if context == "op" else StepAction
         offered = [command for command in self.available() if isinstance(command.declared, kind)]
@@ -148,7 +154,7 @@ class Commands(QObject):
                 commands.append(Command(item, self._add_action(item, menu), name, section, ""))
         self.all += commands
         menu.aboutToShow.connect(lambda: self._refresh(commands))
-        menu.aboutToHide.connect(lambda: _enable_keys(commands))
+        menu.aboutToHide.connect(self.enable_keys)
         return menu
 
     def _add_action(self, declared: Action[Any], menu: QMenu) -> QAction:
@@ -181,9 +187,3 @@ class Commands(QObject):
             if declared.checked:
                 target = self._target(declared)
                 action.setChecked(target is not None and declared.checked(target))
-
-
-def _enable_keys(commands: Iterable[Command]) -> None:
-    for command in commands:
-        if not command.declared.icon:
-            command.action.setEnabled(True)

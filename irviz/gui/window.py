@@ -288,6 +288,7 @@ class MainWindow(QMainWindow):
         self._show_titles()
         self._show_playing()
         self.commands.refresh_buttons()
+        self.commands.enable_keys()
 
     def _take_layout(self) -> None:
         if self._previous:

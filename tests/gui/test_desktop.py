@@ -214,3 +214,12 @@ def test_an_open_menu_shows_what_is_possible_and_its_keys_work_once_they_are(ope
     assert window.commands.with_icon("previous").isEnabled()
     press("Shift+W")
     qtbot.waitUntil(lambda: tab.session.span == (0, 2))
+
+
+def test_with_no_file_open_the_keys_of_a_tab_are_left_to_the_page(open_tab, window, tmp_path):
+    open_tab(tmp_path / "missing.mlir")
+    message = window.tabs.currentWidget().message
+    message.setSelection(0, len(message.text()))
+    message.setFocus()
+    press("Ctrl+C")
+    assert "missing.mlir" in QGuiApplication.clipboard().text()

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from irviz.analysis import rerunning as what_if
 from irviz.analysis.compare.one_module import Comparison, compare
 from irviz.analysis.compare.whole_file import Review
 from irviz.engines.command_recording import Command
@@ -52,16 +51,12 @@ class Reruns(QObject):
             again = replace(asked, skipped=(*earlier, step), module_key=key)
             self._run_and_compare(again, keeps_skips=bool(earlier))
         else:
-            self._run_and_compare(what_if.without_step(asked, step), keeps_skips=True)
+            self._run_and_compare(replace(asked, skipped=(*asked.skipped, step)), keeps_skips=True)
 
     def disable_pattern(self) -> None:
+        """Skipped steps are dropped, since they are numbered as in a run that has the pattern."""
         asked, name = self._asked, self._session.trace.step(self._session.step).name
-        if isinstance(asked, Command):
-            self._run_and_compare(
-                replace(asked, disabled=(*asked.disabled, name), skipped=()), keeps_skips=False
-            )
-        else:
-            self._run_and_compare(what_if.without_pattern(asked, name), keeps_skips=False)
+        self._run_and_compare(replace(asked, disabled=(*asked.disabled, name), skipped=()), keeps_skips=False)
 
     def restore(self) -> None:
         self._run(replace(self._asked, disabled=(), skipped=()))
