@@ -41,8 +41,8 @@ SETTLED_CHECKS = 4
 CHECK_MS = 40
 EXIT_SECONDS = 3.0
 SWITCH_SECONDS = 0.0002
-"""How long the GUI thread waits for the GIL while a job computes. It waits after each call into Qt or SQLite,
-hundreds of times in a frame, so Python's default of 5 ms is too long."""
+"""How long the GUI thread waits for the GIL while a job computes. Qt makes it give the GIL up 300 to 600
+times for a key press, so Python's default of 5 ms would allow seconds."""
 
 
 def run_window(
