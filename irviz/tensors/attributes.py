@@ -89,14 +89,14 @@ def value_name(module: Module, value: int) -> str:
 def value_sizes(module: Module, value: int) -> tuple[Size, ...]:
     """The integers in a constant or in a torch list. What is only known at run time stays a name."""
     op = module.defining_op(value)
-    values = op.operands if op and op.name in traits.LIST else (value,)
-    sizes: list[Size] = []
-    for each in values:
-        constant = constant_value(module, each)
-        sizes += (
-            constant.integers if constant and constant.integers is not None else [value_name(module, each)]
-        )
-    return tuple(sizes)
+    if op and op.name in traits.LIST:
+        return tuple(size for each in op.operands for size in _sizes(module, each, module.defining_op(each)))
+    return _sizes(module, value, op)
+
+
+def _sizes(module: Module, value: int, op: Op | None) -> tuple[Size, ...]:
+    constant = constant_value(module, op)
+    return constant.integers if constant and constant.integers is not None else (value_name(module, value),)
 
 
 @lru_cache(maxsize=4096)

@@ -43,8 +43,9 @@ _LONGEST_READ = 4000
 _LONGEST_PORTS = 36
 """Inputs and outputs share a line up to this length."""
 _HEAD = regex(rf'\s*(?:{RESULTS})?\s*("?)[\w$.]+')
-_NO_WORDS = regex(rf"(?:[\s,]++|{VALUE}|{SYMBOL})*+(?::[^:@]*+)?")
-"""Most ops have only operands and types, and need not be cut into words."""
+_INITIALIZER = r'(?:\{\w++\} )?= #[\w.]++<(?:[\w:, ]++|"[^"\\]*+")*+>'
+_NO_WORDS = regex(rf"(?:[\s,]++|{VALUE}|(?:private )?{SYMBOL}|{_INITIALIZER})*+(?::[^:@]*+)?")
+"""Most ops, and a model's globals, have only names and types, and need not be cut into words."""
 _WORD = re.compile(r'\w|"[^"]|-\d|<\w+>$|\[[\d, ]+\]$')
 _ARGUMENT = re.compile(r"\([\w-]{1,16}\)")
 _GROUP = re.compile(r"\(|\[[%#]")

@@ -69,9 +69,8 @@ def _may_have_unnamed(op: Op) -> bool:
     return "dense" in head or "sparse" in head
 
 
-def constant_value(module: Module, value: int) -> Constant | None:
-    """The constant that a value is."""
-    op = module.defining_op(value)
+def constant_value(module: Module, op: Op | None) -> Constant | None:
+    """The constant that an op's result is."""
     if op is None or op.operands:
         return None
     return next(iter(constants_of(module, op).values()), None)

@@ -111,7 +111,7 @@ def _padding_value(module: Module, op: Op) -> Term:
         if op.name.endswith(".pack"):  # custom syntax has it before the destination
             types = zip(op.operands, module.operand_types(op), strict=True)
             value = next((each for each, type in list(types)[1:3] if "<" not in (type or "")), value)
-    constant = constant_value(module, value)
+    constant = constant_value(module, module.defining_op(value))
     if constant and constant.count == 1 and constant.storage != "elided" and not constant.problem:
         return "constant", repr(next(constant.items()))
     return ("value", value) if value else None
