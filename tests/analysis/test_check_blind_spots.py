@@ -5,9 +5,10 @@ import time
 
 import pytest
 
-from irviz.analysis.check import check
+from irviz.analysis.check import check, one_function
 from irviz.engines.custom_syntax import print_step
 from tests.analysis.planted import CHAIN, additions, log_of, pdl_renames, run
+from tests.external.support import OPT_22, needs_22
 
 PRIVATE = CHAIN.replace("func.func", "func.func private")
 CALLER = "func.func @f(%a: i32) -> i32 { %r = call @chain(%a, %a) : (i32, i32) -> i32 return %r : i32 }"
@@ -83,6 +84,36 @@ def check_edit(cli, tmp_path, text, old, new, *options):
 def test_an_edit_between_two_dumps(cli, tmp_path, name):
     text, old, new, verdict, *options = EDITS[name]
     assert check_edit(cli, tmp_path, text, old, new, *options)["verdict"] == verdict
+
+
+def test_a_step_that_makes_a_function_slow_gets_the_time_that_the_user_allows(cli, tmp_path, monkeypatch):
+    text = """func.func @f(%a: i32) -> i32 {
+      %r = affine.for %i = 0 to 2 iter_args(%x = %a) -> i32 {
+        %y = arith.addi %x, %a : i32
+        affine.yield %y : i32
+      }
+      return %r : i32
+    }"""
+    monkeypatch.setattr(one_function, "QUICK_WORK", 100)
+    found = check_edit(cli, tmp_path, text, "to 2", "to 100", "--input=a=1", "--run-timeout=60")
+    assert (found["verdict"], found["before"], found["after"]) == ("differs", 3, 101)
+
+
+@needs_22
+def test_a_fold_is_not_blamed_for_an_earlier_pass_that_fitted_a_function_to_its_caller():
+    text = """func.func private @g(%a: i32, %b: i32) -> i32 {
+      %zero = arith.constant 0 : i32
+      %sum = arith.addi %a, %zero : i32
+      %product = arith.muli %sum, %b : i32
+      return %product : i32
+    }
+    func.func @f(%a: i32) -> i32 {
+      %one = arith.constant 1 : i32
+      %r = call @g(%a, %one) : (i32, i32) -> i32
+      return %r : i32
+    }"""
+    found = check(run(text, "canonicalize,sccp,canonicalize", tool=OPT_22))
+    assert (found.verdict, found.checked) == ("same", 5)
 
 
 def test_ops_that_no_input_reaches_are_run_alone(tmp_path):

@@ -171,6 +171,7 @@ def test_a_saved_trace_keeps_what_was_wrong_with_its_file(tmp_path):
         (lambda _: irviz.open(CONCAT, module=0), irviz.IrvizError, "no module 0"),
         (lambda _: irviz.record(ADD_ZERO, "no-such-pass"), irviz.IrvizError, "no-such-pass"),
         (lambda _: irviz.record(ADD_ZERO.replace("0 : i32", "0 : i8")), irviz.IrvizError, "<text>:3:"),
+        (lambda _: irviz.run_test(CONCAT, timeout=0), irviz.IrvizError, "`timeout` is a positive number"),
         (lambda trace: trace.graph(5), IndexError, "the last is 4"),
         (lambda trace: trace.graph(function="g"), irviz.IrvizError, "no function @g"),
         (lambda trace: trace.export("a.svg", [1, 2]), irviz.IrvizError, "this trace's"),

@@ -15,8 +15,8 @@ Path = tuple[str, ...]
 
 class Changed(NamedTuple):
     to_run: list[Path]
-    names: set[str]
-    """Of all the functions that the step changes, with the callers that are run in their place."""
+    functions: set[Path]
+    """All that the step changes, with the callers that are run in their place."""
     unjudged: str
     """Why the rest of the step can't be judged."""
 
@@ -55,7 +55,7 @@ def changed_functions(trace: Trace, step: Step, only: str | None, given_to: Cont
                 pending += sorted(callers - seen)
                 seen |= callers
     found.update(dict.fromkeys(sorted(_users_of(before, symbols)) if symbols else ()))
-    return Changed(list(found), {path[-1] for path in seen}, unjudged)
+    return Changed(list(found), seen, unjudged)
 
 
 def path_of(module: Module, function: Op) -> Path:

@@ -6,11 +6,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache, cachedmethod
 
-from irviz.analysis.check.changed_functions import (
-    Path,
-    function_at,
-    type_of,
-)
+from irviz.analysis.check.changed_functions import Path, function_at, type_of
 from irviz.analysis.check.programs import Program, rewritten, touches_memory, unknown_name
 from irviz.analysis.check.trials import QUICK_WORK, Agreement, Baseline, Difference, NoAnswer
 from irviz.engines.custom_syntax import print_step
@@ -132,9 +128,11 @@ class FunctionJudge:
         finally:
             whole.changed_at = step.number
 
-    def forget_if_it_calls(self, names: set[str]) -> None:
-        """What a function calls is part of it."""
-        if self._whole.calls & names:
+    def pass_over(self, step: Step, changed: set[Path]) -> None:
+        """For a step at which it isn't run, though the step may change it or a function that it calls."""
+        if self._path in changed:
+            self._whole.changed_at = step.number
+        if self._whole.calls & {path[-1] for path in changed}:
             self._whole.forget()
 
     def _judge_parts(self, step: Step, why: str) -> Fault | Agreement:
@@ -191,7 +189,7 @@ class _WholeRuns:
 
     def baseline(self, step: Step, limits: Limits) -> tuple[Baseline, int]:
         """The state before the step, or else the last that ran; and the step after which the IR was so."""
-        if not (self._latest and self._latest.step >= self.changed_at):
+        if not (self._latest and self._latest.step >= self.changed_at and self._latest.limits == limits):
             try:
                 self._latest = self._start(step.number - 1, limits)
             except (Unknown, NoAnswer):

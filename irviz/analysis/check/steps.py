@@ -3,12 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from irviz.analysis.check.changed_functions import (
-    Path,
-    changed_functions,
-    function_at,
-    path_of,
-)
+from irviz.analysis.check.changed_functions import Path, changed_functions, function_at, path_of
 from irviz.analysis.check.one_function import RUN_SECONDS, Context, Fault, FunctionJudge
 from irviz.analysis.check.programs import Program
 from irviz.analysis.check.report import CheckReport, Remark, plain
@@ -86,7 +81,7 @@ def _judgements(context: Context, only: str | None) -> Iterator[tuple[int, _Judg
         if chosen and not paths and any(path[-1] in called for path in changed.to_run):
             paths = [path_of(first, chosen)]
         for path in judges.keys() - changed.to_run:
-            judges[path].forget_if_it_calls(changed.names)
+            judges[path].pass_over(step, changed.functions)
         for path in paths:
             if path not in judges:
                 judges[path] = FunctionJudge(context, path, fixed.get(path, {}))

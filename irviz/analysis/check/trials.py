@@ -73,7 +73,7 @@ class Baseline:
     """A program that ran, with the inputs on which it is defined. Making one may raise `Unknown`."""
 
     def __init__(self, program: Program, fixed: Mapping[int, Array], given: Given, limits: Limits) -> None:
-        self.program, self._limits, self._seed = program, limits, given.seed
+        self.program, self.limits, self._seed = program, limits, given.seed
         self._inputs = Inputs(program.module, program.parameters, program.ops, fixed, given)
         self._trials = self._valid_trials(self._wanted_trials())
 
@@ -93,7 +93,7 @@ class Baseline:
         return min(most, int(max(_FEWEST, by_ops, by_values)))
 
     def _valid_trials(self, wanted: int) -> list[Trial]:
-        program, limits = self.program, self._limits
+        program, limits = self.program, self.limits
         trials, layouts = list[Trial](), list[int]()
         numbers = {kind: count() for kind in _FIRST_KINDS}
         undefined, over_limit, failed, spent = "", 0, False, 0.0
@@ -130,7 +130,7 @@ class Baseline:
         return trials
 
     def _limits_after(self, first: Trial) -> Limits:
-        return self._limits._replace(work=min(self._limits.work, max(_LEAST_WORK, first.work * _SLOWER)))
+        return self.limits._replace(work=min(self.limits.work, max(_LEAST_WORK, first.work * _SLOWER)))
 
     def compare(self, later: Program) -> Difference | Agreement:
         """If they agree, `later` becomes the baseline."""
@@ -162,7 +162,7 @@ class Baseline:
 
     def _judge(self, trial: Trial, later: Program, notes: set[str]) -> tuple[Outcome, Mismatch | None]:
         try:
-            outcome = later.run(trial.inputs, trial.seed, self._limits)
+            outcome = later.run(trial.inputs, trial.seed, self.limits)
         except OutOfRange as error:
             raise NoAnswer(f"on an input that was valid before the step, {error.reason}") from None
         except Undefined as error:
@@ -174,7 +174,7 @@ class Baseline:
             return outcome, None
         wide = found
         with suppress(Undefined, Unknown):
-            runs = [each.run(trial.inputs, trial.seed, self._limits, True) for each in (self.program, later)]
+            runs = [each.run(trial.inputs, trial.seed, self.limits, True) for each in (self.program, later)]
             wide, _ = mismatches(*runs)
         if not (left := beyond_rounding(found, wide)):
             notes.add(ROUNDING)
