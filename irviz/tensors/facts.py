@@ -31,13 +31,12 @@ def facts(module: Module, op: Op) -> dict[str, object]:
         found["constant"] = _constant_facts(next(iter(constants.values())))
         if len(constants) > 1:
             found["constants"] = {name: _constant_facts(constant) for name, constant in constants.items()}
-    if op.operands or op.regions:
-        if has_loops(op.name):
-            found |= _loop_facts(module, op)
-        elif (count := arithmetic(module, op)) != 0:
-            found["arithmetic"] = count
-        if moved := rearrangement(module, op):
-            found["dimensions"] = _dimension_facts(moved)
+    if has_loops(op.name):
+        found |= _loop_facts(module, op)
+    elif op.operands and (count := arithmetic(module, op)) != 0:
+        found["arithmetic"] = count
+    if op.operands and (moved := rearrangement(module, op)):
+        found["dimensions"] = _dimension_facts(moved)
     for value in op.results:
         if parse_shape(value.type):
             return found | _result_facts(module, op)

@@ -122,6 +122,19 @@ def test_changes_are_marked_within_lines(browser, concat, lowering):
     assert browser.texts(".line") == whole
 
 
+def test_a_long_text_is_coloured_once_only_its_changes_are_shown(browser, tmp_path):
+    live = "%v{1} = arith.addi %v{0}, %v0 : i32\n"
+    dead = "%dead{1} = arith.muli %v{0}, %v0 : i32\n"
+    body = "".join((live + dead * (n < 100)).format(n, n + 1) for n in range(200))
+    trace = record(read(f"func.func @f(%v0: i32) -> i32 {{\n{body}return %v200 : i32\n}}"), Recipe("cse"))
+    path = export(trace, tmp_path / "a.html", step="all", combine=True)
+    path.write_text(path.read_text().replace("LARGE_TEXT = 20000", "LARGE_TEXT = 250"))
+    browser.open(path)
+    assert browser.texts("div.line") and not browser.texts("div.line:has(span)")
+    browser.click("#only-changes")
+    assert browser.texts("div.line:has(span)") == browser.texts("div.line") != []
+
+
 def test_the_text_is_the_whole_ir_on_both_sides_of_every_step(browser, lowering, tmp_path):
     trace, page = lowering
 

@@ -220,3 +220,9 @@ def test_a_loop_is_counted_whether_or_not_its_results_are_named():
       return
     }""")
     assert total(module) == (5, 0, ())
+
+
+def test_an_op_that_is_cut_short_has_unknown_arithmetic():
+    module = read("%r = linalg.generic {indexing_maps = []}")
+    (op,) = module.children(module.root)
+    assert facts(module, op) == {"contraction": "other", "arithmetic": None}
