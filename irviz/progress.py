@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
@@ -61,13 +60,16 @@ def exit_on_termination(prepare: Callable[[], object] = lambda: None) -> None:
         sys.exit(status)
 
     def end_again(discarded: "sys.UnraisableHookArgs") -> None:
-        """Python discards what a signal's handler raises inside a finalizer or a weakref callback."""
+        """Python discards what a signal's handler raises in a finalizer, and what this hook would raise."""
         if not isinstance(exit := discarded.exc_value, SystemExit):
             other_hook(discarded)
             return
-        status, main = exit.code, threading.main_thread().ident or 0
-        signal.signal(signal.SIGTERM, lambda *_: end(status if isinstance(status, int) else 1))
-        threading.Timer(0.01, signal.pthread_kill, (main, signal.SIGTERM)).start()
+
+        def exit_at_next_call(_frame: object, event: str, _argument: object) -> None:
+            if event in ("call", "c_call"):
+                raise exit
+
+        sys.setprofile(exit_at_next_call)
 
     on_termination(end)
     other_hook, sys.unraisablehook = sys.unraisablehook, end_again

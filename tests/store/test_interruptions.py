@@ -190,12 +190,17 @@ def test_a_pickle_outlives_its_store():
 
 def test_a_termination_that_arrives_in_a_finalizer_still_ends_the_process():
     program = """
-import signal, time, weakref
+import signal, weakref
 from irviz.progress import exit_on_termination
 class Freed: ...
 exit_on_termination()
-reference = weakref.ref(Freed(), lambda _: signal.raise_signal(signal.SIGTERM))
-time.sleep(20)
+freed = Freed()
+references = [weakref.ref(freed, lambda _: signal.raise_signal(signal.SIGTERM)) for _ in range(2)]
+try:
+    del freed
+    print("went on")
+finally:
+    print("cleaned up")
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (143, "")
+    assert (done.returncode, done.stdout, done.stderr) == (143, "cleaned up\n", "")
