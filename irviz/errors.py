@@ -79,6 +79,15 @@ def explained(error: BaseException) -> IrvizError | None:
     return IrvizError(error.strerror or str(error), file)
 
 
+def unforeseen(error: BaseException, saved_trace: str) -> IrvizError:
+    """A saved trace's rows can contradict each other in more ways than reading them could check."""
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    cause = f"{error!r:.200} in {frame.filename}:{frame.lineno}"
+    return IrvizError(f"this trace is damaged, or irviz has a bug: {cause}", saved_trace)
+
+
 def _is_lack_of_memory(error: BaseException | None) -> bool:
     if isinstance(error, ImportError):  # the loader's words, which a library may wrap in its own
         return "failed to map segment" in str(error) or _is_lack_of_memory(error.__cause__)

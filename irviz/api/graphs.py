@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 from irviz import ir
 from irviz.analysis.blame import Origin, origins
 from irviz.api import notebooks
+from irviz.api.damage import explains_damage
 from irviz.api.exports import ExportOptions, Selector, Subject
 from irviz.api.ops import Op
 from irviz.engines.custom_syntax import print_step
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     import networkx
 
 
+@explains_damage
 class Graph:
     """The IR at one step. Get one from `Trace.graph`, `Step.before` or `Step.after`."""
 

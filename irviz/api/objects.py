@@ -16,6 +16,7 @@ from irviz.analysis.sources import Folders, Found, sources_of
 from irviz.analysis.statistics import PatternRecord, pattern_records
 from irviz.analysis.why.attempts import WhyReport, about_failure, why_report
 from irviz.api import notebooks
+from irviz.api.damage import explains_damage
 from irviz.api.exports import ExportOptions, Subject
 from irviz.api.graphs import Graph
 from irviz.api.ops import step_number
@@ -32,6 +33,7 @@ from irviz.text.wording import counted
 from irviz.trace.trace import module_name, tally
 
 
+@explains_damage
 class Step:
     """One rewrite. Its fields are those of `irviz steps --json`."""
 
@@ -107,6 +109,7 @@ class Steps(tuple[Step, ...]):
         return f"<irviz.Steps: {counted(len(self), 'step')}{''.join(lines)}>"
 
 
+@explains_damage
 class Trace:
     """One module and what a compiler did to it. Get one from `irviz.open` or `irviz.record`."""
 

@@ -9,6 +9,7 @@ from irviz.analysis.blame import OpHistory, op_history
 from irviz.analysis.sources import Folders, sources_of
 from irviz.analysis.why.attempts import WhyReport, about_op, why_report
 from irviz.analysis.why.pass_search import OtherPasses, other_passes
+from irviz.api.damage import explains_damage
 from irviz.drawing.captions import op_notes
 from irviz.errors import IrvizError
 from irviz.tensors.arithmetic import arithmetic
@@ -37,6 +38,7 @@ class _AtStep:
         return hash(self._key)
 
 
+@explains_damage
 class Value(_AtStep):
     """An op's result, or a block's argument."""
 
@@ -79,6 +81,7 @@ class Value(_AtStep):
         return f"<irviz.Value {self.name}: {short_type(self.type) or '?'}>"
 
 
+@explains_damage
 class Op(_AtStep):
     """An op at one step. Get one from `Graph.op` or `Graph.ops`."""
 

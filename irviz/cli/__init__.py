@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from irviz.cli.shared import streams
-from irviz.errors import Cancelled, IrvizError, UsageError, check_platform, explained
+from irviz.errors import Cancelled, IrvizError, UsageError, check_platform, explained, unforeseen
 from irviz.files import recordings_folder
 from irviz.progress import exit_on_termination
 from irviz.version import __version__
@@ -74,16 +74,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _damage(error: Exception, words: Sequence[str]) -> IrvizError | None:
-    """A saved trace's rows can contradict each other in more ways than reading them could check."""
-    import traceback
-
+    """If the command has opened a saved trace."""
     from irviz.store.database import open_saved_traces
 
     for name in open_saved_traces():
         if any(word.startswith(name) or word == "-" for word in words):
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            cause = f"{error!r:.200} in {frame.filename}:{frame.lineno}"
-            return IrvizError(f"this trace is damaged, or irviz has a bug: {cause}", name)
+            return unforeseen(error, name)
     return None
 
 

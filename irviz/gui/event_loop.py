@@ -32,7 +32,7 @@ from irviz.gui.state.opening import Start
 from irviz.gui.widgets import USUAL, column, named
 from irviz.gui.window import MainWindow
 from irviz.progress import on_termination
-from irviz.store.database import keep_unfinished_recordings
+from irviz.store.database import keep_unfinished_recordings, open_saved_traces
 from irviz.text.wording import elide
 from irviz.version import __version__
 
@@ -163,5 +163,8 @@ class UnexpectedError(QDialog):
         buttons.rejected.connect(self.reject)
         self.copy_button = buttons.addButton("Copy the details", QDialogButtonBox.ButtonRole.ActionRole)
         self.copy_button.clicked.connect(lambda: QGuiApplication.clipboard().setText(details))
-        sentence = "Something went wrong inside irviz. Your files and edits are safe, and you can carry on."
+        cause = "Something went wrong inside irviz."
+        if saved := sorted(set(open_saved_traces())):
+            cause = f"The saved trace {' or '.join(saved)} is damaged, or irviz has a bug."
+        sentence = f"{cause} Your files and edits are safe, and you can carry on."
         self.setLayout(column(plain.label(sentence, wrap=True), text, buttons, margins=USUAL, spacing=USUAL))

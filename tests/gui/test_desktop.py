@@ -155,6 +155,16 @@ def test_an_unexpected_error_shows_one_dialog_with_details_to_copy(open_tab, win
     assert tab.session.step == 1
 
 
+def test_an_unexpected_error_names_a_saved_trace_that_may_be_its_cause(open_tab, window, capsys):
+    path = ROOT / "tests/store/format-2/loops.irtrace.gz"
+    open_tab(path)
+    event_loop.report(window, KeyError("planted"))
+    (dialog,) = window.findChildren(UnexpectedError)
+    sentence = dialog.findChild(QLabel).text()
+    assert str(path) in sentence and "is damaged, or irviz has a bug" in sentence
+    assert "KeyError: 'planted'" in capsys.readouterr().err
+
+
 @linux_only
 def test_the_desktop_entry_starts_this_installation(qapp, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))

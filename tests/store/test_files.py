@@ -219,6 +219,19 @@ def test_a_contradiction_that_no_query_looks_for_gives_a_message_too(saved, caps
     assert main(["blame", str(saved), "--line", "9"]) == 1
     message = f"{saved}: error: this trace is damaged, or irviz has a bug: KeyError"
     assert capsys.readouterr().err.startswith(message)
+    with pytest.raises(IrvizError, match=re.escape(message)) as raised:
+        irviz.open(saved).graph().op(9).blame()
+    assert isinstance(raised.value.__cause__, KeyError)
+
+
+def test_only_a_saved_trace_is_blamed_and_not_for_its_callers_mistake(saved):
+    def wrong_folders():
+        yield {}["planted"]
+
+    with pytest.raises(KeyError, match="planted"):
+        irviz.open(SAMPLES / "loops.mlir").patterns(source=wrong_folders())
+    with pytest.raises(TypeError):
+        irviz.open(saved).graph("last")
 
 
 def test_an_op_that_holds_itself_is_not_printed_for_ever(saved, capsys):
