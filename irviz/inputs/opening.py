@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Literal, TypeVar
 
-from irviz.build.logs.dumps import Dump, Log, index_log, scan_log
-from irviz.build.logs.lines import uncommented, unwrapped
+from irviz.build.logs.dumps import Dump, Log, scan_log
+from irviz.build.logs.lines import is_commented, repaired
 from irviz.errors import IrvizError, UsageError
 from irviz.inputs import decoding, foreign
 from irviz.inputs.document import Document
@@ -116,11 +116,11 @@ class _Opener:
         if (code := decoding.unfence(text)) is not text:
             text, converted = code, True
         self.progress.check()
-        repaired, wrapping = unwrapped(uncommented(text))
-        log = scan_log([repaired], self.name)
+        pieces, warnings = repaired([text], text)
+        log = scan_log(pieces, self.name)
         # A lone dump is usually a module that someone cut out of a log, to run other passes on it.
         if len(log.dumps) > 1 or (log.dumps and not _is_lone_module(text, log.dumps[0], self.name)):
-            return self._open_log(log, [wrapping] if wrapping else [])
+            return self._open_log(log, warnings)
         return self._announced(read_document(text, self.name, self.path, converted, self.progress))
 
     def open_pair(self, before: Document, after: Document) -> Document:
@@ -157,24 +157,28 @@ class _Opener:
         return self._announced(Document(self.name, kind, traces, self.path))
 
     def _open_long_log(self, file: IO[bytes], start: bytes) -> Document | None:
-        """Only one dump at a time is in memory. None for anything else, and for a log that needs repair."""
+        """Only one dump at a time is in memory. None for anything else, and for a log in Markdown."""
         if len(start) < decoding.PIECE:
             return None
-        text = decoding.tidy(decoding.decode(start)).rpartition("\n")[0]
+        sample = decoding.tidy(decoding.decode(start)).rpartition("\n")[0]
         # Whether it was wrapped shows only in what follows a header.
-        if not index_log(half := text[: len(text) // 2], self.name):
+        if "IR Dump " not in (half := sample[: len(sample) // 2]):
             later = decoding.piece_from(b"IR Dump ", file, self.name, self.progress).decode(errors="replace")
-            if not index_log(later := decoding.tidy(later).rpartition("\n")[0], self.name):
-                return None
-            text = "\n".join([half.rpartition("\n")[0], later])
-        if decoding.unfence(text) is not text or unwrapped(uncommented(text))[0] is not text:
+            sample = "\n".join(each.rpartition("\n")[0] for each in (half, decoding.tidy(later)))
+        if not scan_log(repaired([sample], sample)[0], self.name).dumps:
+            return None
+        read = partial(decoding.log_pieces, file, self.name, self.progress)
+        # MLIR may begin with a long comment that holds a log.
+        if decoding.unfence(sample) is not sample or (
+            is_commented(sample) and not all(map(is_commented, read()))
+        ):
             return None
         with tempfile.NamedTemporaryFile(prefix="irviz-") as spool:
-            pieces = decoding.log_pieces(file, self.name, self.progress)
+            pieces, warnings = repaired(read(), sample)
             log = scan_log(pieces, self.name, partial(_spooled, spool))
-            return self._open_log(log) if len(log.dumps) > 1 else None
+            return self._open_log(log, warnings) if len(log.dumps) > 1 else None
 
-    def _open_log(self, log: Log, problems: Sequence[Problem] = ()) -> Document:
+    def _open_log(self, log: Log, problems: Sequence[Problem]) -> Document:
         from irviz.inputs.logs import read_logs
 
         return self._open_growing(partial(read_logs, [log.dumps], log.crash), problems)

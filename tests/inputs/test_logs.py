@@ -567,6 +567,14 @@ def long_log(dumps, prefix=""):
     return "".join(prefix + line for line in text.splitlines(keepends=True))
 
 
+def commented(text):
+    return re.sub(r"(?m)^", "// ", text)
+
+
+def wrapped(text):
+    return re.sub(r"(?m)^(.{1000})(?=.)", "\\1\n", text)
+
+
 @pytest.mark.parametrize(
     "saved",
     [
@@ -590,18 +598,26 @@ def test_a_long_log_reads_in_pieces_as_it_does_whole(tmp_path, saved):
     end_children()
 
 
-def test_a_long_log_is_never_whole_in_memory(tmp_path):
-    other_output = "building the compiler\n" * 60_000
-    (path := tmp_path / "run.log").write_text(
-        other_output + long_log(120).replace("}\n\n", "}\n" + ("debug " * 20_000 + "\n") * 2)
-    )
+@pytest.mark.parametrize("changed", [str, lambda text: commented(wrapped(text))], ids=["plain", "repaired"])
+def test_a_long_log_is_never_whole_in_memory(tmp_path, changed):
+    other_output = ("building the compiler " * 40 + "\n") * 1500
+    log = long_log(120).replace("}\n\n", "}\n\n" + ("debug " * 150 + "\n") * 250)
+    (path := tmp_path / "run.log").write_text(changed(other_output + log))
     tracemalloc.start()
     try:
-        (trace,) = open_paths([str(path)]).traces
+        document = open_paths([str(path)])
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+    (trace,) = document.traces
     assert len(trace.steps) == 119 and peak < path.stat().st_size / 2
+    assert text_at(trace, 119).count("é" * 1000) == 10 and "x.op119" in text_at(trace, 119)
+    assert ["wrapped at 1000" in each.message for each in document.problems] == [True] * (changed is not str)
+
+
+def test_mlir_after_a_long_log_in_a_comment_is_mlir(tmp_path):
+    (path := tmp_path / "test.mlir").write_text(commented(long_log(120)) + "\nfunc.func private @f()\n")
+    assert open_paths([str(path)]).kind == "mlir"
 
 
 def test_an_archive_of_long_logs_is_no_log(tmp_path):

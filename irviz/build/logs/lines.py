@@ -1,8 +1,9 @@
 """Undoing what was done to a log's lines: a logger's prefixes, comment marks, and a terminal's wrapping."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from irviz.build.logs.bodies import OP
 from irviz.ir import Problem
@@ -18,10 +19,34 @@ _NARROWEST = 40
 _SAMPLE = 200_000
 
 
-def uncommented(text: str) -> str:
-    """A log of which every line was made a comment, without those marks. Any other text is left as it is."""
-    is_commented = "IR Dump " in text and not re.search(r"(?m)^[ \t]*+(?!//|$)", text)
-    return re.sub(r"(?m)^[ \t]*// ?", "", text) if is_commented else text
+class _Wrapping(NamedTuple):
+    width: int
+    prefix: re.Pattern[str] | None
+    at_words: bool
+
+
+def is_commented(text: str) -> bool:
+    return not re.search(r"(?m)^[ \t]*+(?!//|$)", text)
+
+
+def repaired(pieces: Iterable[str], sample: str) -> tuple[Iterable[str], list[Problem]]:
+    """A log without comment marks, each line whole and under its own number, and a warning if any was joined.
+
+    Each piece is some lines. `sample` is a part with the first dump, and shows what was done to all of them.
+    """
+    if "IR Dump " not in sample:
+        return pieces, []
+    if is_commented(sample):
+        uncommented = partial(re.compile(r"(?m)^[ \t]*// ?").sub, "")
+        pieces, sample = map(uncommented, pieces), uncommented(sample)
+    if not (wrapping := _wrapping_of(sample)):
+        return pieces, []
+    message = (
+        f"this log was wrapped at {wrapping.width} columns. Its lines were joined again, but a space may be "
+        "lost or gained where they meet; to be sure of each step, save the compiler's output straight to a "
+        "file"
+    )
+    return _joined(pieces, *wrapping), [Problem(message, severity="warning")]
 
 
 def prefix_of(opening: str, following: list[str]) -> re.Pattern[str] | None:
@@ -65,15 +90,14 @@ def _at_line_start(pattern: str) -> re.Pattern[str]:
     return re.compile(f"^{pattern}", re.MULTILINE)
 
 
-def unwrapped(log: str) -> tuple[str, Problem | None]:
-    """The log with each line whole and under its own number, and a warning if that took any joining."""
-    if not (header := _HEADER.search(log) if "IR Dump " in log else None):
-        return log, None
+def _wrapping_of(log: str) -> _Wrapping | None:
+    if not (header := _HEADER.search(log)):
+        return None
     start = log.rfind("\n", 0, header.start()) + 1
     sample = log[start : start + _SAMPLE].split("\n")
     width = max(map(len, sample))
     if width < _NARROWEST:
-        return log, None
+        return None
     opening = log[start : header.start()]
     # The header's own line may be wrapped, so the dump need not begin on the next.
     prefix = next(filter(None, (prefix_of(opening, sample[at : at + 1]) for at in range(1, 6))), None)
@@ -81,14 +105,8 @@ def unwrapped(log: str) -> tuple[str, Problem | None]:
     strays = list(_strays(sample, width, prefix))
     cut = [before for before, line in strays if _is_full(before, line, width)]
     if len(cut) < 2 or 2 * len(cut) <= len(strays):
-        return log, None
-    at_words = sum(len(before) == width for before in cut) < 0.7 * len(cut)
-    joined = _joined(log[start:].split("\n"), width, prefix, at_words)
-    message = (
-        f"this log was wrapped at {width} columns. Its lines were joined again, but a space may be lost or "
-        "gained where they meet; to be sure of each step, save the compiler's output straight to a file"
-    )
-    return log[:start] + "\n".join(joined), Problem(message, severity="warning")
+        return None
+    return _Wrapping(width, prefix, at_words=sum(len(before) == width for before in cut) < 0.7 * len(cut))
 
 
 def _strays(lines: list[str], width: int, prefix: re.Pattern[str] | None) -> Iterator[tuple[str, str]]:
@@ -105,19 +123,21 @@ def _strays(lines: list[str], width: int, prefix: re.Pattern[str] | None) -> Ite
         before = line
 
 
-def _joined(lines: list[str], width: int, prefix: re.Pattern[str] | None, at_words: bool) -> list[str]:
-    joined, last, before = [""], 0, ""
-    for line in lines:
-        full = _is_full(before, line, width) and (at_words or len(before) >= width - 1)
-        if full and _may_continue(prefix.sub("", joined[last]) if prefix else joined[last], line, prefix):
+def _joined(
+    pieces: Iterable[str], width: int, prefix: re.Pattern[str] | None, at_words: bool
+) -> Iterator[str]:
+    """Each whole line, with a line break for each of its parts. Those before the first dump stay apart."""
+    whole, parts, before, has_begun = "", 0, "", False
+    for line in (line for piece in pieces for line in piece.removesuffix("\n").split("\n")):
+        full = has_begun and _is_full(before, line, width) and (at_words or len(before) >= width - 1)
+        if full and _may_continue(prefix.sub("", whole) if prefix else whole, line, prefix):
             within_word = len(before) == width and not (at_words and " " in before.strip())
-            joined[last] += line if within_word or before.endswith(" ") else f" {line}"
-            joined.append("")
+            whole += line if within_word or before.endswith(" ") else f" {line}"
         else:
-            last = len(joined)
-            joined.append(line)
-        before = line
-    return joined[1:]
+            yield whole + "\n" * parts
+            whole, parts = line, 0
+        parts, before, has_begun = parts + 1, line, has_begun or bool(_HEADER.search(line))
+    yield whole + "\n" * parts
 
 
 def _is_full(before: str, line: str, width: int) -> bool:
