@@ -183,7 +183,8 @@ def test_a_stream_cut_off_anywhere_still_gives_a_sound_trace(tmp_path):
     events.touch()
     client.ask(
         "record", text=TORCH, pipeline="convert-torch-to-linalg,canonicalize", patterns=[],
-        settings=recorder.settings(events, is_input_known=True), working_folder=str(tmp_path),
+        library=str(recorder.library()), settings=recorder.settings(events, is_input_known=True),
+        working_folder=str(tmp_path),
     )  # fmt: skip
     data = events.read_bytes()
     chunks = EventFile(lambda size, start: data[start : start + size]).read(is_finished=True)

@@ -120,6 +120,13 @@ def test_a_child_in_the_middle_of_a_pattern_does_not_outlive_a_killed_irviz(patt
     wait_until(lambda: subprocess.run(state, capture_output=True, text=True).stdout[:1] in ("", "Z"))
 
 
+def test_a_file_of_patterns_gets_no_arguments_and_may_set_its_own(tmp_path):
+    script = "import argparse, sys\nargparse.ArgumentParser().parse_args()\nsys.argv = []\n"
+    (path := tmp_path / "script.py").write_text(script + PATTERNS.format("return True"))
+    trace = recorded(TEXT, patterns=(str(path),))
+    assert (trace.error, [step.name for step in trace.steps]) == (None, ["add_to_mul"])
+
+
 def test_an_idle_child_that_died_is_replaced():
     with client.worker() as worker:
         pass

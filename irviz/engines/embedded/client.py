@@ -39,9 +39,7 @@ class Worker(Child):
         self.supervisor = Supervisor()
         self._is_filtered = False
         self.reusable = True
-        super().__init__(
-            [*command, str(recorder.library())], variables, PIPE, PIPE, [self.supervisor.channel]
-        )
+        super().__init__(command, variables, PIPE, PIPE, [self.supervisor.channel])
 
     @contextlib.contextmanager
     def confined(self, access: Access | None) -> Iterator[None]:
@@ -124,8 +122,9 @@ def fit() -> recorder.Fit:
     if why := recorder.unbuilt():
         return recorder.Fit(why)
     with recorder.events_file() as events:
+        settings = recorder.settings(events, is_input_known=True)
         try:
-            trouble = ask("try_recorder", settings=recorder.settings(events, is_input_known=True))
+            trouble = ask("try_recorder", library=str(recorder.library()), settings=settings)
         except CompilerGone as error:
             return recorder.Fit(f"while the recorder was tried, {error.message}")
         if not (trouble or events.stat().st_size):

@@ -40,6 +40,7 @@ class EmbeddedEngine(Engine):
                 text=run.text_on_its_lines,
                 pipeline=recipe.pipeline,
                 patterns=patterns,
+                library=str(recorder.library()),
                 settings=run.recorder_settings(events),
                 working_folder=str(Path.cwd()),
             )

@@ -1,4 +1,4 @@
-"""The child process, whose argument is the recorder's path. It answers requests until its input closes.
+"""The child process. It answers requests until its input closes.
 
 A request is the pickled name of a function here, with its arguments. A reply is a line of JSON, since this
 process runs the user's patterns and pipelines, and the parent must not unpickle what they write.
@@ -46,11 +46,11 @@ def confine(channel: int) -> None:
         sys.stdin.read()  # the parent has been told why, and ends this process
 
 
-def try_recorder(settings: dict[str, str]) -> str:
+def try_recorder(library: str, settings: dict[str, str]) -> str:
     """Have the recorder say in its file how it fits. Returns why it could not be loaded, if so."""
     with new_context(), ir.Location.unknown():
         try:
-            Attachment(sys.argv[1], ir.Module.create(), settings, names_patterns=False)
+            Attachment(library, ir.Module.create(), settings, names_patterns=False)
         except OSError as error:
             return f"irviz's recorder could not be loaded: {error}"
     return ""
@@ -83,7 +83,12 @@ def read_bytecode(data: bytes) -> str:
 
 
 def record(
-    text: str, pipeline: str, patterns: list[PatternSource], settings: dict[str, str], working_folder: str
+    text: str,
+    pipeline: str,
+    patterns: list[PatternSource],
+    library: str,
+    settings: dict[str, str],
+    working_folder: str,
 ) -> tuple[bool, list[Diagnostic]]:
     """Run with the recorder attached.
 
@@ -106,7 +111,7 @@ def record(
         if pipeline:
             stages.append(PatternStage(PassManager.parse(resolve(pipeline))))
         early = list(heard)
-        attachment = Attachment(sys.argv[1], module, settings, any(stage.namer for stage in stages))
+        attachment = Attachment(library, module, settings, any(stage.namer for stage in stages))
         with contextlib.suppress(ir.MLIRError):  # the recorder has heard the errors, and which pass failed
             for stage in stages:
                 attachment.namer = stage.namer
