@@ -163,6 +163,8 @@ class TraceBuilder:
             case "input", root, input_hash:
                 self.input_hash = input_hash
                 self.start(root)
+            case "module" | "spelling" | "input", *_:
+                raise ValueError(f"the event {event[0]!r} has the wrong fields")
 
     def start(self, root: int) -> None:
         writer, written, self._written = self.writer, self._written, None

@@ -46,6 +46,20 @@ def test_a_file_cut_short_or_damaged():
             open_paths([str(file)])
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        b'["irviz-events",1,"opt"]\n["walk",1]\n',
+        b'["irviz-events",2,1,4096]\n["module","opt",[]]\n["text",1,"a.b"]\n["input",1]\n',
+    ],
+    ids=["1", "2"],
+)
+def test_a_module_whose_start_lacks_a_field_is_not_passed_over(data, tmp_path):
+    (file := tmp_path / "run.events").write_bytes(data)
+    with pytest.raises(IrvizError, match="damaged"):
+        open_paths([str(file)])
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_only_a_part_of_a_file_is_in_memory(version, tmp_path):
     file, padding = tmp_path / "run.events", b'["text",999999,"%s"]\n' % (b"x" * 10_000) * 2000

@@ -38,6 +38,8 @@ class Version1Builder(TraceBuilder):
             case events.HEADER, _, engine, missing:
                 self.header.engine = engine
                 self.header.problems += [Problem(each, severity="warning") for each in missing]
+            case events.HEADER, *_:
+                raise ValueError("the header has the wrong fields")
             case "resources", text:
                 self.writer.set_resources(text)
             case "diagnostic", severity, message, location:
