@@ -382,6 +382,41 @@ def test_an_op_outside_the_rewrite_is_shown_in_context_until_the_next_step(open_
     assert tab.graph.rewrite.isVisible()
 
 
+@pytest.fixture
+def adding_zero(open_tab):
+    """At step 1. Step n folds `%a{n}`, which adds zero to `%x{n}`."""
+    lines = (
+        f"%a{n} = arith.addi %x{n}, %z : i32\n%x{n + 1} = arith.muli %a{n}, %a{n} : i32\n"
+        for n in range(1, 31)
+    )
+    body = f"%z = arith.constant 0 : i32\n{''.join(lines)}return %x31 : i32\n"
+    text = f"func.func @f(%x1: i32) -> i32 {{\n{body}}}\n"
+    return open_tab(text, recipe=Recipe("canonicalize"), step=1)
+
+
+def test_an_op_that_is_chosen_with_a_step_is_looked_for_in_that_steps_picture(adding_zero, window, qtbot):
+    tab = adding_zero
+    op = named(tab.session.trace, "%x20")
+    for step, is_in_rewrite in ((20, True), (5, False)):
+        tab.session.go_to(step)
+        tab.session.select(op)
+        settle(qtbot, window)
+        assert tab.graph.shows_rewrite == is_in_rewrite
+        assert op in [each.op.id for _, each in tab.text.in_sight() if each.op]
+
+
+def test_quick_steps_do_not_blank_the_picture_unless_it_falls_far_behind(adding_zero, window, qtbot):
+    tab = adding_zero
+    for step in (2, 3):
+        tab.session.go_to(step)
+        assert tab.graph.rewrite.shown.excerpt.rewrite.last == 1
+    for step in range(4, 10):
+        tab.session.go_to(step)
+    assert tab.graph.rewrite.shown is None and tab.graph.rewrite.accessibleDescription() == ""
+    settle(qtbot, window)
+    assert tab.graph.rewrite.shown.excerpt.rewrite.last == 9
+
+
 def seen_in_context(tab):
     """The ops whose nodes are wholly in view, before and after."""
     for viewport, step in zip(tab.graph.context.viewports, tab.session.span, strict=True):

@@ -37,6 +37,8 @@ class SessionGraph(QWidget):
         """The user has asked for something that the rewrite doesn't show. That lasts until the next step."""
         self._revealed = 0
         """The op to keep in sight when the step's changes arrive and move the camera to the first."""
+        self._awaits_rewrite = False
+        """Whether the rewrite view has that op can't be told until its new picture has come."""
         self._is_loaded = False
         """The loader has been given the step."""
         self.loader = RewriteLoader(self)
@@ -169,6 +171,7 @@ class SessionGraph(QWidget):
 
     def _show_step(self) -> None:
         self._needs_context, self._is_loaded, self._revealed = False, False, 0
+        self._awaits_rewrite = False
         self._show()
 
     def _show(self) -> None:
@@ -223,14 +226,17 @@ class SessionGraph(QWidget):
     def _show_change(self) -> None:
         loader = self.loader
         state = f"{FINDING}…" if loader.runner.busy else "Stopped."
+        message = "" if loader.is_imminent else f"{state}\nR shows the step in context."
         self.changes.show_changes(loader.rewrite, loader.index)
-        self.rewrite.show_change(loader.shown, self._session.view, f"{state}\nR shows the step in context.")
+        self.rewrite.show_change(loader.shown, self._session.view, message)
         self.rewrite.select(self._session.selection, reveal=False)
         if loader.count > 1:
             self._show_context()
             if self._revealed and not self.shows_rewrite:
                 self.context.select(self._revealed)
         self._show_bars()
+        if self._awaits_rewrite:
+            self._reveal_selection()
 
     def _show_selection(self) -> None:
         if not (self.shows_rewrite and self.loader.is_behind):  # painting the old picture would delay the new
@@ -297,15 +303,18 @@ class SessionGraph(QWidget):
     def _reveal_selection(self) -> None:
         """In the rewrite if that shows it, else in context. What was just clicked must not move away."""
         op = self._session.selection
-        self._revealed = 0 if self._is_selecting else op
+        self._revealed, self._awaits_rewrite = 0 if self._is_selecting else op, False
         if not self._revealed:
             return
         is_changed = any(op in ids for ids in self._session.changes)
         if self._needs_context and not self._session.highlighted:
             self._needs_context = not is_changed
             self._switch_canvas()
-        if self.shows_rewrite and not self.rewrite.boxes_of(op):
+        if self.shows_rewrite and (self.loader.is_behind or not self.rewrite.boxes_of(op)):
             self.loader.go_to_op(op)
+            self._awaits_rewrite = self.loader.is_imminent
+            if self._awaits_rewrite:
+                return
             self._needs_context = not (is_changed or self.rewrite.boxes_of(op))
             self._switch_canvas()
         self.canvas.select(op)

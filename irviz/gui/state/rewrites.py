@@ -9,6 +9,8 @@ from irviz.gui.jobs import Job, JobRunner
 from irviz.trace import Changes, Trace
 
 FINDING = "Finding the separate changes"
+MOST_MISSED = 3
+"""Under a held key, a picture stays while so many steps go by with none of their own."""
 
 
 class RewriteLoader(QObject):
@@ -25,6 +27,7 @@ class RewriteLoader(QObject):
         self.shown: LaidOutChange | None = None
         self._view = View()
         self._wanted_op = 0
+        self._missed = 0
 
     @property
     def count(self) -> int:
@@ -35,11 +38,17 @@ class RewriteLoader(QObject):
         """The picture on show is of an earlier step."""
         return self.rewrite is None and self.runner.busy
 
+    @property
+    def is_imminent(self) -> bool:
+        """A new picture is on its way, and has not yet taken long enough to say so."""
+        return self.runner.busy and not self.runner.message
+
     def load(self, trace: Trace, span: tuple[int, int], changes: Changes, view: View, op: int = 0) -> None:
         """Start at the change that has this op, or else at the first in the function on show."""
         is_small = sum(map(len, changes)) <= MANY_OPS
-        # A small step is soon there, so the last picture stays until then, unless it is already outdated.
-        keeps_picture = is_small and self.rewrite is not None and self.rewrite.trace is trace
+        self._missed = 0 if self.rewrite else self._missed + 1
+        # A small step is soon there, so the last picture stays until then.
+        is_recent = self.shown and self.shown.excerpt.rewrite.trace is trace and self._missed <= MOST_MISSED
         self._view, self._wanted_op, self.rewrite = view, op, None
 
         def find(job: Job) -> tuple[Rewrite, int, LaidOutChange]:
@@ -60,7 +69,7 @@ class RewriteLoader(QObject):
                 self._lay_out()
 
         self.runner.start(find, arrive, message="" if is_small else FINDING)
-        if not keeps_picture:
+        if not (is_small and is_recent):
             self._show(None)
 
     def clear(self) -> None:
@@ -96,11 +105,8 @@ class RewriteLoader(QObject):
     def _notice_delay(self) -> None:
         """An outdated picture goes when its job turns out to be long, or is cancelled."""
         wanted = self.rewrite and _change(self.rewrite, self.index)
-        if (
-            self.shown
-            and self.shown.excerpt.change != wanted
-            and (self.runner.message or not self.runner.busy)
-        ):
+        is_wrong = self.shown.excerpt.change != wanted if self.shown else self.runner.busy
+        if is_wrong and not self.is_imminent:
             self._show(None)
 
 

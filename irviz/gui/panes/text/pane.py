@@ -44,6 +44,8 @@ class TextPane(QAbstractScrollArea):
         self._page: Page | None = None
         self._lower: int | None = None
         self._is_at_change = False
+        self._revealed_in: tuple[int, int] | None = None
+        """The steps whose text had yet to come when the selection was to be brought into sight."""
         self._wheel = 0
         self._scope = 0
         self.diff.changed.connect(self._on_rows)
@@ -51,7 +53,7 @@ class TextPane(QAbstractScrollArea):
         session.theme_changed.connect(self._lay_out_again)
         session.selection_changed.connect(self._show_selection)
         session.highlight_changed.connect(self.viewport().update)
-        session.revealed.connect(lambda: self._reveal_op(session.selection))
+        session.revealed.connect(self._reveal_selection)
         session.view_changed.connect(self._follow_scope)
 
     def in_sight(self) -> list[tuple[int, Paragraph]]:
@@ -162,6 +164,15 @@ class TextPane(QAbstractScrollArea):
         self._scope = self._session.view.scope
         if not self._show_change():
             self._reveal_op(self._session.selection or self._scope, at_top=not self._session.selection)
+        if self._revealed_in == self._session.span:
+            self._reveal_selection()
+        else:
+            self._revealed_in = None
+
+    def _reveal_selection(self) -> None:
+        rows, span = self.diff.rows, self._session.span
+        self._revealed_in = None if rows and rows.span == span else span
+        self._reveal_op(self._session.selection)
 
     def _show_change(self) -> bool:
         page, top = self._page, self.verticalScrollBar().value()
