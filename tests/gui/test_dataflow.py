@@ -1,4 +1,5 @@
 import re
+import threading
 
 from tests.gui.driving import op_named, press, run_command, settle
 from tests.support import CASES
@@ -56,3 +57,12 @@ def test_the_inspector_lists_a_call_that_writes_a_global(open_tab, window, qtbot
         settle(qtbot, window)
         assert re.findall(r"line (\d+)", tab.inspector.memory_text.toPlainText()) == listed
         assert tab.inspector.memory_text.isVisible() == bool(listed)
+
+
+def test_the_inspector_says_that_it_is_working_only_if_that_takes_long(open_tab, window, qtbot):
+    text, gate = open_tab(GLOBAL_IN_CALLEE).inspector.memory_text, threading.Event()
+    text.ask("an op", 1, lambda *_: gate.wait(30) and "The answer", "Working")
+    assert text.toPlainText() == ""
+    qtbot.waitUntil(lambda: text.toPlainText() == "Working")
+    gate.set()
+    qtbot.waitUntil(lambda: text.toPlainText() == "The answer")

@@ -1,6 +1,7 @@
 """The inspector, the notices, the room that the graph gets, and the manual."""
 
 import re
+import weakref
 
 import pytest
 from PySide6.QtCore import Qt
@@ -151,3 +152,14 @@ def test_help_opens_the_manual_whose_links_and_search_lead_to_other_pages(window
     QTest.keyClick(manual.search, Qt.Key.Key_Return)
     assert manual.text.toPlainText().startswith("Debugging a pass")
     assert manual.text.textCursor().selectedText() == "notifyMatchFailure"
+
+
+def test_the_inspector_lets_go_of_an_old_recording(open_tab, window, qtbot):
+    tab = open_tab(FOLDING, step=1)
+    assert tab.answers.history.toPlainText()
+    first = weakref.ref(tab.session.trace)
+    press("Home")
+    for _ in range(2):  # the run before the present one is kept, to compare with
+        press("Ctrl+R")
+        settle(qtbot, window)
+    qtbot.waitUntil(lambda: first() is None)

@@ -69,3 +69,16 @@ def test_the_tab_nests_filters_and_adds_up_a_long_list(open_tab, window, qtbot):
     assert texts(pane.table) == ["No run that matches changed anything."]
     pane.query.setText("no-such-pass")
     assert texts(pane.table) == ["No run matches."]
+
+
+def test_a_summed_row_tells_of_a_failure_and_stays_selected(open_tab, window, qtbot):
+    pane = open_tab("failed-conversion").passes
+    run_command(window, "What did each pass do?")
+    settle(qtbot, window)
+    pane.by_name.click()
+    failed = next(text for text in texts(pane.table) if "(failed)" in text and "×1" in text)
+    pane.table.setCurrentItem(pane.table.topLevelItem(texts(pane.table).index(failed)))
+    details = texts(pane.details)
+    window.choose_theme("dark")
+    assert [item.text(0) for item in pane.table.selectedItems()] == [failed]
+    assert details and texts(pane.details) == details

@@ -5,12 +5,12 @@ from functools import partial
 from html import escape
 from typing import TypeVar
 
-from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtCore import Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QTextBrowser
 
 from irviz.gui import style
-from irviz.gui.jobs import Job, JobRunner
+from irviz.gui.jobs import MESSAGE_MS, Job, JobRunner
 from irviz.gui.state.session import Session
 from irviz.gui.widgets import named
 from irviz.ir import Op
@@ -53,8 +53,13 @@ class RichText(QTextBrowser):
         self._write: Writer | None = None
         self._asked: object = None
         """What the text is of, or is about to be."""
+        self._meanwhile = ""
+        self._delay = QTimer(self, interval=MESSAGE_MS, singleShot=True)
+        self._delay.timeout.connect(self._show_meanwhile)
         self._runner = JobRunner(self)
         self._runner.failed.connect(session.report)
+        self._runner.failed.connect(self.show_nothing)
+        session.trace_changed.connect(self._forget)
         session.theme_changed.connect(self._render)
 
     def pages(self, subject: object) -> Pages:
@@ -64,11 +69,14 @@ class RichText(QTextBrowser):
         return self._pages
 
     def ask(self, subject: object, version: object, write: Writer, meanwhile: str = "") -> None:
-        """Have a job write the text, unless it is already of this version of this subject."""
+        """Have a job write the text, unless it is already of this version of this subject.
+
+        `meanwhile` is shown if that takes long.
+        """
         if (subject, version) != self._asked:
             pages, self._asked, self._write = self.pages(subject), (subject, version), write
-            if meanwhile and not pages:
-                self.show_html(meanwhile)
+            self._meanwhile = meanwhile
+            self._delay.start()
             self._runner.start(partial(write, pages), self.show_html)
 
     def stop(self) -> None:
@@ -78,8 +86,7 @@ class RichText(QTextBrowser):
             self._asked = None
 
     def show_nothing(self) -> None:
-        self._runner.abandon()
-        self._asked = self._write = None
+        self._forget()
         self.show_html("")
 
     def show_html(self, html: str) -> None:
@@ -88,6 +95,15 @@ class RichText(QTextBrowser):
             self._html = html
             self._render()
             self.filled.emit(bool(html))
+
+    def _forget(self) -> None:
+        """The subject and the writer would keep their trace."""
+        self._runner.abandon()
+        self._asked = self._write = self._subject = None
+
+    def _show_meanwhile(self) -> None:
+        if self._runner.busy and self._meanwhile and not self._pages:
+            self.show_html(self._meanwhile)
 
     def _render(self) -> None:
         theme = self._session.theme

@@ -59,6 +59,7 @@ class ValuesView(QWidget):
         self.runner.failed.connect(session.report)
         self.runner.changed.connect(self._show_delay)
         self.names, self.tabs = named(QComboBox(), "Value"), named(QTabBar(), "Side")
+        self.tabs.setDrawBase(False)
         self.elements = ElementsView()
         self.names.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.comparison, self.message = plain.label("", wrap=True), plain.label("", "muted", wrap=True)
