@@ -1,4 +1,6 @@
+import gc
 import re
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -348,3 +350,14 @@ def test_a_panned_overview_looks_as_if_it_were_painted_afresh(driver, model, mon
         with monkeypatch.context() as patch:
             patch.setattr(painter, "WIDEST_OVERVIEW", 0)
             assert np.abs(seen[-1] - ink(driver)).max() < 3 < np.abs(seen[-1] - seen[-2]).max()
+
+
+def test_an_overview_does_not_keep_its_trace_once_another_is_shown(driver):
+    trace = read(residual_model(40))
+    driver.show(trace, 0, 0)
+    driver.pane.fit()
+    ink(driver)
+    old, trace = weakref.ref(trace), read(GENERIC)
+    driver.show(trace, 0, 0)
+    gc.collect()
+    assert old() is None

@@ -274,6 +274,7 @@ class ContextCanvas(Canvas):
             if not scene.layout.visibility.layers and scene.view.only is None:
                 self.said.emit("No layers repeat here")
         self._arrange()
+        self._tiles.overviews.clear()  # they are of the last scene, and would keep its trace
         if scene is None:
             self._tiles.clear()
         else:

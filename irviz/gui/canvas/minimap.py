@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 
 from PySide6.QtCore import QRectF, Qt, QTimer
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QShowEvent
+from PySide6.QtGui import QColor, QHideEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from irviz.drawing.captions import op_face
@@ -62,6 +62,9 @@ class Minimap(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._ask_for_marks()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._pictured = None  # a scene would keep its trace
 
     def paintEvent(self, event: QPaintEvent) -> None:
         scene = self._loader.scene
