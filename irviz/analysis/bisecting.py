@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from irviz import processes
-from irviz.analysis.function_scope import function_named, is_within
+from irviz.analysis.function_scope import is_within
 from irviz.analysis.run_outcome import ending
 from irviz.analysis.step_wording import by_reason, caption_in_pass, listed_steps
 from irviz.engines.custom_syntax import print_step
 from irviz.engines.verification import VALID, excuse, is_passes_own_work, missing_verifier, verdicts
 from irviz.errors import Cancelled, UsageError
+from irviz.ir.symbols import function_named
 from irviz.progress import Progress
 from irviz.trace import Trace
 from irviz.trace.steps import Verdict

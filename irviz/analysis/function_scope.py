@@ -8,10 +8,6 @@ from irviz.ir.symbols import functions
 from irviz.trace import Attempt, Step, StepSummary, Trace
 
 
-def function_named(module: Module, name: str | None) -> Op | None:
-    return next((op for op in functions(module) if op.symbol == name), None) if name else None
-
-
 def ops_in(module: Module, function: str | None) -> Iterator[Op]:
     """Of every function so named, since nested modules may each have one. If none is, of the module."""
     named = [op for op in functions(module) if op.symbol == function] if function else []

@@ -9,7 +9,6 @@ from irviz import trace as core
 from irviz.analysis.check import RUN_SECONDS, CheckReport, check
 from irviz.analysis.compare.one_module import ComparisonReport, compare
 from irviz.analysis.find import Match, find
-from irviz.analysis.function_scope import function_named
 from irviz.analysis.lit.making_numbers_test import numbers_test
 from irviz.analysis.passes import PassSummary, pass_summaries
 from irviz.analysis.sources import Folders, Found, sources_of
@@ -27,7 +26,7 @@ from irviz.export.choosing import function_id
 from irviz.export.request import FilePath
 from irviz.inputs.command_launch import CommandRun
 from irviz.ir import Problem
-from irviz.ir.symbols import function_name
+from irviz.ir.symbols import function_name, function_named
 from irviz.store import saving
 from irviz.text.wording import counted
 from irviz.trace.trace import module_name, tally

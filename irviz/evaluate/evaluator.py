@@ -17,6 +17,7 @@ from irviz.evaluate.errors import OverLimit, Stopped, Undefined, Unknown
 from irviz.evaluate.node import Exit, Node
 from irviz.evaluate.values import Array, Data, Opaque, Sizes, Type, parse_type, row_major, storage
 from irviz.ir import Module, Op
+from irviz.ir.symbols import is_symbol_table
 from irviz.progress import Progress
 from irviz.text.wording import bytes_text
 
@@ -355,8 +356,7 @@ class Evaluator:
 
     def _table(self, op: Op) -> list[Op]:
         """The ops of the nearest module."""
-        modules = (each for each in self.module.ancestors(op) if each.name.endswith("module"))
-        table = next(modules, None) or self.module.root
+        table = next(filter(is_symbol_table, self.module.ancestors(op)), self.module.root)
         if table.id not in self._tables:
             self._tables[table.id] = list(self.module.children(table))
         return self._tables[table.id]

@@ -12,7 +12,7 @@ import numpy as np
 from irviz.errors import IrvizError, UsageError
 from irviz.evaluate.values import Array, Data, Opaque, Sizes, parse_type, storage
 from irviz.ir import Module, Op, Value
-from irviz.ir.symbols import functions, main_function
+from irviz.ir.symbols import function_named, main_function
 
 Input = Array | Opaque
 
@@ -91,8 +91,7 @@ def _literal(text: str) -> Data:
 
 def receiver(module: Module, name: str | None) -> Op:
     """The function that gets the user's arrays: the one so named, or else the main one."""
-    named = (each for each in functions(module) if each.symbol == name)
-    if not (function := next(named, None) if name else main_function(module)):
+    if not (function := function_named(module, name) if name else main_function(module)):
         raise UsageError("there is no function to give the inputs to")
     return function
 

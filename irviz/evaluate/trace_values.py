@@ -25,7 +25,7 @@ from irviz.evaluate.inputs import (
 from irviz.evaluate.seeded_inputs import Inputs
 from irviz.evaluate.values import F64, Array, Data, Opaque, any_of
 from irviz.ir import Module, Op, traits
-from irviz.ir.symbols import callee, enclosing_function, functions
+from irviz.ir.symbols import callee, enclosing_function, function_named
 from irviz.progress import Progress
 from irviz.tensors.elements import Item, item_text, parse_element
 from irviz.trace import Trace
@@ -250,7 +250,7 @@ class Valuation:
         assert self.witness
         id = self.witness.function
         name = self.trace.at(self.trace.created_at(id)).op(id).symbol
-        return module.find_op(id) or next((each for each in functions(module) if each.symbol == name), None)
+        return module.find_op(id) or function_named(module, name)
 
     def _run(self, module: Module, function: Op) -> _Run:
         while not self._lock.acquire(timeout=_LOCK_SECONDS):

@@ -19,7 +19,7 @@ from irviz.graph.repeats import DEEPEST_LAYER
 from irviz.graph.union import StepUnion
 from irviz.graph.visibility import ops_around
 from irviz.ir import Module
-from irviz.ir.symbols import enclosing_function, function_name, functions
+from irviz.ir.symbols import enclosing_function, function_name, function_named
 from irviz.search.ops import Results, search
 from irviz.search.query import Query
 from irviz.trace import Trace
@@ -163,9 +163,8 @@ def function_id(trace: Trace, name: str | None) -> int:
     """In the input or the result; 0 for no name."""
     if not (name := function_name(name)):
         return 0
-    ops = (op for step in (0, len(trace.steps)) for op in functions(trace.at(step)))
-    if found := next((op.id for op in ops if op.symbol == name), 0):
-        return found
+    if found := function_named(trace.at(0), name) or function_named(trace.at(len(trace.steps)), name):
+        return found.id
     raise UsageError(f"there is no function @{name}", trace.source.file)
 
 

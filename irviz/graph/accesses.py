@@ -13,7 +13,6 @@ from irviz.graph.buffers import (
     Buffers,
     Symbols,
     is_constant,
-    is_symbol_table,
     ops_of_scope,
     points_to,
 )
@@ -21,7 +20,7 @@ from irviz.graph.control import is_terminator, region_handovers
 from irviz.graph.effects import Effects, effects, is_access, is_buffer
 from irviz.graph.ops import entry_arguments
 from irviz.ir import Module, Op, Value, traits
-from irviz.ir.symbols import is_symbol
+from irviz.ir.symbols import is_symbol, is_symbol_table
 from irviz.progress import Progress
 
 Part = tuple[Sequence[Value], Iterable[Op]]

@@ -7,7 +7,7 @@ from irviz.graph.control import branch_handovers, exits, last_op, region_handove
 from irviz.graph.effects import allocates, is_access, is_buffer, may_hold_buffer
 from irviz.graph.ops import entry_arguments
 from irviz.ir import Module, Op, Value, traits
-from irviz.ir.symbols import callee, is_symbol, referenced_symbols
+from irviz.ir.symbols import callee, is_symbol, is_symbol_table, referenced_symbols
 from irviz.progress import Progress
 
 
@@ -71,10 +71,6 @@ class Symbols:
             return None
         target = self.definition(module, op)
         return Buffer("local" if target and is_constant(target) else "global", "::".join(paths[0]))
-
-
-def is_symbol_table(op: Op) -> bool:
-    return not op.parent or op.name in traits.SYMBOL_TABLE
 
 
 def is_constant(definition: Op) -> bool:

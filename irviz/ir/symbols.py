@@ -15,6 +15,10 @@ def is_symbol(op: Op) -> bool:
     return not (op.operands or op.results) and op.symbol is not None
 
 
+def is_symbol_table(op: Op) -> bool:
+    return not op.parent or op.name in traits.SYMBOL_TABLE
+
+
 def is_function(module: Module, op: Op) -> bool:
     """A symbol with a body that computes, as opposed to one that only holds other symbols."""
     if not any(op.regions) or op.name == traits.MODULE or op.symbol is None:
@@ -35,6 +39,10 @@ def functions(module: Module) -> list[Op]:
         else:
             pending.extend(reversed(module.holders_in(op)))
     return found
+
+
+def function_named(module: Module, name: str | None) -> Op | None:
+    return next((op for op in functions(module) if op.symbol == name), None) if name else None
 
 
 def function_name(given: object) -> str | None:

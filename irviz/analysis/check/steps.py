@@ -8,12 +8,12 @@ from irviz.analysis.check.one_function import RUN_SECONDS, Context, Fault, Funct
 from irviz.analysis.check.programs import Program
 from irviz.analysis.check.report import CheckReport, Remark, plain
 from irviz.analysis.check.trials import Agreement, NoAnswer
-from irviz.analysis.function_scope import function_named
 from irviz.analysis.run_outcome import ending
 from irviz.engines.verification import affordable_steps, verdicts
 from irviz.evaluate import Array, Unknown
 from irviz.evaluate.comparing import first_index
 from irviz.evaluate.inputs import Given, Witness, given_arguments, parameters_of, receiver
+from irviz.ir.symbols import function_named
 from irviz.progress import Progress
 from irviz.trace import Step, Trace
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from irviz.analysis.function_scope import function_named
 from irviz.analysis.run_outcome import ending
 from irviz.cli.shared.options import COMPILER_OPTIONS, RUN_OPTIONS, asked_recipe, check_recipe, refuse
 from irviz.cli.shared.printing import note, print_json, report, terminal_progress, warn
@@ -15,7 +14,7 @@ from irviz.inputs.lines import choose_module
 from irviz.inputs.opening import open_paths
 from irviz.inputs.recipes import choose_recipe, suggestion_of
 from irviz.ir import Module, Op, Problem
-from irviz.ir.symbols import functions
+from irviz.ir.symbols import function_named, functions
 from irviz.trace import Recipe, Trace
 from irviz.trace.trace import module_name
 from irviz.trace.unshown import unshown_runs

@@ -4,7 +4,7 @@ import sys
 from typing import NamedTuple
 
 from irviz.ir import Module, Op
-from irviz.ir.symbols import enclosing_function, functions
+from irviz.ir.symbols import enclosing_function, function_named
 from irviz.trace import Trace
 
 LAST = sys.maxsize
@@ -56,7 +56,7 @@ def find_step(trace: Trace, place: Place, growing: bool) -> int | None:
 
 
 def find_function(module: Module, name: str) -> int:
-    return next((op.id for op in functions(module) if op.symbol == name), 0) if name else 0
+    return op.id if (op := function_named(module, name)) else 0
 
 
 def find_op(module: Module, place: Place) -> int:

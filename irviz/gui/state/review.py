@@ -8,7 +8,6 @@ from PySide6.QtCore import QObject, Signal
 
 from irviz.analysis.compare.one_module import Comparison
 from irviz.analysis.compare.whole_file import Review, file_names, partners_of, review
-from irviz.analysis.function_scope import function_named
 from irviz.errors import UsageError
 from irviz.gui.jobs import Job
 from irviz.gui.state.pipeline_runs import PipelineRuns
@@ -16,6 +15,7 @@ from irviz.gui.state.place import Place
 from irviz.gui.state.session import Notice, Session
 from irviz.inputs.document import Document
 from irviz.inputs.opening import open_paths
+from irviz.ir.symbols import function_named
 from irviz.trace import Source
 
 
