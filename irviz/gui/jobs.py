@@ -165,8 +165,6 @@ class JobRunner(QObject):
         try:
             if isinstance(error, Cancelled):
                 self.cancelled.emit()
-            elif isinstance(error, IrvizError):
-                self.failed.emit(error)
             elif error and (expected := explained(error)) and self._is_heard():
                 self.failed.emit(expected)
             elif on_done:

@@ -73,6 +73,17 @@ def test_a_failure_does_not_keep_what_the_work_held(qtbot):
     assert (failure.args[0].message, references[0]()) == ("no good", None)
 
 
+def test_a_failure_that_no_pane_listens_for_reaches_the_window(qtbot):
+    def work(job):
+        raise IrvizError("no good")
+
+    owner = QObject()
+    with qtbot.captureExceptions() as raised:
+        JobRunner(owner).start(work, print)
+        qtbot.waitUntil(lambda: bool(raised))
+    assert [error.message for _, error, _ in raised] == ["no good"]
+
+
 def test_a_job_may_outlive_its_runner(qtbot, qapp):
     owner, gate, results = QObject(), threading.Event(), []
     JobRunner(owner).start(lambda job: gate.wait(10) and job.report("Still here"), results.append)
