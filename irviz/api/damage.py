@@ -11,6 +11,10 @@ from irviz.store.reader import pages_of
 T = TypeVar("T")
 
 
+class NoSuchStep(IndexError):
+    """The caller's mistake, and so no sign of damage."""
+
+
 def explains_damage(view: type[T]) -> type[T]:
     """For the public methods and properties of a class whose objects have a `_trace`."""
     for name, member in list(vars(view).items()):
@@ -26,6 +30,8 @@ def _explaining(method: Callable[..., T]) -> Callable[..., T]:
     def call(self: Any, *arguments: object, **keywords: object) -> T:
         try:
             return method(self, *arguments, **keywords)
+        except NoSuchStep:
+            raise
         except (LookupError, AssertionError) as error:  # any other kind may be the caller's own mistake
             if (pages := pages_of(self._trace)) and pages.store.origin:
                 raise unforeseen(error, pages.store.origin) from error

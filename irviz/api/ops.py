@@ -9,7 +9,7 @@ from irviz.analysis.blame import OpHistory, op_history
 from irviz.analysis.sources import Folders, sources_of
 from irviz.analysis.why.attempts import WhyReport, about_op, why_report
 from irviz.analysis.why.pass_search import OtherPasses, other_passes
-from irviz.api.damage import explains_damage
+from irviz.api.damage import NoSuchStep, explains_damage
 from irviz.drawing.captions import op_notes
 from irviz.errors import IrvizError
 from irviz.tensors.arithmetic import arithmetic
@@ -183,5 +183,5 @@ def step_number(trace: core.Trace, step: int) -> int:
     """A negative step counts from the end, where -1 is the result."""
     count = len(trace.steps)
     if not -count - 1 <= step <= count:
-        raise IndexError(f"there is no step {step}: the last is {count}")
+        raise NoSuchStep(f"there is no step {step}: the last is {count}")
     return operator.index(step) % (count + 1)

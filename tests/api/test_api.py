@@ -156,6 +156,12 @@ def test_a_saved_trace_opens_with_its_steps(trace, tmp_path):
     assert repr(irviz.open(tmp_path / "a.irtrace").steps) == repr(trace.steps)
 
 
+def test_a_step_that_a_saved_trace_lacks_is_no_sign_of_damage(trace, tmp_path):
+    trace.save(tmp_path / "a.irtrace")
+    with pytest.raises(IndexError, match="there is no step 5: the last is 4"):
+        irviz.open(tmp_path / "a.irtrace").graph(5)
+
+
 def test_a_saved_trace_keeps_what_was_wrong_with_its_file(tmp_path):
     (tmp_path / "a.mlir").write_bytes(f"// caf\xe9\n{ADD_ZERO}".encode("latin-1"))
     trace = irviz.open(tmp_path / "a.mlir")
