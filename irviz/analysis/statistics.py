@@ -1,11 +1,12 @@
 """A trace in numbers: how each pattern fared, and how many ops each dialect has at each step."""
 
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import accumulate
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from irviz.analysis.function_scope import attempts_in, steps_in
 from irviz.analysis.run_outcome import never_ran
@@ -43,6 +44,8 @@ class OpCounts(NamedTuple):
     """The steps that were sampled, with the first and the last."""
     dialects: dict[str, list[int]]
     """The count at each of those steps, the largest dialect first."""
+    every_step: dict[str, NDArray[np.int32]]
+    """The same for all steps from the first to the last."""
 
 
 def pattern_records(
@@ -93,16 +96,19 @@ def op_counts(
     history, (first, last) = trace.history, span or (0, len(trace.steps))
     steps = [*range(first, last, (last - first) // most_points + 1), last]
     names = [form.name.partition(".")[0] for form in history.forms(longest=0)]
-    changes: defaultdict[str, list[int]] = defaultdict(lambda: [0] * (len(steps) + 1))
+    changes: defaultdict[str, list[int]] = defaultdict(lambda: [0] * (last + 1))
     for each in (progress or Progress()).checking(history.lifetimes(range(len(names)))):
-        if each.op != history.root:
+        if each.op != history.root and each.first <= last:
             series = changes[names[each.form]]
-            series[bisect_left(steps, each.first)] += 1
-            series[-1 if each.end is None else bisect_left(steps, each.end)] -= 1
-    counts = {name: series for name in changes if any(series := list(accumulate(changes[name][:-1])))}
-    largest_first = sorted(counts, key=lambda name: (-max(counts[name]), name))
+            series[each.first] += 1
+            if each.end is not None and each.end <= last:
+                series[each.end] -= 1
+    totals = {name: np.cumsum(series, dtype=np.int32)[first:] for name, series in changes.items()}
+    counts = {name: series for name, series in totals.items() if series.any()}
+    largest_first = sorted(counts, key=lambda name: (-counts[name].max(), name))
     named = largest_first if len(counts) <= most_dialects else largest_first[: most_dialects - 1]
     dialects = {name: counts.pop(name) for name in named}
     if counts:
-        dialects[OTHER_DIALECTS] = list(map(sum, zip(*counts.values(), strict=True)))
-    return OpCounts(steps, dialects)
+        dialects[OTHER_DIALECTS] = np.sum(list(counts.values()), axis=0, dtype=np.int32)
+    sampled = {name: [int(series[step - first]) for step in steps] for name, series in dialects.items()}
+    return OpCounts(steps, sampled, dialects)

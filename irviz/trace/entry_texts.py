@@ -16,6 +16,7 @@ class EntryText(NamedTuple):
     depth: int
     lines: list[str]
     """Empty for what the surrounding syntax leaves unsaid."""
+    is_generic: bool
 
 
 class _Written(NamedTuple):
@@ -58,9 +59,10 @@ class EntryTexts:
                     is_entry = opens_region and (is_custom or any(self.module.ops_in(id)))
                     label = block_label(block, (pieces[index],) if is_custom else (), is_entry)
                     shown += (label,) if label else ()
-        return EntryText(
-            op, max(0, depth), [line for piece in shown for line in self._shorten(piece).split("\n")]
-        )
+        lines = [line for piece in shown for line in self._shorten(piece).split("\n")]
+        # The engine's spelling is in generic form too, if the op does not verify.
+        is_generic = not is_custom or any(f'"{op.name}"(' in piece for piece in pieces[:1])
+        return EntryText(op, max(0, depth), lines, is_generic)
 
     def nesting(self, op: Op) -> tuple[int, bool, bool]:
         """All that the text of the ops inside this one depends on."""

@@ -56,12 +56,15 @@ def test_the_table_counts_attempts_and_successes(trace, cli):
 
 def test_op_counts_agree_with_a_walk_of_each_step():
     trace = run(sample("failed-conversion"), "tosa-to-linalg")
-    steps, dialects = op_counts(trace, 100, 10)
+    steps, dialects, _ = op_counts(trace, 100, 10)
     assert steps == [0, 1, 2, 3]
     for step in steps:
         walked = Counter(op.dialect for op in trace.at(step).walk() if op.parent)
         assert {name: series[step] for name, series in dialects.items() if series[step]} == walked
-    steps, dialects = op_counts(trace, 2, 2)
+    totals = list(map(sum, zip(*dialects.values(), strict=True)))
+    steps, dialects, every_step = op_counts(trace, 2, 2)
+    assert list(sum(every_step.values())) == totals
+    assert list(sum(op_counts(trace, 1, 2, span=(1, 2)).every_step.values())) == totals[1:3]
     assert (steps, dialects) == ([0, 2, 3], {"linalg": [0, 4, 0], "others": [5, 7, 5]})
 
 

@@ -57,7 +57,7 @@ class StateWriter:
         for each in self._progress.checking(entries):
             if each % KINDS == BLOCK_END:
                 continue
-            op, depth, lines = self._texts[each]
+            op, depth, lines, _ = self._texts[each]
             text = "\n".join(map(printable, lines))
             if text or each in ir.texts:
                 self._add_aliases(text)

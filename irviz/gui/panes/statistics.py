@@ -1,6 +1,5 @@
 """The panes that count: their common parts, the table of patterns, and the plot of op counts."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +17,7 @@ from irviz.gui.widgets import LEFT, RIGHT, button, column, named, row
 
 MOST_POINTS, MOST_DIALECTS = 400, 7
 COUNTING = "Counting…"
-NO_COUNTS = OpCounts([0], {})
+NO_COUNTS = OpCounts([0], {}, {})
 _LEGEND_WIDTH, _AXIS_WIDTH, _MARGIN = 170, 56, 10
 _COLUMNS = ("Pattern", "Attempts", "Applied", "Rolled back", "Time (ms)", "First step")
 
@@ -261,20 +260,20 @@ class Plot(QWidget):
 
     def _paint_legend(self, painter: QPainter) -> None:
         theme, metrics = self._session.theme, self.fontMetrics()
-        sample = max(0, bisect_right(self.counts.steps, self._session.step) - 1)
-        step = self.counts.steps[sample]
+        first, last = self.counts.steps[0], self.counts.steps[-1]
+        step = max(first, min(self._session.step, last))
         line = QRectF(self.area.right() + 14, 4, _LEGEND_WIDTH - 24, metrics.height())
         painter.setPen(QColor(theme.muted))
         painter.drawText(line, LEFT, f"Ops after step {step:,}" if step else "Ops in the input")
         painter.setPen(QColor(theme.text))
         for (name, series), color in reversed(
-            list(zip(self.counts.dialects.items(), self._colors(), strict=True))
+            list(zip(self.counts.every_step.items(), self._colors(), strict=True))
         ):
             line.translate(0, metrics.height())
             painter.fillRect(QRectF(line.left(), line.center().y() - 5, 10, 10), color)
             shown = metrics.elidedText(name, Qt.TextElideMode.ElideRight, int(line.width()) - 66)
             painter.drawText(line.adjusted(16, 0, 0, 0), LEFT, shown)
-            painter.drawText(line, RIGHT, f"{series[sample]:,}")
+            painter.drawText(line, RIGHT, f"{series[step - first]:,}")
 
 
 class OpCountsPane(_LimitedPane):

@@ -5,7 +5,7 @@ from functools import partial
 from html import escape
 
 from PySide6.QtCore import Qt, QTimer, QUrl, Signal
-from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QGraphicsOpacityEffect, QScrollArea, QSizePolicy, QToolButton, QWidget
 
 from irviz.graph.memory import may_access
 from irviz.gui import style
@@ -23,6 +23,8 @@ from irviz.gui.widgets import (
 
 PAUSE_MS = 90
 """Longer than a held key's repeat, so that the inspector costs nothing while steps fly by."""
+LAG_MS = 300
+"""It is dimmed once it has been behind for this long, which is longer than a single step takes."""
 
 
 class Section(QWidget):
@@ -62,7 +64,8 @@ class Inspector(QScrollArea):
         named(self, "Inspector", "pane")
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setWidget(named(boxed(self._column), "", "pane"))
+        contents = named(boxed(self._column), "", "pane")
+        self.setWidget(contents)
         self.tensors, self.values = TensorPanel(), ValuesView(session)
         self.scope_text = RichText(session, "The function")
         self.sample_text = self.add_text("Sample", RichText(session, "The sample"))
@@ -76,6 +79,15 @@ class Inspector(QScrollArea):
         self.scope_text.anchorClicked.connect(self._follow)
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._refresh)
+        self._dimming = QGraphicsOpacityEffect(self, opacity=0.3)
+        self._dimming.setEnabled(False)
+        contents.setGraphicsEffect(self._dimming)
+        self._lag = QTimer(self, interval=LAG_MS, singleShot=True)
+        self._lag.timeout.connect(self._dim)
+        self._runners = self.step_text.runner, self.op_text.runner, self.tensors.runner
+        """Of the sections that keep their old contents until the new ones come."""
+        for runner in self._runners:
+            runner.changed.connect(self._undim_if_current)
         for signal in (session.trace_changed, session.selection_changed, session.view_changed):
             signal.connect(self._wait)
 
@@ -111,11 +123,21 @@ class Inspector(QScrollArea):
     def _stop_scrolling(self) -> None:
         self._wanted = None
 
+    def _dim(self) -> None:
+        self._dimming.setEnabled(True)
+
+    def _undim_if_current(self) -> None:
+        if not (self._pause.isActive() or any(runner.busy for runner in self._runners)):
+            self._lag.stop()
+            self._dimming.setEnabled(False)
+
     def _wait(self) -> None:
+        self._pause.start()
+        if not self._lag.isActive():
+            self._lag.start()
         for text in (self.step_text, self.op_text, self.memory_text, self.scope_text):
             text.stop()
         self.tensors.runner.abandon()
-        self._pause.start()
 
     def _refresh(self) -> None:
         if self._must_wait():
@@ -144,6 +166,7 @@ class Inspector(QScrollArea):
         self._sections[self.values].setVisible(self.values.refresh())
         self.tensors.sides = session.view.sides
         self.tensors.show_op(trace, span, session.selection if found else 0, session.theme)
+        self._undim_if_current()
         self.refreshed.emit()
 
     def _show_sample(self) -> None:

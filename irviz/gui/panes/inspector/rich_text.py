@@ -56,9 +56,9 @@ class RichText(QTextBrowser):
         self._meanwhile = ""
         self._delay = QTimer(self, interval=MESSAGE_MS, singleShot=True)
         self._delay.timeout.connect(self._show_meanwhile)
-        self._runner = JobRunner(self)
-        self._runner.failed.connect(session.report)
-        self._runner.failed.connect(self.show_nothing)
+        self.runner = JobRunner(self)
+        self.runner.failed.connect(session.report)
+        self.runner.failed.connect(self.show_nothing)
         session.trace_changed.connect(self._forget)
         session.theme_changed.connect(self._render)
 
@@ -77,12 +77,12 @@ class RichText(QTextBrowser):
             pages, self._asked, self._write = self.pages(subject), (subject, version), write
             self._meanwhile = meanwhile
             self._delay.start()
-            self._runner.start(partial(write, pages), self.show_html)
+            self.runner.start(partial(write, pages), self.show_html)
 
     def stop(self) -> None:
         """Give up a text that is still being written, since the next step needs the time more."""
-        if self._runner.busy:
-            self._runner.abandon()
+        if self.runner.busy:
+            self.runner.abandon()
             self._asked = None
 
     def show_nothing(self) -> None:
@@ -98,11 +98,11 @@ class RichText(QTextBrowser):
 
     def _forget(self) -> None:
         """The subject and the writer would keep their trace."""
-        self._runner.abandon()
+        self.runner.abandon()
         self._asked = self._write = self._subject = None
 
     def _show_meanwhile(self) -> None:
-        if self._runner.busy and self._meanwhile and not self._pages:
+        if self.runner.busy and self._meanwhile and not self._pages:
             self.show_html(self._meanwhile)
 
     def _render(self) -> None:
@@ -133,7 +133,7 @@ class RichText(QTextBrowser):
             self._pages = {**self._pages, name: int(start)}
             self.paged.emit()
             if self._write:
-                self._runner.start(partial(self._write, self._pages), self.show_html)
+                self.runner.start(partial(self._write, self._pages), self.show_html)
 
 
 def code(text: str, length: int = 240) -> str:

@@ -14,7 +14,7 @@ from irviz.errors import IrvizError
 from irviz.graph.marks import Marks
 from irviz.gui.jobs import Job, JobRunner
 from irviz.gui.state.session import Session
-from irviz.ir import Module
+from irviz.ir import Module, Op
 from irviz.ir.history import KINDS, OP, OP_END
 from irviz.progress import Progress
 from irviz.text.outline import Entries, Outline, diff, entry, outline
@@ -97,6 +97,12 @@ class Listing:
         other = self.rows.after if self.rows.signs[row] < 0 else self.rows.before
         id = int(self.rows.entries[row]) // KINDS
         return self.text(row, other_side=True) if other.module.find_op(id) else None
+
+    def operands_not_in(self, row: int, other: Op) -> set[str]:
+        """The names of the values that this row's op uses, and the other op does not."""
+        side = self.rows.before if self.rows.signs[row] < 0 else self.rows.after
+        ids = set(self.text(row).op.operands) - set(other.operands)
+        return {value.name for value in map(side.module.find_value, ids) if value}
 
 
 class TextDiff(QObject):

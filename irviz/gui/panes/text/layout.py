@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QPixmap,
 
 from irviz.drawing.theme import Theme
 from irviz.gui.panes.text.diff import GAP, Listing
-from irviz.gui.panes.text.syntax import colored_spans, differing_spans
+from irviz.gui.panes.text.syntax import colored_spans, differing_spans, word_spans
 from irviz.ir import Op
 from irviz.trace import Trace
 
@@ -74,7 +74,7 @@ class Typesetter:
         sign = int(listing.rows.signs[row])
         if sign == GAP:
             return Paragraph(row, None, sign, "⋯", (TextLine(0, 0, 1),), self.line_height)
-        op, depth, lines = listing.text(row)
+        op, depth, lines, _ = listing.text(row)
         text, slices = _fitted("\n".join(lines), depth, self._columns) if lines else ("", ())
         number = op.line if op.line and listing.is_head(row) else 0
         return Paragraph(row, op, sign, text, slices, len(slices) * self.line_height, number)
@@ -159,13 +159,18 @@ class Page:
             self.top_for(self._count - 1, self.height - 2 * MARGIN) if self._count < 300 else self._count - 3
         )
 
+    @property
+    def _middle(self) -> int:
+        line = self._typesetter.line_height
+        return MARGIN + max(1, round((self.height - DIVIDER) / 2 / line - 0.2)) * line
+
     def in_sight(self, position: Position) -> list[Part]:
         if position.lower is None:
             return [self._part(position.top, 0, self.height)]
-        line = self._typesetter.line_height
-        middle = MARGIN + max(1, round((self.height - DIVIDER) / 2 / line - 0.2)) * line
-        halves = (position.top, 0, middle), (position.lower, middle + DIVIDER, self.height)
-        return [self._part(*half, is_half=True) for half in halves]
+        return [
+            self._part(position.top, 0, self._middle, other_half=position.lower),
+            self._part(position.lower, self._middle + DIVIDER, self.height, other_half=position.top),
+        ]
 
     def paragraphs(self, start: int, direction: int, stop: int = 0) -> Iterator[Paragraph]:
         """Those that have text, from `start` to the end, or backwards as far as `stop`."""
@@ -183,7 +188,12 @@ class Page:
         """The stretches of a changed op's text that its other version lacks."""
         if abs(paragraph.sign) == 1 and paragraph.row not in self._differences:
             other = self.listing.counterpart(paragraph.row)
-            spans = differing_spans(paragraph.text, "\n".join(other.lines)) if other else []
+            if not other:
+                spans = []
+            elif other.is_generic == self.listing.text(paragraph.row).is_generic:
+                spans = differing_spans(paragraph.text, "\n".join(other.lines))
+            else:  # only the operands are written alike in generic form and in custom syntax
+                spans = word_spans(paragraph.text, self.listing.operands_not_in(paragraph.row, other.op))
             self._differences[paragraph.row] = tuple(spans)
         return self._differences.get(paragraph.row, ())
 
@@ -204,7 +214,8 @@ class Page:
             return None
         first, last = min(halves), max(halves)
         if not self.shows(first, first, last):
-            return Position(*halves)
+            upper = self._part(first, 0, self._middle).paragraphs
+            return Position(first) if any(each.row == last for _, each in upper) else Position(*halves)
         # Take in the changed rows nearby, as far as they fit.
         near = rows.changed[(rows.changed > first - NEAR_ROWS) & (rows.changed < last + NEAR_ROWS)].tolist()
         first = next(row for row in near if self.shows(row, row, last))
@@ -224,10 +235,13 @@ class Page:
                 return top == last
         return True
 
-    def _part(self, row: int, top: int, bottom: int, is_half: bool = False) -> Part:
+    def _part(self, row: int, top: int, bottom: int, other_half: int | None = None) -> Part:
+        """Half a pane ends before the row with which the other half starts."""
         part, y, line = Part(top, bottom, []), top + MARGIN, self._typesetter.line_height
         for paragraph in self.paragraphs(row, 1):
-            if is_half and not part.paragraphs and (spans := self.differences(paragraph)):
+            if paragraph.row == other_half:
+                break
+            if other_half is not None and not part.paragraphs and (spans := self.differences(paragraph)):
                 # Half a pane may be too low for a long op, so it scrolls to the words that differ.
                 lines = sum(each.start <= spans[0][0] for each in paragraph.lines)
                 y -= max(0, lines - max(1, (bottom - y) // line)) * line

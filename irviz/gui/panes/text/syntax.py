@@ -1,7 +1,7 @@
 """Colouring a line of MLIR, and finding the words in which two lines differ."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from difflib import SequenceMatcher
 
 from irviz.drawing.theme import Theme
@@ -30,6 +30,10 @@ def colored_spans(line: str, theme: Theme) -> Iterator[tuple[int, int, str]]:
     for match in _TOKEN.finditer(line):
         if match.lastgroup:
             yield match.start(), match.end(), colors.get(match.lastgroup, purple)
+
+
+def word_spans(text: str, words: Container[str]) -> list[tuple[int, int]]:
+    return [word.span() for word in _WORD.finditer(text) if word[0] in words]
 
 
 def differing_spans(text: str, other: str) -> list[tuple[int, int]]:
