@@ -13,7 +13,7 @@ from typing import IO, Literal, TypeVar
 
 from irviz.build.logs.dumps import Dump, Log, scan_log
 from irviz.build.logs.lines import is_commented, repaired
-from irviz.errors import IrvizError, UsageError
+from irviz.errors import Damaged, IrvizError, UsageError
 from irviz.inputs import decoding, foreign
 from irviz.inputs.document import Document
 from irviz.ir import Problem
@@ -152,6 +152,8 @@ class _Opener:
             from irviz.store.format1 import read_format_1
 
             traces = self._build_from_copy(read_format_1, file)
+        elif self.name.removesuffix(".gz").endswith(".irtrace") and _ends_in_signature(start):
+            raise Damaged("it is cut short" if start else "the file is empty", self.name)
         else:
             return None
         return self._announced(Document(self.name, kind, traces, self.path))
@@ -210,6 +212,12 @@ class _Opener:
         if self.on_open:
             self.on_open(document)
         return document
+
+
+def _ends_in_signature(start: bytes) -> bool:
+    """Is this a trace of either format, cut off before the bytes that identify it are complete?"""
+    is_zip = _ZIP.startswith(start[: len(_ZIP)])
+    return _SQLITE.startswith(start) or (is_zip and _FORMAT_1.startswith(start[30:]))
 
 
 def _bytecode_text(data: bytes) -> str:

@@ -232,3 +232,10 @@ def test_a_name_that_is_not_utf8_is_pointed_out():
     text = '"x.\\C3\\A9"() {a = "\\FF"} : () -> ()\n"x.\\FF"() : () -> ()\n"x.y"() {"\\FE"} : () -> ()'
     problems = open_text(text, "in.mlir").traces[0].problems
     assert [each.line for each in problems if "not UTF-8" in each.message] == [2, 3]
+
+
+@pytest.mark.parametrize("start", [b"", b"S", b"SQLite format 3", b"PK", b"PK\3\4" + bytes(26) + b"irt"])
+def test_a_trace_cut_off_in_its_signature_is_not_taken_for_mlir(tmp_path, start):
+    (path := tmp_path / "cut.irtrace").write_bytes(start)
+    with pytest.raises(IrvizError, match=r"this trace is damaged: (it is cut short|the file is empty)"):
+        open_paths([str(path)])
