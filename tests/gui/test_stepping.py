@@ -165,6 +165,20 @@ def test_highlight_isolate_and_paths(open_tab, window, qtbot):
     assert (tab.graph.context.view.only, tab.session.notices) == (None, {})
 
 
+def test_a_path_from_an_op_that_the_step_erases(open_tab, window, qtbot):
+    tab = open_tab(FOLDING)
+    same, also = (op_named(tab, name).id for name in ("%same", "%also"))
+    trace = tab.session.trace
+    tab.session.go_to(next(each.number for each in trace.steps if not trace.at(each.number).find_op(same)))
+    user = next(op.id for op in tab.session.ir.walk() if op.results and op.results[0].name == "%sum")
+    tab.session.select(same)
+    press("A")
+    tab.session.select(user)
+    press("Shift+B")
+    settle(qtbot, window)
+    assert tab.session.view.only - {also} == {same, user}
+
+
 def test_following_a_call_and_coming_back(open_tab):
     tab = open_tab(FOLDING)
     tab.session.select(call := op_named(tab, "%result").id)

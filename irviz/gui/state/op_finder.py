@@ -135,13 +135,16 @@ class OpFinder(QObject):
         self._session.say("Now select another op, and press B for the paths to it")
 
     def show_paths(self, *, isolate: bool) -> None:
-        start, found = self.path_start, self._session.locate(self._session.selection)
-        if found and (other := found[0].find_op(start)):
-            module, op = found
-            what = f"the paths between {_title(other)} and {_title(op)}"
-            self._show(lambda job: queries.paths(module, start, op.id, job), what, isolate)
+        """After the change on screen, or before it if the change erased either op."""
+        session, start, end = self._session, self.path_start, self._session.selection
+        modules = map(session.trace.at, reversed(session.span))
+        if module := next((each for each in modules if each.find_op(start) and each.find_op(end)), None):
+            what = f"the paths between {_title(module.op(start))} and {_title(module.op(end))}"
+            self._show(lambda job: queries.paths(module, start, end, job), what, isolate)
+        elif session.locate(start):
+            session.say("No path: one op exists only before this change, and the other only after")
         else:
-            self._session.say("The marked op does not exist at this step")
+            session.say("The marked op does not exist at this step")
 
     def clear(self, error: str = "") -> None:
         """Show everything again, with nothing highlighted."""
