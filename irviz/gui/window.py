@@ -296,9 +296,11 @@ class MainWindow(QMainWindow):
             self._docks = self._previous.saveState()
 
     def _show_titles(self) -> None:
-        for tab in self.open_tabs:
+        paths = {tab: Path(tab.session.document.name).absolute() for tab in self.open_tabs}
+        for tab, path in paths.items():
             name, index = tab.session.document.name, self.tabs.indexOf(tab)
-            self.tabs.setTabText(index, plain.title(Path(name).name + " •" * tab.has_unsaved_work))
+            ending = _distinct_ending(path, set(paths.values()))
+            self.tabs.setTabText(index, plain.title(ending + " •" * tab.has_unsaved_work))
             self.tabs.setTabToolTip(index, plain.tooltip(name))
         title = self.tabs.tabText(self.tabs.currentIndex()).replace("&&", "&")
         self.setWindowTitle(f"{title} – irviz" if self.tab else "irviz")
@@ -326,6 +328,14 @@ class MainWindow(QMainWindow):
     def _remember(self, **changes: str) -> None:
         if self._remembers:
             settings.update(**changes)
+
+
+def _distinct_ending(path: Path, paths: set[Path]) -> str:
+    """A file's name, with as many of its folders as tell it from the other files."""
+    count = 1
+    while any(other.parts[-count:] == path.parts[-count:] for other in paths - {path}):
+        count += 1
+    return str(Path(*path.parts[-count:]))
 
 
 def _stop(page: QWidget) -> None:

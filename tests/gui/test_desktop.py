@@ -233,3 +233,13 @@ def test_with_no_file_open_the_keys_of_a_tab_are_left_to_the_page(open_tab, wind
     message.setFocus()
     press("Ctrl+C")
     assert "missing.mlir" in QGuiApplication.clipboard().text()
+
+
+def test_tabs_of_one_name_show_their_folders(open_tab, window, tmp_path):
+    for name in ("ro/r.mlir", "rw/r.mlir", "rw/s.mlir"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("module {}")
+        open_tab(tmp_path / name)
+    assert list(map(window.tabs.tabText, range(3))) == ["ro/r.mlir", "rw/r.mlir", "s.mlir"]
+    window.close_tab(0)
+    assert window.tabs.tabText(0) == "r.mlir"
