@@ -89,3 +89,14 @@ def test_the_search_goes_on_in_the_next_module_until_it_is_ended(open_tab, windo
     press("Alt+Down")
     settle(qtbot, window)
     assert (tab.session.module, column(tab, "op")) == (2, [])
+
+
+def test_the_step_where_an_op_goes_is_in_sight(open_tab, window, qtbot):
+    window.resize(1366, 768)
+    type = "tensor<1000x2000x3000x4000xf32>"
+    text = f"func.func @f(%a: {type}) {{\n  %unused = arith.addf %a, %a : {type}\n  return\n}}"
+    tab = open_tab(text, recipe=Recipe("canonicalize"))
+    search_for(qtbot, window, "op:arith.addf")
+    table, goes = tab.results.table, list(COLUMNS).index("goes")
+    assert any(column(tab, "goes"))
+    assert table.columnViewportPosition(goes) + table.columnWidth(goes) <= table.viewport().width()

@@ -22,6 +22,8 @@ FIRST_ROWS = 200
 """These are shown while the rest are fetched, and decide the columns' widths."""
 PADDING, WIDEST_COLUMN = 16, 290
 WIDEST_COLUMNS = {"from": 150, "appears": 280}
+NARROWEST_GOES = 130
+"""Enough to say what happened, and at which step."""
 HINT = "Search (Ctrl+F) to list ops at every step: op:memref.copy, shape:? or attr:my.tag is:dropped"
 _NAMES = list(COLUMNS)
 
@@ -142,7 +144,10 @@ class ResultsPane(QWidget):
             table.setColumnWidth(place, min(widths[name], WIDEST_COLUMNS.get(name, WIDEST_COLUMN)))
         others = (table.columnWidth(_NAMES.index(name)) for name in _NAMES if name not in ("shapes", "goes"))
         room = table.width() - table.verticalScrollBar().sizeHint().width() - sum(others)
-        table.setColumnWidth(_NAMES.index("shapes"), min(widths["shapes"], max(room, WIDEST_COLUMN + 30)))
+        shapes, goes = _NAMES.index("shapes"), _NAMES.index("goes")
+        kept = min(table.columnWidth(goes), NARROWEST_GOES)
+        table.setColumnWidth(shapes, min(widths["shapes"], max(room - kept, WIDEST_COLUMN)))
+        table.setColumnWidth(goes, min(widths["goes"], max(room - table.columnWidth(shapes), kept)))
 
     def _visit(self, index: QModelIndex) -> None:
         """A cell that names a step goes there. Any other stays at this step, if the op matches here."""

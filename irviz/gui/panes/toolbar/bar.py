@@ -77,7 +77,7 @@ class SearchBox(QLineEdit):
             count = "error" * bool(finder.error)
         if count != self.count.text():  # or every step would lay the window out again
             self.count.setText(count)
-            self.setTextMargins(0, 0, self.fontMetrics().horizontalAdvance(count), 0)
+            self.setTextMargins(0, 0, self.fontMetrics().horizontalAdvance(count and f"  {count}"), 0)
 
 
 class Toolbar(QToolBar):
