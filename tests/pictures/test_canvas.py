@@ -211,6 +211,18 @@ def test_the_wheel_pans_and_zooms_about_the_pointer(driver, model):
     assert driver.camera.to_scene(110, 150, bounds) == pytest.approx((x, y))
 
 
+def test_a_listed_change_is_not_cropped_by_the_users_zoom_which_then_returns(driver, model):
+    driver.show(model, 50, 51)
+    driver.pane.zoom_by(3)
+    zoom = driver.camera.zoom
+    driver.pane.show_steps(model, 0, 51, focus=(named(model, "%c120"),))
+    driver.settle()
+    scene = driver.loader.scene
+    assert driver.camera.area.holds(scene.area_of(scene.focus[1][0]))
+    driver.show(model, 50, 51)
+    assert driver.camera.zoom == zoom
+
+
 def test_fit_wraps_a_long_model_into_columns_that_can_be_clicked(driver, model):
     driver.show(model, 0, 0)
     driver.pane.fit()

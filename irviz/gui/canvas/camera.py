@@ -219,6 +219,11 @@ def aim_at_change(camera: Camera, scene: Scene, centered: bool = False) -> None:
     )
     if not camera.zoom_is_users:
         camera.zoom = _zoom_for_change(camera, before, after)
+    elif scene.request.focus:  # the list of changes has taken some of the width that the user zoomed for
+        across = 0.99 * (camera.width - 2 * MARGIN) / max(before[0].width, after[0].width, 1)
+        camera.zoom = min(camera.usual_zoom, max(across, READABLE_ZOOM))
+    else:
+        camera.zoom = camera.usual_zoom
     before_area, after_area = _as_many_as_fit(camera, before), _as_many_as_fit(camera, after)
     is_whole = all(map(before_area.holds, before)) and all(map(after_area.holds, after))
     if camera.has_room_for(before_area.joined(after_area) if is_whole else before[0].joined(after[0])):

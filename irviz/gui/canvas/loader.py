@@ -144,7 +144,8 @@ class SceneLoader(QObject):
             self._aim, zoom = None, self.camera.zoom
             self._stop_glide()
             change(self.camera, self.scene.bounds)
-            self.camera.zoom_is_users |= self.camera.zoom != zoom
+            if self.camera.zoom != zoom:
+                self.camera.usual_zoom, self.camera.zoom_is_users = self.camera.zoom, True
             self._aim_again()
 
     def _aim_again(self) -> None:
