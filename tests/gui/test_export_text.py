@@ -34,7 +34,7 @@ def exporting(window, qtbot, tmp_path, monkeypatch):
             else:
                 field.click() if value is True else field.setText(value)
         with qtbot.waitSignal(dialog.exported, timeout=30_000):
-            dialog.save(tmp_path / "shown.svg")
+            dialog.save(path := tmp_path / f"shown.{dialog.form.format.currentData()}")
 
         def copy(syntax):
             with qtbot.waitSignal(dialog.exported, timeout=30_000) as said:
@@ -42,7 +42,7 @@ def exporting(window, qtbot, tmp_path, monkeypatch):
             assert "lacks" not in said.args[0]
             return QGuiApplication.clipboard().text()
 
-        return copy, (tmp_path / "shown.svg").read_text()
+        return copy, path.read_text()
 
     yield exporting
     QGuiApplication.clipboard().clear()
@@ -128,3 +128,10 @@ def test_the_directive_for_a_failed_conversion_expects_its_error(open_tab, expor
     assert ":expect-error: failed to legalize operation 'tosa.exp'" in lines
     request = parse(SAMPLES / "page.md", 1, ["failed-conversion.mlir", *lines])
     assert "Erased: tosa.add" in Cache(tmp_path).picture(request).alt
+
+
+def test_one_step_is_exported_as_a_page(open_tab, exporting):
+    open_tab("concat", step=3)
+    copy, shown = exporting(format="html")
+    assert shown.lower().startswith("<!doctype html>")
+    assert drawn_by(copy("command")) == shown

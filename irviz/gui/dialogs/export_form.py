@@ -27,13 +27,14 @@ from irviz.ir.symbols import functions
 
 STILL_FORMATS = ("svg", "png", "pdf")
 FORMATS_OF = {
+    "change": (*STILL_FORMATS, "dot", "html"),
     "steps": tuple(FORMATS),
     "modules": ("html", "gif"),
     "op diagram": STILL_FORMATS,
     "step diagram": STILL_FORMATS,
     "window": ("png",),
 }
-"""Any other subject is a single graph or change."""
+"""Any other subject is a single graph, or a part of one."""
 SHORT_TRACE = 20
 
 Field = QComboBox | QCheckBox | QSpinBox | QDoubleSpinBox | QLineEdit
