@@ -215,6 +215,7 @@ def test_a_listed_change_is_not_cropped_by_the_users_zoom_which_then_returns(dri
     driver.show(model, 50, 51)
     driver.pane.zoom_by(3)
     zoom = driver.camera.zoom
+    driver.pane.resize(500, 500)  # as when the list of changes arrives
     driver.pane.show_steps(model, 0, 51, focus=(named(model, "%c120"),))
     driver.settle()
     scene = driver.loader.scene
