@@ -10,7 +10,7 @@ from irviz.text.affine_maps import map_of
 from irviz.text.brackets import STRING, split_top_level
 from irviz.text.regex import regex
 from irviz.text.shaped_types import ShapedType
-from irviz.text.syntax import VALUE
+from irviz.text.syntax import SYMBOL, VALUE
 from irviz.upgrades.edits import (
     NEWEST,
     RELEASED,
@@ -60,7 +60,7 @@ _ENTRIES = rf'(?:[^{{}}"]|{STRING}|\{{(?:[^{{}}"]|{STRING}|\{{[^{{}}]*+\}})*+\}}
 _DICTIONARY = rf"\{{({_ENTRIES})\}}"
 _ANY_DICTIONARY = rf"\s*+(?:\{{{_ENTRIES}\}}\s*+)?+"
 _INITIAL_VALUE = rf'=\s*+\w++\s*+(?:<(?:[^<>"]++|{STRING})*+>)?+\s*+'
-_GLOBAL = rf'[\s\w"]*+@(?:{STRING}|[\w$.-]++)\s*+:\s*+{TYPE}\s*+(?:{_INITIAL_VALUE})?+'
+_GLOBAL = rf'[\s\w"]*+{SYMBOL}\s*+:\s*+{TYPE}\s*+(?:{_INITIAL_VALUE})?+'
 _CLAUSES = "{op} now has its attributes as clauses"
 
 
