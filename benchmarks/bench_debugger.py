@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import count, pairwise
 
 from benchmarks.harness import Corpus, Ratio
-from irviz.analysis.statistics import op_counts
+from irviz.analysis.op_counts import op_counts
 from irviz.build.convergence import convergence_findings
 from irviz.ir import Block, Delta, Op, State, Value
 from irviz.store.database import Store

@@ -1,12 +1,8 @@
-"""A trace in numbers: how each pattern fared, and how many ops each dialect has at each step."""
+"""How each pattern fared in a trace."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from irviz.analysis.function_scope import attempts_in, steps_in
 from irviz.analysis.run_outcome import never_ran
@@ -14,8 +10,6 @@ from irviz.analysis.sources import Place, Sources
 from irviz.progress import Progress
 from irviz.trace import Trace
 from irviz.trace.step_tree import ancestors
-
-OTHER_DIALECTS = "others"
 
 
 @dataclass(frozen=True)
@@ -37,15 +31,6 @@ class PatternRecord:
     def with_source(self, sources: Sources) -> "PatternRecord":
         found = sources.pattern(self.name, self.op)
         return replace(self, source=found.place, source_candidates=found.candidates)
-
-
-class OpCounts(NamedTuple):
-    steps: list[int]
-    """The steps that were sampled, with the first and the last."""
-    dialects: dict[str, list[int]]
-    """The count at each of those steps, the largest dialect first."""
-    every_step: dict[str, NDArray[np.int32]]
-    """The same for all steps from the first to the last."""
 
 
 def pattern_records(
@@ -83,32 +68,3 @@ def why_no_patterns(trace: Trace) -> str:
     if not trace.exact:
         return "This input doesn't say which patterns ran."
     return "No pattern was tried before the run ended." if trace.error else "No pattern was tried."
-
-
-def op_counts(
-    trace: Trace,
-    most_points: int,
-    most_dialects: int,
-    progress: Progress | None = None,
-    span: tuple[int, int] | None = None,
-) -> OpCounts:
-    """The smallest dialects are added together, so that there are at most `most_dialects` series."""
-    history, (first, last) = trace.history, span or (0, len(trace.steps))
-    steps = [*range(first, last, (last - first) // most_points + 1), last]
-    names = [form.name.partition(".")[0] for form in history.forms(longest=0)]
-    changes: defaultdict[str, list[int]] = defaultdict(lambda: [0] * (last + 1))
-    for each in (progress or Progress()).checking(history.lifetimes(range(len(names)))):
-        if each.op != history.root and each.first <= last:
-            series = changes[names[each.form]]
-            series[each.first] += 1
-            if each.end is not None and each.end <= last:
-                series[each.end] -= 1
-    totals = {name: np.cumsum(series, dtype=np.int32)[first:] for name, series in changes.items()}
-    counts = {name: series for name, series in totals.items() if series.any()}
-    largest_first = sorted(counts, key=lambda name: (-counts[name].max(), name))
-    named = largest_first if len(counts) <= most_dialects else largest_first[: most_dialects - 1]
-    dialects = {name: counts.pop(name) for name in named}
-    if counts:
-        dialects[OTHER_DIALECTS] = np.sum(list(counts.values()), axis=0, dtype=np.int32)
-    sampled = {name: [int(series[step - first]) for step in steps] for name, series in dialects.items()}
-    return OpCounts(steps, sampled, dialects)

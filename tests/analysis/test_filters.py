@@ -2,8 +2,9 @@ from collections import Counter
 
 import pytest
 
+from irviz.analysis.op_counts import op_counts
 from irviz.analysis.source_locations import SourcePlace, editor_command
-from irviz.analysis.statistics import op_counts, pattern_records
+from irviz.analysis.statistics import pattern_records
 from irviz.errors import IrvizError
 from irviz.search.steps import Breakpoints, StepQuery
 from tests.analysis.planted import op_at, run, sample

@@ -7,8 +7,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QShowEvent
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
+from irviz.analysis.op_counts import OpCounts, op_counts
 from irviz.analysis.passes import PassSummary
-from irviz.analysis.statistics import OpCounts, PatternRecord, op_counts, pattern_records, why_no_patterns
+from irviz.analysis.statistics import PatternRecord, pattern_records, why_no_patterns
 from irviz.drawing.palette import category_hue
 from irviz.gui import plain
 from irviz.gui.jobs import JobRunner
